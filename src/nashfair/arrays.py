@@ -1,0 +1,28 @@
+"""Array types and the two array idioms that every layer uses."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Rows = slice | Ints | Bools
+
+#: Values worked on at a time, so that a formula's temporaries stay in the processor's cache.
+BLOCK = 16_384
+
+
+def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:
+    """Consecutive slices of at most `size` that cover `length` items."""
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def divide(top: ArrayLike, bottom: ArrayLike, *, empty: float = np.nan) -> Floats:
+    """`top / bottom`, and `empty` where `bottom` is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.true_divide(top, bottom)
+    zero = np.equal(bottom, 0)
+    return np.where(zero, empty, ratio) if zero.any() else ratio

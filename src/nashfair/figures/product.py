@@ -1,0 +1,23 @@
+"""Figure 2: log NWP by epoch, and how much of its change is weights and how much utilities."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nashfair.figures import style
+
+_PANELS = {
+    "log_nwp": ("a  Nash Welfare Product", "Log of the product"),
+    "log_nwp_weights_change": ("b  The part from weights", "Change in the log since the start"),
+    "log_nwp_utilities_change": ("c  The part from utilities", "Change in the log since the start"),
+}
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(style.WIDTH, 2.9))
+    panels = figure.subplots(1, 3)
+    panels[2].sharey(panels[1])
+    for axes, (metric, (title, measure)) in zip(panels, _PANELS.items(), strict=True):
+        style.over_epochs(axes, table[table["metric"] == metric])
+        axes.set(title=title, ylabel=measure)
+    style.legend_below(figure, panels)
+    return figure

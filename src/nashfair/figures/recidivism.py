@@ -1,0 +1,43 @@
+"""Figure 4: each method's difference from the baseline's combined error, split by split."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nashfair.figures import style
+from nashfair.names import METHODS
+
+_HATCHES = {"nwp_blind": "//", "nwp_balanced": "xx", "calibrated_eq_odds": "..", "eq_odds": "\\\\"}
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(style.WIDTH, 3.3))
+    axes = figure.subplots()
+    methods, splits = table["method"].unique(), table.drop_duplicates("split")
+    width = 0.8 / len(methods)
+    for place, method in enumerate(methods):
+        rows = table[table["method"] == method]
+        bars = axes.bar(
+            rows["split"] - 0.4 + (place + 0.5) * width,
+            rows["difference"],
+            width,
+            color=style.colour(method),
+            edgecolor="white",
+            hatch=_HATCHES.get(method),
+            label=METHODS[method],
+        )
+        if len(splits) <= 3:
+            axes.bar_label(
+                bars, fmt=lambda x: f"{x:+.3f}".replace("-", "−"), fontsize=6.5, padding=2
+            )
+    if len(splits) <= 5:
+        pairs = zip(splits["split"], splits["baseline_error"], strict=True)
+        axes.set_xticks(splits["split"], [f"Split {k}\nSVM's error {e:.3f}" for k, e in pairs])
+    else:
+        axes.set_xlabel("Split")
+    axes.axhline(0, color=style.colour("svm"), lw=0.8)
+    axes.set_ylabel("Combined error minus the SVM's\n(below 0: fewer errors)")
+    axes.use_sticky_edges = False
+    axes.margins(x=0.02, y=0.12)
+    axes.grid(axis="y")
+    style.legend_below(figure, [axes], columns=3)
+    return figure

@@ -1,0 +1,102 @@
+"""One look for all figures. Colours are Okabe and Ito's, and each method has its own marker too."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from nashfair.names import METHODS
+from nashfair.tables.files import atomic
+
+#: Inches: the text width of a journal page.
+WIDTH = 7.2
+
+_LOOKS = {
+    "svm": ("#333333", "s", "--"),
+    "baseline": ("#333333", "s", "--"),
+    "nwp": ("#D55E00", "o", "-"),
+    "nwp_blind": ("#E69F00", "v", "-"),
+    "nwp_balanced": ("#CC79A7", "P", "-"),
+    "calibrated_eq_odds": ("#0072B2", "^", ":"),
+    "eq_odds": ("#009E73", "D", "-."),
+    "borrower": ("#56B4E9", "X", "-"),
+}
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.axisbelow": True,
+    "figure.constrained_layout.use": True,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "savefig.dpi": 220,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",  # the browser has more scripts' glyphs than Matplotlib does
+    "svg.hashsalt": "nashfair",
+    "text.parse_math": False,  # a $ in a user's label is a dollar sign
+}
+
+
+def house_style() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(_STYLE)
+
+
+def colour(method: str) -> str:
+    return _LOOKS[method][0]
+
+
+def points(method: str) -> dict[str, Any]:
+    """Arguments for `plot` that mark a method without joining the marks."""
+    return {**line(method), "linestyle": "none"}
+
+
+def line(method: str) -> dict[str, Any]:
+    shade, marker, dashes = _LOOKS[method]
+    return {"color": shade, "marker": marker, "linestyle": dashes, "label": METHODS[method]}
+
+
+def legend_below(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:
+    entries = {
+        label: handle
+        for axes in panels
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def over_epochs(axes: Axes, table: pd.DataFrame) -> None:
+    """Each policy's mean by epoch, with whiskers over the middle 80% of runs.
+
+    Policies often coincide, so each is drawn a little to one side of its epoch.
+    """
+    policies = table["policy"].unique()
+    every = table["epoch"].nunique() // 8 + 1
+    for place, policy in enumerate(policies):
+        rows = table[table["policy"] == policy]
+        epoch = rows["epoch"] + 0.15 * every * (place - (len(policies) - 1) / 2)
+        low, high = rows["run_low"].iloc[::every], rows["run_high"].iloc[::every]
+        axes.vlines(epoch.iloc[::every], low, high, color=colour(policy), alpha=0.45, lw=1)
+        axes.plot(epoch, rows["mean"], markevery=every, **line(policy))
+    axes.set_xlabel("Epoch")
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axes.grid(axis="y")
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    """Save without a date, so that equal tables give equal files."""
+    kind = Path(path).suffix[1:]
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
+    with atomic(path) as partial:
+        figure.savefig(partial, format=kind, metadata=undated)

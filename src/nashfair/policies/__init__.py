@@ -1,0 +1,1 @@
+"""Decision rules fitted on training rows: NWP and its comparators."""

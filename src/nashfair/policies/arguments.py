@@ -1,0 +1,101 @@
+"""Checking what users hand to the estimators: lists, arrays and pandas alike, by position."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.errors import InputError, listing
+
+
+def probabilities(X: Any) -> Floats:
+    try:
+        p = _column("X", np.asarray(X, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"With no estimator, X must be one probability of the good outcome a row: {error}"
+        ) from None
+    if not p.size:
+        raise InputError("X has no rows.")
+    if not (p.min() >= 0 and p.max() <= 1):
+        require_scores(p)
+        raise InputError(
+            f"A probability is outside [0, 1] at position {_positions((p < 0) | (p > 1))}. "
+            "Calibrate the score first, or pass the estimator that made it."
+        )
+    return p
+
+
+def require_scores(score: Floats) -> None:
+    if (missing := np.isnan(score)).any():
+        raise InputError(f"The score is NaN at position {_positions(missing)}.")
+
+
+def outcomes(y: ArrayLike) -> Bools:
+    values = _column("y", np.asarray(y))
+    if values.dtype == object:
+        values = np.where(pd.isna(values), np.nan, values)
+    good = values == 1
+    if not (binary := good | (values == 0)).all():
+        raise InputError(
+            "The outcome y must be binary, 1 for good and 0 for bad, but is "
+            f"{values[~binary].tolist()[0]!r} at position {_positions(~binary)}."
+        )
+    return good
+
+
+def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
+    """Each row's group as a number, and the groups in that order. Columns intersect as tuples."""
+    if sensitive_features is None:
+        raise InputError("sensitive_features is missing. Give each row's group.")
+    frame = pd.DataFrame(sensitive_features, copy=False)
+    columns = [_factorized(frame.iloc[:, k]) for k in range(frame.shape[1])]
+    if len(columns) == 1:
+        return columns[0]
+    if not columns:
+        raise InputError("sensitive_features is empty. Give each row's group.")
+    codes, pairs = pd.MultiIndex.from_frame(frame).factorize(sort=True)
+    return codes, list(pairs)
+
+
+def known_group_codes(sensitive_features: Any, known: Sequence[Hashable]) -> Ints:
+    """Each row's position in `known`."""
+    codes, names = group_codes(sensitive_features)
+    position = {name: index for index, name in enumerate(known)}
+    if unseen := [repr(name) for name in names if name not in position]:
+        raise InputError(
+            f"Unseen group {listing(unseen)}: the fit saw only {listing(list(map(repr, known)))}. "
+            "Fit on rows of every group."
+        )
+    return codes if names == list(known) else np.array([position[name] for name in names])[codes]
+
+
+def require_rows(rows: int, **others: Floats | Ints | Bools | None) -> None:
+    for name, values in others.items():
+        if values is not None and values.shape != (rows,):
+            raise InputError(f"Unequal lengths: X has {rows} rows and {name} has {values.size}.")
+
+
+def _factorized(column: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:
+    codes, uniques = pd.factorize(column, sort=True)
+    names = uniques.tolist()
+    blank = [code for code, name in enumerate(names) if isinstance(name, str) and not name.strip()]
+    if blank or (codes.size and codes.min() < 0):
+        raise InputError(
+            f"The group is missing at position {_positions(np.isin(codes, [-1, *blank]))}. "
+            "Give those rows a group of their own, such as 'unknown'."
+        )
+    return codes, names
+
+
+def _column(name: str, values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    if values.ndim == 1 or (values.ndim == 2 and values.shape[1] == 1):
+        return values.ravel()
+    raise InputError(f"{name} must have one value a row, but has shape {values.shape}.")
+
+
+def _positions(wrong: Bools) -> str:
+    return listing(np.flatnonzero(wrong))

@@ -1,0 +1,297 @@
+"""The two post-processors in scikit-learn's and fairlearn's dress."""
+
+import warnings
+from dataclasses import fields
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
+
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.errors import InputError
+from nashfair.policies import arguments
+from nashfair.policies.balance import Search, fit_balanced
+from nashfair.policies.batch import Batch
+from nashfair.policies.nash import fit_nash
+from nashfair.policies.pleiss import Cost, fit_pleiss
+from nashfair.scores.calibration import calibrated
+from nashfair.scores.rates import Confusion
+from nashfair.scores.scale import Scale
+from nashfair.scores.svm import out_of_fold_margins
+from nashfair.welfare.settings import Goal, NashSettings, Reading
+from nashfair.welfare.utilities import Utilities, positive
+
+
+class NashWelfarePostProcessor(BaseEstimator):
+    """Lets the joint welfare of institution and subject overrule a classifier (Eq. 2 to 5).
+
+    Parameters
+    ----------
+    estimator : classifier or None
+        With None, X is the probability of the good outcome. Otherwise X holds features, and the
+        score is the estimator's `predict_proba` or, failing that, its Platt-scaled margin.
+    strength : float
+        λ. At 0 the classifier decides, at 1 welfare does.
+    institution_weight : float
+        w_inst, in (0, 1]. At 1 the subject does not count.
+    epochs : int
+        M, how often τ is applied to the decisions on the training rows.
+    goal : {"mixed", "fairness", "welfare", "profit"}
+        Which halves of τ run. `profit` runs none and sets λ and w_inst to 1.
+    reading : {"expected", "deltas"}
+        The reading of Eq. 2 and 3.
+    group_blind : bool
+        Keep every group weight at 1. No `sensitive_features` are then needed.
+    balanced : bool
+        Use strength 1 and search for the group weights with the smallest error-rate gap.
+    cutoff : float or None
+        The lowest probability, or margin, that the classifier alone grants.
+    prefit : bool
+        Use the estimator as it is. Give `fit` rows that it was not trained on.
+    fairness_rate, welfare_rate, pseudo_cases, weight_limit : float
+        η_f, η_w, the shrinkage of groups' error rates, and the largest group weight.
+
+    Attributes
+    ----------
+    group_weights_ : dict
+        G of each group.
+    remaining_gap_ : float
+        If `balanced`, the largest gap in FPR or FNR that is left on the training rows.
+
+    Examples
+    --------
+    >>> from nashfair import NashWelfarePostProcessor, Utilities
+    >>> refused = {"refused_good": 1, "refused_bad": 1}
+    >>> utilities = Utilities(
+    ...     subject={"granted_good": 1.5, "granted_bad": 0.95, **refused},
+    ...     institution={"granted_good": 1.09, "granted_bad": 0.85, **refused},
+    ... )
+    >>> p, y, groups = [0.1, 0.45, 0.45, 0.9], [0, 1, 0, 1], ["a", "a", "b", "b"]
+    >>> post = NashWelfarePostProcessor().fit(p, y, sensitive_features=groups, utilities=utilities)
+    >>> post.predict(p, sensitive_features=groups, utilities=utilities).tolist()
+    [0, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        strength: float = NashSettings.strength,
+        institution_weight: float = NashSettings.institution_weight,
+        epochs: int = 1,
+        goal: Goal = NashSettings.goal,
+        reading: Reading = NashSettings.reading,
+        group_blind: bool = NashSettings.group_blind,
+        balanced: bool = False,
+        cutoff: float | None = None,
+        prefit: bool = False,
+        fairness_rate: float = NashSettings.fairness_rate,
+        welfare_rate: float = NashSettings.welfare_rate,
+        pseudo_cases: float = NashSettings.pseudo_cases,
+        weight_limit: float = NashSettings.weight_limit,
+    ) -> None:
+        self.estimator = estimator
+        self.strength = strength
+        self.institution_weight = institution_weight
+        self.epochs = epochs
+        self.goal = goal
+        self.reading = reading
+        self.group_blind = group_blind
+        self.balanced = balanced
+        self.cutoff = cutoff
+        self.prefit = prefit
+        self.fairness_rate = fairness_rate
+        self.welfare_rate = welfare_rate
+        self.pseudo_cases = pseudo_cases
+        self.weight_limit = weight_limit
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        sensitive_features: Any = None,
+        utilities: Utilities,
+        standing: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the weights. `y` is 1 for the good outcome; `standing` is income or the like."""
+        settings = self._settings()
+        good = arguments.outcomes(y)
+        names: list[Any]
+        if self.group_blind and sensitive_features is None:
+            group, names = np.zeros(len(good), dtype=int), []
+        else:
+            group, names = arguments.group_codes(sensitive_features)
+        score = self._fit_score(X, good)
+        batch = self._batch(score, group, utilities, standing)
+
+        groups = max(len(names), 1)
+        if self.balanced:
+            self.rule_ = fit_balanced(batch, good, groups, settings, self.epochs, Search())
+            counts = Confusion.tally(self.rule_.decide(batch), good, group, groups)
+            self.remaining_gap_ = float(counts.gap)
+        else:
+            self.rule_ = fit_nash(batch, good, groups, settings, self.epochs)
+        self.group_weights_ = dict(zip(names, self.rule_.group_weights.tolist(), strict=False))
+        self.uses_standing_ = standing is not None
+        return self
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        sensitive_features: Any = None,
+        utilities: Utilities,
+        standing: ArrayLike | None = None,
+    ) -> Ints:
+        """1 to grant and 0 to refuse. A case's decision does not depend on the other rows."""
+        batch = self._new_batch(X, sensitive_features, utilities, standing)
+        return self.rule_.decide(batch).astype(int)
+
+    def explain(
+        self,
+        X: Any,
+        *,
+        sensitive_features: Any = None,
+        utilities: Utilities,
+        standing: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """A row a case, with every quantity from its score to its decision."""
+        batch = self._new_batch(X, sensitive_features, utilities, standing)
+        index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
+        return pd.DataFrame(self.rule_.explain(batch), index=index)
+
+    def _settings(self) -> NashSettings:
+        if not isinstance(self.epochs, Integral) or self.epochs < 0:
+            raise InputError(f"epochs must be a whole number of 0 or more, not {self.epochs!r}.")
+        if self.balanced and self.group_blind:
+            raise InputError("balanced sets group weights and group_blind forbids them. Pick one.")
+        return NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
+
+    def _fit_score(self, X: Any, good: Bools) -> Floats:
+        """Fit the estimator and the scale of its score, and return the training rows' scores."""
+        self.estimator_ = self.estimator
+        if self.estimator is not None and not self.prefit:
+            arguments.require_rows(np.shape(X)[0], y=good)
+            self.estimator_ = clone(self.estimator).fit(X, good.astype(int))
+        by_margin = self.estimator is not None and not hasattr(self.estimator_, "predict_proba")
+        _require_cutoff(self.cutoff, probability=not by_margin)
+        self.scale_ = Scale("margin" if by_margin else "probability", cutoff=self.cutoff)
+        score = self._score(X)
+        arguments.require_rows(len(score), y=good)
+        if by_margin:
+            held_out = score if self.prefit else out_of_fold_margins(self.estimator, X, good)
+            self.scale_ = calibrated(self.scale_, held_out, good)
+        return score
+
+    def _score(self, X: Any) -> Floats:
+        if self.estimator_ is None:
+            return arguments.probabilities(X)
+        if self.scale_.kind == "probability":
+            return arguments.probabilities(self.estimator_.predict_proba(X)[:, 1])
+        margin = self.estimator_.decision_function(X)
+        arguments.require_scores(margin)
+        return margin
+
+    def _new_batch(
+        self, X: Any, sensitive_features: Any, utilities: Utilities, standing: ArrayLike | None
+    ) -> Batch:
+        check_is_fitted(self, "rule_")
+        if self.uses_standing_ != (standing is not None):
+            raise InputError("Give standing both to fit and to predict or explain, or to neither.")
+        score = self._score(X)
+        if self.rule_.settings.group_blind:
+            group = np.zeros(len(score), dtype=int)
+        else:
+            group = arguments.known_group_codes(sensitive_features, list(self.group_weights_))
+        return self._batch(score, group, utilities, standing)
+
+    def _batch(
+        self, score: Floats, group: Ints, utilities: Utilities, standing: ArrayLike | None
+    ) -> Batch:
+        if not isinstance(utilities, Utilities):
+            raise InputError("utilities must be a Utilities(subject=..., institution=...).")
+        standings = None if standing is None else positive("standing", standing)
+        arguments.require_rows(len(score), sensitive_features=group, standing=standings)
+        p, epsilon, _ = self.scale_.read(score)
+        return Batch(p, epsilon, group, utilities.stakes(len(score)), standings)
+
+
+class CalibratedEqualizedOdds(BaseEstimator):
+    """Equalises one cost across groups and keeps scores calibrated (Pleiss et al. 2017).
+
+    X is the probability of the good outcome. In each group but the costliest, a random share of
+    cases gets the group's base rate for its score.
+
+    Parameters
+    ----------
+    cost : {"weighted", "fpr", "fnr"}
+        The generalised error rate to equalise.
+    cutoff : float
+        The lowest probability that is granted.
+    random_state : int, numpy.random.Generator or None
+        Seeds the draw of the cases. With an int, equal calls give equal answers.
+
+    Attributes
+    ----------
+    mix_rates_, unclipped_mix_rates_, base_rates_ : dict
+        By group. `fit` warns if a mix rate had to be clipped, since parity is then out of reach.
+
+    Examples
+    --------
+    >>> p, y = [0.1, 0.9, 0.3, 0.7], [0, 1, 0, 1]
+    >>> pleiss = CalibratedEqualizedOdds().fit(p, y, sensitive_features=["a", "a", "b", "b"])
+    >>> {group: round(rate, 6) for group, rate in pleiss.mix_rates_.items()}
+    {'a': 0.5, 'b': 0.0}
+    """
+
+    def __init__(
+        self,
+        cost: Cost = "weighted",
+        *,
+        cutoff: float = 0.5,
+        random_state: int | np.random.Generator | None = None,
+    ) -> None:
+        self.cost = cost
+        self.cutoff = cutoff
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any) -> Self:
+        _require_cutoff(self.cutoff, probability=True)
+        p, good = arguments.probabilities(X), arguments.outcomes(y)
+        group, names = arguments.group_codes(sensitive_features)
+        arguments.require_rows(len(p), y=good, sensitive_features=group)
+        rule = self.rule_ = fit_pleiss(p, good, group, names, self.cost, self.cutoff)
+        self.base_rates_, self.mix_rates_, self.unclipped_mix_rates_ = (
+            dict(zip(names, rates.tolist(), strict=True))
+            for rates in (rule.base_rates, rule.mix_rates, rule.unclipped_mix_rates)
+        )
+        if shortfall := rule.shortfall(names):
+            warnings.warn(shortfall, stacklevel=2)
+        return self
+
+    def predict_proba(self, X: ArrayLike, *, sensitive_features: Any) -> Floats:
+        """The mixed scores, as a column for the bad outcome and one for the good."""
+        mixed = self._mixed(X, sensitive_features)
+        return np.column_stack([1 - mixed, mixed])
+
+    def predict(self, X: ArrayLike, *, sensitive_features: Any) -> Ints:
+        """1 to grant and 0 to refuse."""
+        return (self._mixed(X, sensitive_features) >= self.cutoff).astype(int)
+
+    def _mixed(self, X: ArrayLike, sensitive_features: Any) -> Floats:
+        check_is_fitted(self, "rule_")
+        p = arguments.probabilities(X)
+        group = arguments.known_group_codes(sensitive_features, list(self.mix_rates_))
+        arguments.require_rows(len(p), sensitive_features=group)
+        return self.rule_.mixed(p, group, np.random.default_rng(self.random_state).random(len(p)))
+
+
+def _require_cutoff(cutoff: float | None, *, probability: bool) -> None:
+    low, high = (0, 1) if probability else (-np.inf, np.inf)
+    if cutoff is not None and not (isinstance(cutoff, Real) and low < cutoff < high):
+        raise InputError(f"cutoff must be a number between {low} and {high}, not {cutoff!r}.")

@@ -1,0 +1,1 @@
+"""Lending over many epochs, vectorised over people and replicates."""

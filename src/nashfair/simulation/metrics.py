@@ -1,0 +1,65 @@
+"""What is recorded of each replicate at each epoch."""
+
+import numpy as np
+
+from nashfair.arrays import Floats, Ints
+from nashfair.simulation.epoch import Round, Society, State
+from nashfair.welfare import product, weights
+from nashfair.welfare.settings import NashSettings
+
+#: Histograms have bins of equal width in log10, centred on _LOWEST and its multiples upward.
+_BINS_PER_DECADE, _LOWEST, _DECADES = 12, -9, 24
+
+
+def of_state(state: State, society: Society, settings: NashSettings) -> dict[str, Floats]:
+    """Ratios are the last group over the first. `group_` metrics have a last axis of groups."""
+    group_weight, group_income = society.means(state.weight), society.means(state.income)
+    capital, weight_gini = state.capital[:, 0], weights.gini(state.weight)
+    institution_weight = weights.institution_weight(settings, state.income)[..., 0]
+    nwp = product.log_joint_product(institution_weight, capital, state.weight, state.income)
+    return {
+        "mean_weight": state.weight.mean(axis=-1),
+        "weight_gini": weight_gini,
+        "weight_ratio": group_weight[:, -1] / group_weight[:, 0],
+        "mean_income": state.income.mean(axis=-1),
+        "income_gini": weights.gini(state.income),
+        "income_ratio": group_income[:, -1] / group_income[:, 0],
+        "log_nwp": nwp.total,
+        "log_nwp_weights": nwp.weights,
+        "log_nwp_utilities": nwp.utilities,
+        "capital": capital,
+        "profit": capital / society.first_income.sum(axis=-1) - 1,
+        "welfare": state.growth.mean(axis=-1),
+        "chi_welfare": weight_gini,
+        "group_weight": group_weight,
+        "group_income": group_income,
+        "group_welfare": society.means(state.growth),
+    }
+
+
+def of_round(decided: Round) -> dict[str, Floats]:
+    everyone = decided.counts.pooled()
+    grants = everyone.granted_good + everyone.granted_bad
+    return {
+        "accuracy": everyone.accuracy[:, 0],
+        "fpr": everyone.fpr[:, 0],
+        "fnr": everyone.fnr[:, 0],
+        "combined_error": everyone.combined_error[:, 0],
+        "selection_rate": (grants / (everyone.good + everyone.bad))[:, 0],
+        "chi_fairness": decided.counts.gap,
+        "overruled": decided.overruled,
+        "rationed": decided.rationed,
+        "lent": decided.lent,
+    }
+
+
+def histogram(values: Floats, society: Society) -> Ints:
+    """Counts by group and bin, over all replicates. Counts add up exactly across shards."""
+    bins = _BINS_PER_DECADE * _DECADES
+    place = np.rint(_BINS_PER_DECADE * (np.log10(values) - _LOWEST)).clip(0, bins - 1)
+    cell = bins * society.group + place.astype(int)
+    return np.bincount(cell.ravel(), minlength=bins * len(society.sizes)).reshape(-1, bins)
+
+
+def bin_edges() -> Floats:
+    return 10 ** (_LOWEST + (np.arange(_BINS_PER_DECADE * _DECADES + 1) - 0.5) / _BINS_PER_DECADE)

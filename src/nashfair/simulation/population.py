@@ -1,0 +1,72 @@
+"""The people of each replicate. Arrays have a row a replicate and a column a person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.randomness import Stream
+
+
+@dataclass(frozen=True)
+class Incomes:
+    """How a 0/1 income label becomes an income: noise is added, then the sample is rescaled."""
+
+    noise: float
+    lowest: float
+    highest: float
+
+
+class Pool(NamedTuple):
+    """What is known of everyone who can be drawn, one value a person."""
+
+    #: m: the outcome is good when N(m, σ²) > 0.
+    margin: Floats
+    #: artanh ε: the distance from the baseline's boundary. For the paper's SVM it is m.
+    distance: Floats
+    #: The usual request as a share of income, and the largest amount ever requested.
+    request: Floats
+    ceiling: Floats
+
+    def take(self, people: Ints) -> "Pool":
+        return Pool(*(values[people] if values.ndim else values for values in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    replicates: range
+    #: How many people each group has. They stand group by group, the reference group first.
+    sizes: tuple[int, ...]
+    #: Each person's place in the pool.
+    people: Ints
+    income: Floats
+
+    def take(self, rows: slice) -> "Population":
+        return Population(self.replicates[rows], self.sizes, self.people[rows], self.income[rows])
+
+
+def draw_people(rng: np.random.Generator, members: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """So many from each group: without replacement, unless the group is too small for that."""
+    pairs = zip(members, sizes, strict=True)
+    return np.concatenate(
+        [rng.choice(pool, size, replace=size > len(pool)) for pool, size in pairs]
+    )
+
+
+def sample_with_labels(
+    group: Ints, high_income: Bools, size: int, incomes: Incomes, replicates: range, seed: int
+) -> Population:
+    """The paper's population: equal groups, with incomes made from a label and noise."""
+    members = [np.flatnonzero(group == g) for g in range(group.max() + 1)]
+    sizes = tuple(len(share) for share in np.array_split(np.arange(size), len(members)))
+    people = np.empty((len(replicates), size), dtype=np.int32)
+    raw = np.empty(people.shape)
+    for row, replicate in enumerate(replicates):
+        rng = Stream.POPULATION.generator(seed, replicate)
+        people[row] = draw_people(rng, members, sizes)
+        raw[row] = high_income[people[row]] + rng.normal(0, incomes.noise, size)
+    position = (raw - raw.min(axis=1, keepdims=True)) / np.ptp(raw, axis=1, keepdims=True)
+    income = incomes.lowest + position * (incomes.highest - incomes.lowest)
+    return Population(replicates, sizes, people, income)

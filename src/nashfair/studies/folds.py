@@ -1,0 +1,60 @@
+"""One split of a study, scored and valued: all that fitting and measuring a method needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from nashfair.arrays import Bools
+from nashfair.policies.batch import Batch
+from nashfair.scores.scale import Scores
+from nashfair.studies.cases import Cases
+from nashfair.studies.valuation import Valuation
+
+#: Outcomes count as known for the granted alone if refusals have them under this many times
+#: as often. A few overrides do not make error rates measurable.
+_SELECTIVE_BELOW = 0.1
+
+
+class ScoredSplit(NamedTuple):
+    number: int
+    test: Bools
+    #: Of all rows, from a classifier that saw only the others.
+    scores: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    cases: Cases
+    valuation: Valuation
+    split: ScoredSplit
+
+    @cached_property
+    def train(self) -> Bools:
+        """The rows that methods are fitted on."""
+        return ~self.split.test & self.cases.labelled
+
+    @cached_property
+    def batch(self) -> Batch:
+        """All rows."""
+        p, epsilon, _ = self.split.scores
+        stakes = self.valuation.stakes(self.valuation.bank(self.train))
+        return Batch(p, epsilon, self.cases.groups.codes, stakes, self.valuation.standing)
+
+    @cached_property
+    def training(self) -> Batch:
+        return self.batch.take(self.train)
+
+    @cached_property
+    def testing(self) -> Batch:
+        return self.batch.take(self.split.test)
+
+    @cached_property
+    def selective(self) -> bool:
+        """Whether outcomes are known only where the user's own rule granted."""
+        if self.cases.columns.score is None:
+            return False
+        train = ~self.split.test
+        granted, labelled = self.split.scores.epsilon[train] >= 0, self.cases.labelled[train]
+        if granted.all() or not granted.any():
+            return bool(granted.all())
+        return bool(labelled[~granted].mean() < _SELECTIVE_BELOW * labelled[granted].mean())

@@ -1,0 +1,49 @@
+"""What a study asks of its table."""
+
+from dataclasses import dataclass
+
+from nashfair.errors import InputError
+from nashfair.scores.scale import Scale
+from nashfair.tables.expressions import mentioned
+from nashfair.tables.text import fold
+
+
+@dataclass(frozen=True)
+class Outcome:
+    column: str
+    good: tuple[object, ...]
+    #: If empty, the one other label in the column is the bad one.
+    bad: tuple[object, ...] = ()
+
+
+@dataclass(frozen=True)
+class Columns:
+    outcome: Outcome
+    groups: tuple[str, ...]
+    where: str | None = None
+    #: Features to train the SVM on, and those among them whose numbers are codes...
+    features: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    #: ...or the user's own score.
+    score: str | None = None
+    scale: Scale | None = None
+
+    def __post_init__(self) -> None:
+        inputs = [fold(name) for name in self.inputs]
+        if fold(self.outcome.column) in inputs:
+            raise InputError(
+                f"The outcome {self.outcome.column!r} cannot also be a feature or the score."
+            )
+        if len(set(inputs)) < len(inputs):
+            raise InputError("`features` names a column twice. Remove one.")
+        if stray := [name for name in self.categorical if fold(name) not in inputs]:
+            raise InputError(f"`categorical` names {stray[0]!r}. Add it to `features` too.")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.features if self.score is None else (self.score,)
+
+    @property
+    def wanted(self) -> set[str]:
+        filtered = mentioned(self.where) if self.where else set()
+        return {self.outcome.column, *self.groups, *self.inputs, *filtered}

@@ -1,0 +1,1 @@
+"""Getting tables in and out: downloads, users' files and result files."""

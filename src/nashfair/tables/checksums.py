@@ -1,0 +1,28 @@
+"""The SHA-256 of each raw file."""
+
+import hashlib
+from pathlib import Path
+
+from nashfair.errors import InputError
+
+CHECKSUMS = {
+    "adult.data": "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
+    "adult.test": "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05",
+    "compas-scores-two-years.csv": (
+        "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d"
+    ),
+}
+
+
+def sha256(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verify(path: str | Path, name: str) -> None:
+    """Refuse a file that is not byte for byte the published one of that name."""
+    if (found := sha256(path)) != CHECKSUMS[name]:
+        raise InputError(
+            f"{path} is not the published {name}: its SHA-256 is {found}, not {CHECKSUMS[name]}. "
+            "Remove or replace it."
+        )

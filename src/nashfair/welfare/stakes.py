@@ -1,0 +1,87 @@
+"""What each party stands to gain or lose by a decision."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nashfair.arrays import Floats, Rows, divide
+
+
+class Cells(NamedTuple):
+    """A value for each decision d and outcome y, in the order dy = 11, 10, 01, 00."""
+
+    granted_good: Floats
+    granted_bad: Floats
+    refused_good: Floats
+    refused_bad: Floats
+
+    def take(self, rows: Rows) -> "Cells":
+        return Cells(*(cell[rows] if cell.ndim else cell for cell in self))
+
+
+class Gains(NamedTuple):
+    """What granting adds over refusing: `up` if the outcome is good, `down` if it is bad."""
+
+    up: Floats
+    down: Floats
+
+    @classmethod
+    def of(cls, utility: Cells) -> "Gains":
+        """One party's gains in log utility."""
+        return cls(
+            np.log(utility.granted_good / utility.refused_good),
+            np.log(utility.granted_bad / utility.refused_bad),
+        )
+
+    def expected(self, p: Floats) -> Floats:
+        return p * self.up + (1 - p) * self.down
+
+    def break_even(self) -> Floats:
+        """The p above which granting pays; NaN unless up > 0 > down."""
+        return np.where((self.up > 0) & (self.down < 0), self.reluctance(), np.nan)
+
+    def reluctance(self) -> Floats:
+        """The break-even, extended to 0 if granting never hurts and to 1 if it never helps."""
+        loss = np.maximum(-self.down, 0)
+        return divide(loss, loss + np.maximum(self.up, 0), empty=0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Stakes:
+    """The utilities U of subjects and V of the institution, and K, the subjects who share V."""
+
+    subject: Cells
+    institution: Cells
+    shared_by: float
+
+    @cached_property
+    def subject_gains(self) -> Gains:
+        return Gains.of(self.subject)
+
+    @cached_property
+    def institution_gains(self) -> Gains:
+        return Gains.of(self.institution)
+
+    def take(self, rows: Rows) -> "Stakes":
+        return Stakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)
+
+
+@dataclass(frozen=True)
+class Lending:
+    """The stakes of a loan, as shares of its amount."""
+
+    #: What the bank earns if the loan is repaid, and loses if it is not.
+    interest: float
+    loss: float
+    #: What the borrower's income gains if the loan is repaid, and loses if it is not.
+    gain: float
+    harm: float
+
+    def stakes(self, amount: Floats, income: Floats, capital: Floats, borrowers: int) -> Stakes:
+        return Stakes(
+            Cells(income + self.gain * amount, income - self.harm * amount, income, income),
+            Cells(capital + self.interest * amount, capital - self.loss * amount, capital, capital),
+            borrowers,
+        )

@@ -1,0 +1,51 @@
+"""Running the real workflow in a folder of a test's own."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+ROOT = Path(__file__).parents[1]
+
+
+class Project:
+    def __init__(self, folder, root=ROOT, env=None, **config):
+        self.folder, self.root, self.env = folder, root, env
+        self.config = {"data_sources": [], **config}
+        folder.mkdir(exist_ok=True)
+
+    def command(self, *arguments, cores=4, **config):
+        file = self.folder / "test-config.yaml"
+        file.write_text(yaml.safe_dump(self.config | config, sort_keys=False))
+        snakemake = [sys.executable, "-m", "snakemake", "--snakefile", self.root / "Snakefile"]
+        return [*snakemake, *arguments, "--cores", str(cores), "--configfile", file]
+
+    def run(self, *arguments, succeeds=True, **config):
+        """What the run prints."""
+        return run(self.command(*arguments, **config), self.folder, succeeds, self.env)
+
+    def planned(self, *targets, **config):
+        """The rules that a run would execute."""
+        printed = self.run(*targets, "--dry-run", **config)
+        return set(re.findall(r"^(?:local)?rule (\w+):", printed, re.MULTILINE))
+
+    def table(self, path):
+        return pd.read_csv(self.folder / "results" / path)
+
+    def tables(self):
+        """The bytes of every result table."""
+        results = self.folder / "results"
+        return {
+            str(path.relative_to(results)): path.read_bytes() for path in results.rglob("*.csv")
+        }
+
+
+def run(command, folder, succeeds=True, env=None):
+    done = subprocess.run(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
+    return done.stdout

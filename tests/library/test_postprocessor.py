@@ -1,0 +1,189 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import equalized_odds_difference
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import LinearSVC
+
+from nashfair import NashWelfarePostProcessor, Utilities
+
+REFUSED = {"refused_good": 1, "refused_bad": 1}
+KEEN = {"granted_good": 1.15, "granted_bad": 0.95, **REFUSED}
+WARY = {"granted_good": 1.09, "granted_bad": 0.85, **REFUSED}
+UTILITIES = Utilities(subject=KEEN, institution=WARY)
+
+rng = np.random.default_rng(0)
+GROUPS = rng.choice(["a", "b", "c"], 20_000)
+P = rng.beta(np.where(GROUPS == "a", 2, 2.4), 2)
+Y = (rng.random(len(P)) < P).astype(int)
+GIVEN = {"sensitive_features": GROUPS, "utilities": UTILITIES}
+
+
+def fitted(utilities=UTILITIES, standing=None, **options):
+    post = NashWelfarePostProcessor(**options)
+    return post.fit(P, Y, sensitive_features=GROUPS, utilities=utilities, standing=standing)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame])
+def test_lists_arrays_and_pandas_agree(form):
+    given = {"sensitive_features": form(GROUPS), "utilities": UTILITIES}
+    post = NashWelfarePostProcessor().fit(form(P), form(Y), **given)
+    assert post.group_weights_ == fitted().group_weights_
+    assert (post.predict(form(P), **given) == fitted().predict(P, **GIVEN)).all()
+
+
+def test_clone_pickle_and_params():
+    post = fitted(strength=0.8, epochs=2)
+    assert clone(post).get_params() == post.get_params()
+    assert pickle.loads(pickle.dumps(post)).explain(P, **GIVEN).equals(post.explain(P, **GIVEN))
+    with pytest.raises(NotFittedError):
+        clone(post).predict(P, **GIVEN)
+
+
+def test_explain_keeps_the_index_and_adds_up():
+    found = fitted().explain(pd.Series(P, index=np.arange(len(P)) + 5), **GIVEN)
+    assert found.index[0] == 5
+    up, down = found.nwp_11 - found.nwp_01, found.nwp_10 - found.nwp_00
+    assert np.allclose(found.u_decision, P * up + (1 - P) * down)
+    assert np.allclose(found.break_even, -down / (up - down))
+    assert found.weight.mean() == pytest.approx(1)
+
+
+def test_several_columns_mean_their_intersections():
+    both = pd.DataFrame({"letter": GROUPS, "odd": np.arange(len(P)) % 2})
+    post = NashWelfarePostProcessor().fit(P, Y, sensitive_features=both, utilities=UTILITIES)
+    assert list(post.group_weights_) == [(letter, odd) for letter in "abc" for odd in (0, 1)]
+
+
+def test_weight_goes_to_the_wrongly_refused_unless_subjects_are_the_warier():
+    assert fitted().group_weights_["a"] > 1
+    assert fitted(Utilities(subject=WARY, institution=KEEN)).group_weights_["a"] < 1
+
+
+def test_each_goal_runs_its_own_steps():
+    standing = np.where(np.arange(len(P)) % 2, 3.0, 1.0)  # mean 2, Gini 1/4
+    rules = {
+        goal: fitted(standing=standing, goal=goal, epochs=2)
+        for goal in ("fairness", "welfare", "profit")
+    }
+    weight = rules["welfare"].explain(P, standing=standing, **GIVEN)["weight"]
+    assert weight[0] / weight[1] == pytest.approx(2 ** (1 - 0.7**2) / 3)
+    assert rules["welfare"].rule_.institution_weight == pytest.approx(0.375)
+    assert set(rules["welfare"].group_weights_.values()) == {1}
+    assert rules["fairness"].rule_.boost_rate == 0
+    assert rules["fairness"].group_weights_["a"] > 1
+    bank_breaks_even = np.log(0.85) / (np.log(0.85) - np.log(1.09))
+    assert (rules["profit"].predict(P, standing=standing, **GIVEN) == (bank_breaks_even <= P)).all()
+
+
+def test_group_blind_needs_no_groups():
+    blind = NashWelfarePostProcessor(group_blind=True).fit(P, Y, utilities=UTILITIES)
+    assert (blind.predict(P, utilities=UTILITIES) == fitted(epochs=0).predict(P, **GIVEN)).all()
+
+
+@pytest.mark.parametrize("utilities", [UTILITIES, Utilities(subject=WARY, institution=KEEN)])
+def test_balanced_closes_the_gap_and_reports_what_is_left(utilities):
+    post = fitted(utilities, balanced=True)
+    decisions = post.predict(P, sensitive_features=GROUPS, utilities=utilities)
+    gap = equalized_odds_difference(Y, decisions, sensitive_features=GROUPS)
+    assert post.remaining_gap_ == pytest.approx(gap)
+    assert gap < equalized_odds_difference(Y, P >= 0.5, sensitive_features=GROUPS) / 4
+
+
+def test_balanced_is_as_good_as_a_grid_search():
+    pair = GROUPS == "a"
+    post = NashWelfarePostProcessor(balanced=True)
+    post.fit(P, Y, sensitive_features=pair, utilities=UTILITIES)
+
+    def gap(ratio):
+        weight = np.where(pair, ratio, 1) / np.where(pair, ratio, 1).mean()
+        up, down = np.log(1.09 * 1.15**weight), np.log(0.85 * 0.95**weight)
+        granted = P * up + (1 - P) * down >= 0
+        return max(
+            abs(granted[pair & y].mean() - granted[~pair & y].mean()) for y in (Y == 0, Y == 1)
+        )
+
+    assert post.remaining_gap_ <= min(map(gap, np.geomspace(0.1, 10, 200))) + 1e-3
+
+
+def test_the_cutoff_is_the_lowest_probability_granted():
+    p = [0.8, np.nextafter(0.8, 0), 0.9, 0.0, 1.0]
+    post = NashWelfarePostProcessor(strength=0, cutoff=0.8, group_blind=True)
+    found = post.fit(P, Y, utilities=UTILITIES).explain(p, utilities=UTILITIES)
+    assert found["decision"].tolist() == [1, 0, 1, 0, 1]
+    assert found["epsilon"][2] == pytest.approx(np.tanh(np.log(9 / 4) / 2))
+
+
+def test_an_estimator_gives_its_probability_or_its_platt_scaled_margin():
+    X = np.column_stack([P, P**2])
+    logistic = NashWelfarePostProcessor(LogisticRegression()).fit(X, Y, **GIVEN)
+    expected = LogisticRegression().fit(X, Y).predict_proba(X)[:, 1]
+    assert np.allclose(logistic.explain(X, **GIVEN)["probability"], expected)
+
+    found = NashWelfarePostProcessor(LinearSVC()).fit(X, Y, **GIVEN).explain(X, **GIVEN)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    peer = CalibratedClassifierCV(LinearSVC(), cv=folds, ensemble=False).fit(X, Y)
+    assert np.allclose(found["probability"], peer.predict_proba(X)[:, 1], atol=1e-4)
+    assert np.allclose(found["epsilon"], np.tanh(LinearSVC().fit(X, Y).decision_function(X)))
+
+
+SMALL = {"X": [0.2, 0.7, 0.9], "y": [0, 1, 1], "sensitive_features": ["a", "b", "a"]}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sensitive_features": ["a", None, "b"]}, "group is missing at position 1"),
+        ({"sensitive_features": ["a", "b", np.nan]}, "group is missing at position 2"),
+        ({"sensitive_features": [" ", "b", "a"]}, "group is missing at position 0"),
+        ({"sensitive_features": None}, "sensitive_features is missing"),
+        ({"sensitive_features": ["a", "b"]}, "Unequal lengths.*sensitive_features has 2"),
+        ({"y": [0, 1, 2]}, "must be binary.*2 at position 2"),
+        ({"y": ["no", "yes", "no"]}, "must be binary.*'no'"),
+        ({"y": pd.array([0, 1, None])}, "must be binary"),
+        ({"y": [0, 1]}, "Unequal lengths.*y has 2"),
+        ({"X": [0.2, np.nan, 0.9]}, "score is NaN at position 1"),
+        ({"X": [0.2, 7, 0.9]}, r"outside \[0, 1\] at position 1"),
+        ({"X": np.ones((3, 2))}, "one probability"),
+        ({"standing": [1, 0, 2]}, "standing must be positive"),
+        ({"utilities": Utilities(KEEN | {"granted_good": [2, 2]}, WARY)}, "utilities have 2 rows"),
+    ],
+)
+def test_bad_arguments_name_their_cause(change, message):
+    with pytest.raises(ValueError, match=message):
+        NashWelfarePostProcessor().fit(**SMALL | {"utilities": UTILITIES} | change)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"strength": 1.5}, "strength must be"),
+        ({"institution_weight": 0}, "institution_weight must be"),
+        ({"goal": "fair"}, "Did you mean 'fairness'"),
+        ({"epochs": 1.5}, "epochs must be"),
+        ({"cutoff": 5}, "cutoff must be"),
+        ({"balanced": True, "group_blind": True}, "Pick one"),
+    ],
+)
+def test_bad_options_name_their_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(**options)
+
+
+@pytest.mark.parametrize("value", [0, -1, np.nan, np.inf, [1, 0]])
+def test_a_utility_must_be_positive(value):
+    with pytest.raises(ValueError, match="subject's utility granted_bad must be positive"):
+        Utilities(subject=KEEN | {"granted_bad": value}, institution=WARY)
+
+
+def test_new_cases_must_match_the_fit():
+    with pytest.raises(ValueError, match="Unseen group 'z'"):
+        fitted().predict([0.5], sensitive_features=["z"], utilities=UTILITIES)
+    with pytest.raises(ValueError, match="standing both"):
+        fitted().predict(P, standing=P + 1, **GIVEN)

@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.svm import SVC
+
+from nashfair.errors import InputError
+from nashfair.scores.calibration import calibrated
+from nashfair.scores.scale import Scale
+from nashfair.scores.svm import Svm
+from nashfair.studies.splits import draw_split
+
+rng = np.random.default_rng(3)
+FEATURES = pd.DataFrame(rng.normal(5, 3, size=(400, 2)), columns=["a", "b"])
+GOOD = (FEATURES["a"] - FEATURES["b"] + rng.normal(0, 3, 400) > 0).to_numpy()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_svm_agrees_with_libsvm_on_standardised_features(kernel):
+    standard = (FEATURES - FEATURES.mean()) / FEATURES.std(ddof=0)
+    peer = SVC(kernel=kernel, gamma=0.5).fit(standard, GOOD).decision_function(standard)
+    ours = Svm(kernel, 1, 0.5, 10**7).fit(FEATURES, GOOD).decision_function(FEATURES)
+    assert np.allclose(ours, peer, atol=0.05)
+
+
+def test_a_fit_that_has_not_converged_is_an_error():
+    with pytest.raises(InputError, match="did not converge"):
+        Svm("linear", 1, None, 2).fit(FEATURES, GOOD)
+
+
+@given(
+    st.sampled_from(["probability", "margin", "rank"]),
+    st.sampled_from(["better", "worse"]),
+    st.integers(1, 9),
+)
+def test_epsilon_agrees_with_the_users_rule_on_every_row(kind, higher_is, tenths):
+    score, cutoff = np.arange(400) % 11 / 10, tenths / 10  # says nothing of GOOD, so p has ties
+    scores = calibrated(Scale(kind, higher_is, cutoff), score, GOOD).read(score)
+    granted = score < cutoff if higher_is == "worse" else score >= cutoff
+    assert ((scores.epsilon >= 0) == granted).all()
+    assert (np.abs(scores.epsilon) <= 1).all()
+
+
+def test_a_rank_is_calibrated_to_each_levels_rate():
+    decile = np.repeat([1.0, 2.0, 3.0], 100)
+    good = np.concatenate([np.arange(100) < k for k in (90, 50, 20)])
+    scale = calibrated(Scale("rank", "worse"), decile, good)
+    assert scale.read(np.array([1.0, 2, 3])).probability == pytest.approx([90 / 101, 0.5, 21 / 101])
+
+
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=8), st.integers(0, 100))
+def test_a_split_is_stratified_and_keeps_a_training_row_of_each_stratum(sizes, index):
+    strata = np.repeat(np.arange(len(sizes)), sizes)
+    tested = np.bincount(strata, draw_split(strata, 0.3, 0, index))
+    assert (np.abs(tested - 0.3 * np.array(sizes)) <= 1).all()
+    assert (tested < sizes).all()

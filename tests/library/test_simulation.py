@@ -1,0 +1,119 @@
+from dataclasses import astuple, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import plain_loop
+from nashfair.policies.hardt import HardtRule
+from nashfair.policies.pleiss import PleissRule
+from nashfair.randomness import Stream
+from nashfair.simulation import engine
+from nashfair.simulation.epoch import Scenario
+from nashfair.simulation.lenders import Lender, serve
+from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.welfare.settings import NashSettings
+from nashfair.welfare.stakes import Lending
+
+rng = np.random.default_rng(2)
+GROUP = rng.integers(3, size=900)
+MARGIN = rng.normal(0.3 - 0.3 * GROUP, 1)
+POOL = Pool(MARGIN, MARGIN, np.array(0.3), np.array(np.inf))
+SCENARIO = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, Lending(0.3, 0.5, 0.5, 0.15))
+
+PLEISS = PleissRule(np.array([0.6, 0.4, 0.3]), np.array([0.3, 0.0, 0.5]), None)
+HARDT = HardtRule(np.full(3, 0.1), np.array([[0.3] * 3, [0.7, 0.6, 0.5]]), np.full((2, 3), 0.4))
+BY_HAND = {
+    PLEISS: lambda p, g, u: ([0.6, 0.4, 0.3][g] if u < [0.3, 0, 0.5][g] else p) >= 0.5,
+    HARDT: lambda p, g, u: u < 0.1 + 0.4 * (p > 0.3) + 0.4 * (p > [0.7, 0.6, 0.5][g]),
+}
+
+
+def population(replicates, size=45):
+    return sample_with_labels(GROUP, MARGIN > 0, size, Incomes(0.25, 100, 1000), replicates, 7)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        SCENARIO,
+        replace(SCENARIO, lend_fraction=0.06),
+        replace(SCENARIO, lending=Lending(0.4, 0.3, 0.2, 0.3)),
+    ],
+    ids=["paper", "short budget", "wary borrowers"],
+)
+@pytest.mark.parametrize(
+    ("rule", "options"),
+    [
+        *[(rule, {}) for rule in ("nwp", "baseline", "borrower", PLEISS, HARDT)],
+        *[("nwp", {"goal": goal}) for goal in ("fairness", "welfare", "profit")],
+        ("nwp", {"reading": "deltas"}),
+        ("nwp", {"group_blind": True}),
+        ("nwp", {"strength": 1, "institution_weight": 0.2}),
+    ],
+)
+def test_the_vectorised_simulation_equals_a_plain_loop(rule, options, scenario):
+    people, nash = population(range(3, 6)), NashSettings(**options)
+    found = engine.simulate(Lender(rule, nash), people, POOL, scenario, seed=7).metrics
+    for row, replicate in enumerate(people.replicates):
+        normal, uniform = (s.generator(7, replicate) for s in (Stream.EPOCHS, Stream.LOTTERY))
+        draws = [
+            list(
+                zip(normal.normal(size=45), normal.normal(size=45), uniform.random(45), strict=True)
+            )
+            for _ in range(6)
+        ]
+        chosen = people.people[row]
+        epochs = plain_loop.run(
+            BY_HAND.get(rule, rule),
+            GROUP[chosen],
+            MARGIN[chosen],
+            people.income[row],
+            draws,
+            lend_fraction=scenario.lend_fraction,
+            lending=astuple(scenario.lending),
+            nash=nash,
+        )
+        for epoch, expected in enumerate(epochs, start=1):
+            assert {name: found[name][row, epoch] for name in expected} == pytest.approx(expected)
+
+
+@given(st.floats(1e-4, 0.3), st.sampled_from(["nwp", "baseline", "borrower", PLEISS, HARDT]))
+def test_the_budget_is_never_exceeded(fraction, rule):
+    scenario = replace(SCENARIO, lend_fraction=fraction)
+    trace = engine.simulate(Lender(rule, NashSettings()), population(range(10)), POOL, scenario, 0)
+    assert (trace.metrics["lent"][:, 1:] <= fraction * (1 + 1e-12)).all()
+
+
+def test_serving_stops_at_the_first_approval_that_does_not_fit():
+    approved, amount = np.array([[1, 1, 0, 1]], bool), np.array([[1.0, 5, 9, 4]])
+    granted = serve(approved, amount, np.array([[1, 2, 4, 3]]), np.zeros((1, 4)), np.array([[8]]))
+    assert granted.tolist() == [[False, False, False, True]]
+
+
+def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
+    doomed = POOL._replace(margin=np.array(-9.0), distance=np.array(9.0), request=np.array(5.0))
+    scenario = replace(SCENARIO, request_bounds=(0, 5), lend_fraction=9)
+    lender = Lender("baseline", NashSettings())
+    found = engine.simulate(lender, population(range(2)), doomed, scenario, 0).metrics
+    assert np.isfinite(found["log_nwp"]).all()
+    assert (found["selection_rate"][:, 1:] == [1, 0, 0, 0, 0, 0]).all()
+
+
+@pytest.mark.parametrize("rule", ["nwp", HARDT])
+def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, monkeypatch):
+    lender = Lender(rule, NashSettings())
+    together = engine.simulate(lender, population(range(500)), POOL, SCENARIO, 7).metrics
+    monkeypatch.setattr(engine, "_DRAWN_AHEAD", 1)
+    alone = engine.simulate(lender, population(range(411, 412)), POOL, SCENARIO, 7).metrics
+    for name, values in alone.items():
+        assert values.tobytes() == together[name][411].tobytes(), name
+
+
+def test_a_population_has_equal_groups_and_the_stated_incomes():
+    people = population(range(20))
+    assert (GROUP[people.people] == np.repeat([0, 1, 2], 15)).all()
+    assert all(len(set(row)) == 45 for row in people.people)
+    assert np.allclose(np.sort(people.income)[:, [0, -1]], [100, 1000])
+    assert population(range(1), size=3000).people.shape == (1, 3000)  # more than the pool holds
