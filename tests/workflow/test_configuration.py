@@ -1,0 +1,66 @@
+from dataclasses import asdict
+
+import pytest
+import yaml
+from snakemake.utils import update_config
+
+from helpers import ROOT, Project
+from nashfair.errors import InputError
+from nashfair.welfare.settings import NashSettings
+from support.configuration import resolved
+from support.plan import Plan
+
+STUDY = {
+    "table": "loans.csv",
+    "outcome": {"column": "paid", "good": 1},
+    "groups": ["sex"],
+    "score": {"column": "pd", "kind": "probability", "higher_is": "worse"},
+    "utilities": {"lending": {"amount": "a", "income": "i", "interest": 0.08, "loss": 0.6}},
+}
+
+
+def plan(**overrides):
+    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    update_config(config, overrides)
+    return Plan(resolved(config, overrides))
+
+
+def test_the_config_and_the_python_api_have_the_same_defaults():
+    assert plan().config()["nwp"] == asdict(NashSettings())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"simulation": {"epocs": 3}}, "Unknown key `simulation.epocs`. Did you mean 'epochs'"),
+        ({"studies": {"x": STUDY | {"split": 3}}}, "Unknown key `studies.x.split`"),
+        ({"nwp": {"strength": 2}}, "`nwp.strength`: 2 is greater than the maximum of 1"),
+        ({"simulation": {"epochs": 2.5}}, "`simulation.epochs`: 2.5 is not of type 'integer'"),
+        ({"simulation": {"epochs": None}}, "`simulation.epochs` needs a value"),
+        ({"simulation": {"lending": {"harm": 1}}}, "would leave no income"),
+        ({"studies": {"x": STUDY | {"features": ["a"]}}}, "either `features`.*or your own `score`"),
+        ({"studies": {"my loans": STUDY}}, "A name becomes a folder"),
+    ],
+)
+def test_a_bad_key_is_named(overrides, message):
+    with pytest.raises(InputError, match=message):
+        plan(**overrides)
+
+
+def test_a_bad_key_stops_the_run_before_any_job(tmp_path):
+    printed = Project(tmp_path).run("all", succeeds=False, sead=1)
+    assert "Unknown key `sead`. Did you mean 'seed'?" in printed
+    assert "Traceback" not in printed
+    assert not (tmp_path / "logs").exists()
+
+
+def test_values_from_the_command_line_get_their_types():
+    config = plan(simulation={"replicates": "1e3"}, nwp={"group_blind": "true"}).config()
+    assert type(config["simulation"]["replicates"]) is int
+    assert config["nwp"]["group_blind"] is True
+
+
+def test_a_study_can_be_dropped_adjusted_or_replaced():
+    assert plan(studies={"compas": None}).studies == []
+    assert "features" in plan(studies={"compas": {"splits": 5}}).config(study="compas")
+    assert not {"features", "where"} & set(plan(studies={"compas": STUDY}).config(study="compas"))

@@ -1,0 +1,112 @@
+# The checked config, and the helpers that every stage's rules use.
+
+import re
+import sys
+import time
+from pathlib import Path
+
+from snakemake.exceptions import WorkflowError
+
+sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent / "scripts"))
+
+from nashfair.errors import InputError
+from support.configuration import resolved
+from support.fingerprint import fingerprint
+from support.job import ERROR_MARK
+from support.plan import MAIN, RECIDIVISM, Plan
+
+try:
+    config = resolved(config, workflow.config_settings.overwrite_config)
+    PLAN = Plan(config)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+ENVIRONMENT = "../../environment.yml"
+STARTED = time.time()
+FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)
+
+
+def one_of(names):
+    """A wildcard constraint that admits these names alone."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+wildcard_constraints:
+    run=one_of(PLAN.runs),
+    study=one_of(PLAN.studies),
+    shard=r"\d+-\d+",
+
+
+def settings(stage):
+    """The part of the config that a stage reads; see scripts/support/stages.py."""
+    return lambda w: PLAN.settings(stage, w.get("run", MAIN), w.get("study"))
+
+
+def shared_file(source, run=MAIN, study=None, shard=None):
+    """The output of the rule `source`, in the folder of the first run that makes the same one."""
+    owner = PLAN.owner(source.rule.name, run, study)
+    return source.output[0].format(run=owner, study=study, shard=shard)
+
+
+def shard_files(source, run=MAIN, study=None):
+    return [shared_file(source, run, study, shard) for shard in PLAN.shards(run, study)]
+
+
+def shared(source):
+    """As an input: the output of `source` for this job's run, study and shard."""
+    return lambda w: shared_file(source, w.get("run", MAIN), w.get("study"), w.get("shard"))
+
+
+def all_shards(source):
+    """As an input: every shard of the main run's output of `source`."""
+    return lambda w: shard_files(source, study=w.get("study"))
+
+
+def memory_for_inputs(factor):
+    """Megabytes: the interpreter and its libraries, plus a multiple of the input files' size."""
+    return lambda w, input, attempt: int(attempt * (600 + factor * input.size_mb))
+
+
+def minutes_for_inputs(per_mb):
+    return lambda w, input, attempt: int(attempt * (10 + per_mb * input.size_mb))
+
+
+def shard_size(w):
+    start, stop = w.shard.split("-")
+    return int(stop) - int(start)
+
+
+def memory_for_splits(w, input, attempt):
+    """Megabytes for a job that keeps every row's scores for each split of its shard."""
+    return int(attempt * (600 + (10 + shard_size(w)) * input.size_mb))
+
+
+def minutes_for_splits(w, input, attempt):
+    slow = PLAN.config(w.run, w.study)["svm"]["kernel"] == "rbf"
+    return int(attempt * (10 + shard_size(w) * input.size_mb * (10 if slow else 0.2)))
+
+
+def memory_for_replicates(w, attempt):
+    """Megabytes: one replicate's working arrays, the shard's people, and its metrics."""
+    simulation = PLAN.config(w.get("run", MAIN))["simulation"]
+    people, kept = simulation["population"], 2000 * (simulation["epochs"] + 1)
+    return int(attempt * (400 + (500 * people + shard_size(w) * (40 * people + kept)) / 1e6))
+
+
+def minutes_for_replicates(w, attempt):
+    simulation = PLAN.config(w.get("run", MAIN))["simulation"]
+    decisions = shard_size(w) * simulation["population"] * simulation["epochs"]
+    return int(attempt * (10 + decisions / 1e6))
+
+
+def input_errors():
+    """The messages of this run's jobs that stopped on bad input."""
+    logs = (log for log in Path("logs").rglob("*.log") if log.stat().st_mtime >= STARTED)
+    found = (log.read_text(encoding="utf-8").partition(ERROR_MARK) for log in sorted(logs))
+    return [mark + text for before, mark, text in found if mark and "Traceback" not in before]
+
+
+onerror:
+    # Snakemake's own account of a failure is long, so the cause comes once more at the end.
+    for message in dict.fromkeys(input_errors()):
+        print(f"\n{message}", file=sys.stderr)

@@ -1,0 +1,61 @@
+# Raw files, and the two plain tables made from them.
+
+
+# No params: the checksum fixes the content, so no edit is a reason to download again.
+rule download_file:
+    """Runs on the submit host, since compute nodes often have no network."""
+    output:
+        "data/{file}",
+    log:
+        "logs/download_file/{file}.log",
+    wildcard_constraints:
+        file=one_of(["adult.data", "adult.test", "compas-scores-two-years.csv"]),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=300,
+        runtime=30,
+    script:
+        "../scripts/download_file.py"
+
+
+rule prepare_adult:
+    """One table, with the column `part` for UCI's own split."""
+    input:
+        train="data/adult.data",
+        test="data/adult.test",
+    output:
+        "results/data/adult.csv",
+    log:
+        "logs/prepare_adult.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        code=fingerprint("prepare_adult"),
+    script:
+        "../scripts/prepare_adult.py"
+
+
+rule prepare_compas:
+    """Drops names, dates of birth and case numbers."""
+    input:
+        "data/compas-scores-two-years.csv",
+    output:
+        "results/data/compas.csv",
+    log:
+        "logs/prepare_compas.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        code=fingerprint("prepare_compas"),
+    script:
+        "../scripts/prepare_compas.py"

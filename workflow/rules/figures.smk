@@ -1,0 +1,91 @@
+# Each figure, and the table that it draws.
+
+
+DRAWN_BY = {
+    "figure1": "nashfair.figures.distributions",
+    "figure2": "nashfair.figures.product",
+    "figure3": "nashfair.figures.errors",
+    "figure4": "nashfair.figures.recidivism",
+}
+
+
+rule tabulate_simulation:
+    """The numbers of Figures 1 to 3."""
+    input:
+        all_shards(rules.simulate),
+    output:
+        "results/tables/{figure}.csv",
+    log:
+        "logs/tabulate/{figure}.log",
+    wildcard_constraints:
+        figure="figure[123]",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        settings=settings("select_applicants"),
+        code=fingerprint("tabulate_simulation"),
+    script:
+        "../scripts/tabulate_simulation.py"
+
+
+rule tabulate_recidivism:
+    """The numbers of Figure 4."""
+    input:
+        metrics=f"results/studies/{RECIDIVISM}/metrics.csv",
+    output:
+        "results/tables/figure4.csv",
+    log:
+        "logs/tabulate/figure4.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        code=fingerprint("tabulate_recidivism"),
+    script:
+        "../scripts/tabulate_recidivism.py"
+
+
+rule plot_figure:
+    """A figure, as PNG and PDF."""
+    input:
+        table="results/tables/{figure}.csv",
+    output:
+        report(
+            "results/figures/{figure}.png",
+            caption="../report/{figure}.rst",
+            category="Figures",
+            labels={"figure": "{figure}"},
+        ),
+        "results/figures/{figure}.pdf",
+    log:
+        "logs/plot/{figure}.log",
+    wildcard_constraints:
+        figure=one_of(DRAWN_BY),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        module=lambda w: DRAWN_BY[w.figure],
+        code=lambda w: fingerprint("plot_figure", DRAWN_BY[w.figure]),
+    script:
+        "../scripts/plot_figure.py"
+
+
+# Short targets: `snakemake figure3`.
+for figure in DRAWN_BY:
+
+    rule:
+        name:
+            figure
+        input:
+            expand(rules.plot_figure.output, figure=figure),

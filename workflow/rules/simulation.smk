@@ -1,0 +1,128 @@
+# The paper's lending simulation on Adult. `run` is the main config, a variant or a control.
+
+
+rule select_applicants:
+    """The training and test rows of the simulated groups."""
+    input:
+        adult="results/data/adult.csv",
+    output:
+        "results/work/{run}/applicants.pkl",
+    log:
+        "logs/{run}/select_applicants.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        settings=settings("select_applicants"),
+        code=fingerprint("select_applicants"),
+    script:
+        "../scripts/select_applicants.py"
+
+
+rule train_lender:
+    """The bank's SVM, and its margin for everyone."""
+    input:
+        adult="results/data/adult.csv",
+    output:
+        "results/work/{run}/lender.pkl",
+    log:
+        "logs/{run}/train_lender.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=30,
+    params:
+        settings=settings("train_lender"),
+        code=fingerprint("train_lender"),
+    script:
+        "../scripts/train_lender.py"
+
+
+rule fit_comparators:
+    """Pleiss's and Hardt's rules."""
+    input:
+        applicants=shared(rules.select_applicants),
+        lender=shared(rules.train_lender),
+    output:
+        "results/work/{run}/comparators.pkl",
+    log:
+        "logs/{run}/fit_comparators.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        settings=settings("fit_comparators"),
+        code=fingerprint("fit_comparators"),
+    script:
+        "../scripts/fit_comparators.py"
+
+
+rule sample_population:
+    """Each replicate's people and incomes."""
+    input:
+        applicants=shared(rules.select_applicants),
+    output:
+        "results/work/{run}/population/{shard}.pkl",
+    log:
+        "logs/{run}/sample_population/{shard}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_replicates,
+        runtime=minutes_for_replicates,
+    params:
+        settings=settings("sample_population"),
+        code=fingerprint("sample_population"),
+    script:
+        "../scripts/sample_population.py"
+
+
+rule simulate:
+    """Each replicate's metrics, by policy and epoch."""
+    input:
+        applicants=shared(rules.select_applicants),
+        lender=shared(rules.train_lender),
+        comparators=shared(rules.fit_comparators),
+        population=shared(rules.sample_population),
+    output:
+        "results/work/{run}/simulation/{shard}.npz",
+    log:
+        "logs/{run}/simulate/{shard}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_replicates,
+        runtime=minutes_for_replicates,
+    params:
+        settings=settings("simulate"),
+        code=fingerprint("simulate"),
+    script:
+        "../scripts/simulate.py"
+
+
+rule summarise_simulation:
+    """Means over the replicates, with their intervals."""
+    input:
+        all_shards(rules.simulate),
+    output:
+        "results/tables/simulation.csv",
+    log:
+        "logs/summarise_simulation.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        code=fingerprint("summarise_simulation"),
+    script:
+        "../scripts/summarise_simulation.py"

@@ -1,0 +1,126 @@
+# From a study's table to its metrics. COMPAS and users' tables take the same path.
+
+
+rule read_cases:
+    """Outcomes, groups, and features or score."""
+    input:
+        table=lambda w: PLAN.config(w.run, w.study)["table"],
+    output:
+        "results/work/{run}/studies/{study}/cases.pkl",
+    log:
+        "logs/{run}/{study}/read_cases.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(15),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        settings=settings("read_cases"),
+        code=fingerprint("read_cases"),
+    script:
+        "../scripts/read_cases.py"
+
+
+rule value_cases:
+    """Utilities and standings, apart from the cases so that new values keep the models."""
+    input:
+        table=lambda w: PLAN.config(w.run, w.study)["table"],
+        cases=shared(rules.read_cases),
+    output:
+        "results/work/{run}/studies/{study}/valuation.pkl",
+    log:
+        "logs/{run}/{study}/value_cases.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(15),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        settings=settings("value_cases"),
+        code=fingerprint("value_cases"),
+    script:
+        "../scripts/value_cases.py"
+
+
+rule draw_splits:
+    """The test rows of each split."""
+    input:
+        cases=shared(rules.read_cases),
+    output:
+        "results/work/{run}/studies/{study}/splits/{shard}.pkl",
+    log:
+        "logs/{run}/{study}/draw_splits/{shard}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(5),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        settings=settings("draw_splits"),
+        code=fingerprint("draw_splits"),
+    script:
+        "../scripts/draw_splits.py"
+
+
+rule score_splits:
+    """Each split's classifier, calibrated, and its word on every row."""
+    input:
+        cases=shared(rules.read_cases),
+        splits=shared(rules.draw_splits),
+    output:
+        "results/work/{run}/studies/{study}/scores/{shard}.pkl",
+    log:
+        "logs/{run}/{study}/score_splits/{shard}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_splits,
+        runtime=minutes_for_splits,
+    params:
+        settings=settings("score_splits"),
+        code=fingerprint("score_splits"),
+    script:
+        "../scripts/score_splits.py"
+
+
+rule try_methods:
+    """Each method's fitted rule, decisions and metrics on each split."""
+    input:
+        cases=shared(rules.read_cases),
+        valuation=shared(rules.value_cases),
+        scores=shared(rules.score_splits),
+    output:
+        "results/work/{run}/studies/{study}/trials/{shard}.pkl",
+    log:
+        "logs/{run}/{study}/try_methods/{shard}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(10),
+        runtime=minutes_for_inputs(0.5),
+    params:
+        settings=settings("try_methods"),
+        code=fingerprint("try_methods"),
+    script:
+        "../scripts/try_methods.py"
+
+
+rule tabulate_metrics:
+    """The shards in one table."""
+    input:
+        all_shards(rules.try_methods),
+    output:
+        "results/studies/{study}/metrics.csv",
+    log:
+        "logs/studies/{study}/tabulate_metrics.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(2),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        code=fingerprint("tabulate_metrics"),
+    script:
+        "../scripts/tabulate_metrics.py"

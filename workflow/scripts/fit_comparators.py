@@ -1,0 +1,22 @@
+"""Fit the two equalized-odds policies on the training rows."""
+
+from nashfair.simulation.comparators import fit_comparators
+from nashfair.tables.files import load, save
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    settings, train = job.params.settings, load(job.input.applicants)["train"]
+    rules = fit_comparators(
+        load(job.input.lender)["margin"][train["rows"]],
+        train["group"],
+        settings["groups"],
+        settings["outcome_noise"],
+        settings["pleiss"]["cost"],
+        settings["seed"],
+    )
+    save(rules, job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

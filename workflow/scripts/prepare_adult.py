@@ -1,0 +1,13 @@
+"""Join Adult's two raw files into one table."""
+
+from nashfair.tables import datasets
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_csv(datasets.adult(job.input.train, job.input.test), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

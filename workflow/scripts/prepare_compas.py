@@ -1,0 +1,13 @@
+"""Keep the columns of COMPAS that name nobody."""
+
+from nashfair.tables import datasets
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_csv(datasets.compas(job.input[0]), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

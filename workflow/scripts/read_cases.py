@@ -1,0 +1,38 @@
+"""Read a study's table, and check its outcomes, groups and features or score."""
+
+from typing import Any
+
+from nashfair.scores.scale import Scale
+from nashfair.studies.cases import read_cases
+from nashfair.studies.spec import Columns, Outcome
+from nashfair.tables.files import save
+from nashfair.tables.table import Source
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    study = job.params.settings
+    outcome, score = study["outcome"], dict(study.get("score", {}))
+    source = Source(
+        str(job.input.table),
+        missing=listed(study.get("missing", [])),
+        **{key: study[key] for key in ("encoding", "decimal", "sheet") if key in study},
+    )
+    columns = Columns(
+        Outcome(outcome["column"], listed(outcome["good"]), listed(outcome.get("bad", []))),
+        groups=tuple(study["groups"]),
+        where=study.get("where"),
+        features=tuple(study.get("features", [])),
+        categorical=tuple(study.get("categorical", [])),
+        score=score.pop("column", None),
+        scale=Scale(**score) if score else None,
+    )
+    save(read_cases(source, columns), job.output[0])
+
+
+def listed(value: Any) -> tuple[object, ...]:
+    return tuple(value) if isinstance(value, list) else (value,)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,16 @@
+"""Find the rows of Adult that belong to the simulated groups."""
+
+from nashfair.simulation.applicants import applicants
+from nashfair.tables.files import save
+from nashfair.tables.results import read_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    adult, groups = read_csv(job.input.adult), job.params.settings["groups"]
+    parts = {part: applicants(adult, part, groups)._asdict() for part in ("train", "test")}
+    save(parts, job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

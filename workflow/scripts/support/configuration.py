@@ -1,0 +1,131 @@
+"""Merging and checking the config, before any job starts."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError, validators
+
+from nashfair.errors import InputError, suggestion
+
+Config = dict[str, Any]
+
+_ROOT = Path(__file__).parents[3]
+SCHEMA = _ROOT / "workflow" / "schemas" / "config.schema.yaml"
+DEFAULTS = _ROOT / "config" / "config.yaml"
+
+#: Sections from which null may remove an entry.
+_OPTIONAL = ("studies", "variants", "controls")
+
+
+def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
+    """A deep merge in which null removes a key. `--config` delivers null as the word."""
+    result = {}
+    for key in {**base, **override}:
+        value = override[key] if key in override else base[key]
+        if isinstance(value, Mapping):
+            below = base.get(key) if key in override else None
+            value = merged(below if isinstance(below, Mapping) else {}, value)
+        if value not in (None, "null"):
+            result[str(key)] = value
+    return result
+
+
+def resolved(config: Config, overrides: Config) -> Config:
+    """The checked config. `overrides` is what the user gave, which Snakemake has merged in."""
+    config = dict(config)
+    if isinstance(given := overrides.get("studies"), Mapping):
+        # A whole study replaces a shipped one of its name; a part of one adjusts it.
+        whole = {
+            name: study
+            for name, study in given.items()
+            if isinstance(study, Mapping) and {"table", "outcome"} <= set(study)
+        }
+        config["studies"] = {**config["studies"], **whole}
+    return checked(merged({}, config), "the config")
+
+
+def checked(config: Config, origin: str) -> Config:
+    """The config with its values in their proper types, or an error that lists every fault."""
+    for error in list(_validator().iter_errors(config)):
+        _convert(config, error)
+    faults = [fault for error in _validator().iter_errors(config) for fault in _described(error)]
+    faults = list(dict.fromkeys(faults)) or list(_removed(config, _defaults()))
+    if faults := faults or list(_contradictions(config["simulation"])):
+        lines = "".join(f"\n  {fault}" for fault in faults)
+        raise InputError(f"Cannot use {origin}:{lines}\nconfig/README.md describes every key.")
+    return config
+
+
+@cache
+def _defaults() -> Config:
+    shipped = merged({}, yaml.safe_load(DEFAULTS.read_text(encoding="utf-8")))
+    return {key: value for key, value in shipped.items() if key not in _OPTIONAL}
+
+
+@cache
+def _validator() -> Any:
+    strict = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, x: type(x) is int)
+    schema = yaml.safe_load(SCHEMA.read_text(encoding="utf-8"))
+    return validators.extend(Draft202012Validator, type_checker=strict)(schema)
+
+
+def _convert(config: Config, error: ValidationError) -> None:
+    """Mend a type that only YAML or the command line got wrong, such as "10" or 1e5 for 10."""
+    if error.validator != "type" or not error.path:
+        return
+    *parents, key = error.path
+    holder: Any = config
+    for step in parents:
+        holder = holder[step]
+    value, wanted = error.instance, error.validator_value
+    with suppress(ValueError, KeyError, OverflowError):
+        if wanted in ("integer", "number") and type(value) in (str, float):
+            number = float(value)
+            holder[key] = int(number) if wanted == "integer" and number.is_integer() else number
+        elif wanted == "boolean" and isinstance(value, str):
+            holder[key] = {"true": True, "false": False}[value.lower()]
+        elif wanted == "string" and type(value) is int:
+            holder[key] = str(value)
+        elif wanted == "array" and isinstance(value, str):
+            holder[key] = [value]
+
+
+def _described(error: ValidationError) -> Iterator[str]:
+    path = [str(step) for step in error.path]
+    place = ".".join(path) or "top level"
+    if error.validator == "additionalProperties":
+        known = error.schema["properties"]
+        for key in error.instance:
+            if key not in known:
+                yield f"Unknown key `{'.'.join([*path, key])}`. {suggestion(key, known)}"
+    elif error.validator == "oneOf":
+        yield f"`{place}`: {error.schema['errorMessage']}."
+    elif error.validator == "pattern":
+        yield f"`{place}.{error.instance}`: {error.schema['errorMessage']}"
+    else:
+        yield f"`{place}`: {error.message}."
+
+
+def _removed(config: Config, defaults: Config, above: str = "") -> Iterator[str]:
+    for key, default in defaults.items():
+        if key not in config:
+            yield f"`{above}{key}` needs a value. Leave the key out to get its default."
+        elif isinstance(default, dict):
+            yield from _removed(config[key], default, f"{above}{key}.")
+
+
+def _contradictions(simulation: Config) -> Iterator[str]:
+    for section in ("incomes", "requests"):
+        if simulation[section]["lowest"] > simulation[section]["highest"]:
+            yield f"`simulation.{section}`: `lowest` is above `highest`."
+    if simulation["lending"]["harm"] * simulation["requests"]["highest"] >= 1:
+        yield (
+            "`simulation.lending.harm` times `simulation.requests.highest` must be below 1, or a "
+            "default would leave no income."
+        )
+    if simulation["population"] < len(simulation["groups"]):
+        yield "`simulation.population` must be at least the number of groups."

@@ -1,0 +1,13 @@
+"""Write the numbers that Figure 4 draws."""
+
+from nashfair.studies.differences import error_differences
+from nashfair.tables.results import read_csv, write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_csv(error_differences(read_csv(job.input.metrics)), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,23 @@
+"""Train the bank's SVM on adult.data, and score all of Adult."""
+
+import logging
+
+from nashfair.scores.svm import Svm
+from nashfair.simulation.applicants import features, high_income
+from nashfair.tables.files import save
+from nashfair.tables.results import read_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    settings, adult = job.params.settings, read_csv(job.input.adult)
+    seen, label = features(adult, settings["features"]), high_income(adult)
+    train = (adult["part"] == "train").to_numpy()
+    margin = Svm(**settings["svm"]).fit(seen[train], label[train]).decision_function(seen)
+    accuracy = float(((margin >= 0) == label)[~train].mean())
+    logging.getLogger("nashfair").info("The SVM's accuracy on adult.test is %.4f", accuracy)
+    save({"margin": margin, "accuracy": accuracy}, job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)
