@@ -14,6 +14,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/simulation.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/evidence.smk"
 
 
 rule all:
@@ -21,3 +22,4 @@ rule all:
     input:
         expand("results/figures/{figure}.{format}", figure=FIGURES, format=["png", "pdf"]),
         rules.summarise_simulation.output,
+        rules.write_index.output,

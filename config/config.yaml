@@ -69,3 +69,38 @@ studies:
           * (1 + over_policing * (race == "African-American"))
       subject: {granted_good: 1 + 0.5 * promise, granted_bad: 0.9, refused_good: 0.8, refused_bad: 0.8}
       institution: {granted_good: 1 + 0.25 * promise, granted_bad: 0.4, refused_good: 0.9, refused_bad: 1}
+
+evidence:
+  splits: 50
+  tradeoff:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 0.75, 1]
+
+# A control or a variant is a name, and the keys above that it changes.
+controls:
+  strength_0: {nwp: {strength: 0}}
+  no_weight_update: {nwp: {fairness_rate: 0, welfare_rate: 0}}
+  fairness_step_only: {nwp: {welfare_rate: 0}}
+  welfare_step_only: {nwp: {fairness_rate: 0}}
+
+variants:
+  deltas_reading: {nwp: {reading: deltas}}
+  goal_fairness: {nwp: {goal: fairness}}
+  goal_welfare: {nwp: {goal: welfare}}
+  goal_profit: {nwp: {goal: profit}}
+  group_blind: {nwp: {group_blind: true}}
+  strength_0.25: {nwp: {strength: 0.25}}
+  strength_1: {nwp: {strength: 1}}
+  no_feedback: {simulation: {feedback: 0}}
+  noisier_outcomes: {simulation: {outcome_noise: 2}}
+  binding_budget: {simulation: {lend_fraction: 0.03}}
+  50_epochs: {simulation: {epochs: 50}}
+  1000_people: {simulation: {population: 1000}}
+  pleiss_fnr_cost: {pleiss: {cost: fnr}}
+  compas_no_race_term: {studies: {compas: {utilities: {terms: {over_policing: 0}}}}}
+  compas_milder_harm: {studies: {compas: {utilities: {institution: {granted_bad: 0.7}}}}}
+  compas_harsher_harm: {studies: {compas: {utilities: {institution: {granted_bad: 0.2}}}}}
+  compas_unfiltered:
+    studies:
+      compas:
+        where: age <= 35 and priors_count < 3 and race in ["African-American", "Caucasian"]

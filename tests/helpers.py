@@ -9,6 +9,15 @@ import pandas as pd
 import yaml
 
 ROOT = Path(__file__).parents[1]
+DEFAULTS = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+
+#: Every rule of `all`, on less work.
+SMALL = {
+    "simulation": {"replicates": 30},
+    "evidence": {"splits": 4, "tradeoff": {"institution_weights": [0.2, 1], "strengths": [1]}},
+    "controls": None,
+    "variants": {name: None for name in DEFAULTS["variants"] if name != "strength_1"},
+}
 
 
 class Project:

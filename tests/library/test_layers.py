@@ -4,7 +4,7 @@ import pytest
 
 from helpers import ROOT
 
-LAYERS = "tables scores welfare policies simulation studies figures".split()
+LAYERS = "tables scores welfare policies simulation studies evidence figures pages".split()
 
 
 @pytest.mark.parametrize("layer", LAYERS)

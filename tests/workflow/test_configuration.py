@@ -64,3 +64,12 @@ def test_a_study_can_be_dropped_adjusted_or_replaced():
     assert plan(studies={"compas": None}).studies == []
     assert "features" in plan(studies={"compas": {"splits": 5}}).config(study="compas")
     assert not {"features", "where"} & set(plan(studies={"compas": STUDY}).config(study="compas"))
+
+
+def test_a_variant_is_checked_and_can_remove_a_key():
+    with pytest.raises(InputError, match=r"(?s)`variants.odd`.*Unknown key `nwp.strenght`"):
+        plan(variants={"odd": {"nwp": {"strenght": 1}}})
+    found = plan(variants={"everyone": {"studies": {"compas": {"where": None}}}})
+    assert "where" not in found.config("variant-everyone", "compas")
+    assert found.owner("simulate", "variant-everyone", None) == "main"
+    assert found.owner("score_splits", "variant-everyone", "compas") == "variant-everyone"

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent / "scripts"))
+WORKFLOW = Path(str(workflow.current_basedir)).parent
+sys.path.insert(0, str(WORKFLOW / "scripts"))
 
 from nashfair.errors import InputError
 from support.configuration import resolved
 from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
-from support.plan import MAIN, RECIDIVISM, Plan
+from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 
 try:
     config = resolved(config, workflow.config_settings.overwrite_config)
@@ -24,6 +25,8 @@ except InputError as error:
 ENVIRONMENT = "../../environment.yml"
 STARTED = time.time()
 FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)
+FIGURES += ["sensitivity", "tradeoff"]
+RAW_FILES = ["adult.data", "adult.test", "compas-scores-two-years.csv"]
 
 
 def one_of(names):
@@ -60,6 +63,24 @@ def shared(source):
 def all_shards(source):
     """As an input: every shard of the main run's output of `source`."""
     return lambda w: shard_files(source, study=w.get("study"))
+
+
+def simulations(runs):
+    """As named inputs: the shards of each run's simulation."""
+    return {f"runs_{k}": shard_files(rules.simulate, run) for k, run in enumerate(runs)}
+
+
+def evidence_of(runs):
+    """As named inputs: all that judging these runs' claims takes."""
+    studied = [(k, run) for k, run in enumerate(runs) if PLAN.has(run, RECIDIVISM)]
+    trials = {f"trials_{k}": shard_files(rules.try_methods, run, RECIDIVISM) for k, run in studied}
+    return simulations(runs) | trials
+
+
+def test_shares(runs):
+    return [
+        PLAN.has(run, RECIDIVISM) and PLAN.config(run, RECIDIVISM)["test_share"] for run in runs
+    ]
 
 
 def memory_for_inputs(factor):

@@ -9,7 +9,7 @@ rule download_file:
     log:
         "logs/download_file/{file}.log",
     wildcard_constraints:
-        file=one_of(["adult.data", "adult.test", "compas-scores-two-years.csv"]),
+        file=one_of(RAW_FILES),
     localrule: True
     conda:
         ENVIRONMENT

@@ -6,6 +6,8 @@ DRAWN_BY = {
     "figure2": "nashfair.figures.product",
     "figure3": "nashfair.figures.errors",
     "figure4": "nashfair.figures.recidivism",
+    "sensitivity": "nashfair.figures.sensitivity",
+    "tradeoff": "nashfair.figures.tradeoff",
 }
 
 

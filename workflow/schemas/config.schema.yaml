@@ -204,3 +204,17 @@ properties:
         svm: {<<: *svm, description: "Overrides the section `svm` for this study."}
         nwp: {<<: *nwp, description: "Overrides the section `nwp` for this study."}
         pleiss: {<<: *pleiss, description: "Overrides the section `pleiss` for this study."}
+
+  evidence:
+    <<: *section
+    properties:
+      splits: {type: integer, minimum: 2, description: "The splits of COMPAS behind its two claims."}
+      tradeoff: *grid
+  controls:
+    <<: *named
+    additionalProperties: {type: object}
+    description: Named overrides of this config that switch parts of NWP off.
+  variants:
+    <<: *named
+    additionalProperties: {type: object}
+    description: Named overrides of this config, under each of which every claim is judged again.

@@ -90,7 +90,7 @@ def over_epochs(axes: Axes, table: pd.DataFrame) -> None:
         axes.vlines(epoch.iloc[::every], low, high, color=colour(policy), alpha=0.45, lw=1)
         axes.plot(epoch, rows["mean"], markevery=every, **line(policy))
     axes.set_xlabel("Epoch")
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.grid(axis="y")
 
 

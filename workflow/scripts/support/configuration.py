@@ -17,8 +17,8 @@ _ROOT = Path(__file__).parents[3]
 SCHEMA = _ROOT / "workflow" / "schemas" / "config.schema.yaml"
 DEFAULTS = _ROOT / "config" / "config.yaml"
 
-#: Sections from which null may remove an entry.
-_OPTIONAL = ("studies", "variants", "controls")
+#: Sections whose entries are overrides of the rest of the config.
+OVERRIDES = ("variants", "controls")
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
@@ -34,18 +34,19 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
     return result
 
 
-def resolved(config: Config, overrides: Config) -> Config:
-    """The checked config. `overrides` is what the user gave, which Snakemake has merged in."""
-    config = dict(config)
-    if isinstance(given := overrides.get("studies"), Mapping):
-        # A whole study replaces a shipped one of its name; a part of one adjusts it.
-        whole = {
-            name: study
-            for name, study in given.items()
-            if isinstance(study, Mapping) and {"table", "outcome"} <= set(study)
-        }
-        config["studies"] = {**config["studies"], **whole}
-    return checked(merged({}, config), "the config")
+def resolved(config: Config, given: Config) -> Config:
+    """The checked config. `given` is the user's part, which Snakemake has merged in."""
+    result = merged(_shipped(), config)  # for the order of keys, which is that of the tables
+    if isinstance(studies := given.get("studies"), Mapping):
+        for name, study in studies.items():
+            # A whole study replaces a shipped one of its name; a part of one adjusts it.
+            if isinstance(study, Mapping) and {"table", "outcome"} <= set(study):
+                result["studies"][str(name)] = merged({}, study)
+    for kind in OVERRIDES:
+        if isinstance(result.get(kind), Mapping):  # an override keeps its nulls until it is used
+            own = {str(name): override for name, override in config.get(kind, {}).items()}
+            result[kind] = {name: own.get(name, kept) for name, kept in result[kind].items()}
+    return checked(result, "the config")
 
 
 def checked(config: Config, origin: str) -> Config:
@@ -53,7 +54,7 @@ def checked(config: Config, origin: str) -> Config:
     for error in list(_validator().iter_errors(config)):
         _convert(config, error)
     faults = [fault for error in _validator().iter_errors(config) for fault in _described(error)]
-    faults = list(dict.fromkeys(faults)) or list(_removed(config, _defaults()))
+    faults = list(dict.fromkeys(faults)) or list(_removed(config, _shipped()))
     if faults := faults or list(_contradictions(config["simulation"])):
         lines = "".join(f"\n  {fault}" for fault in faults)
         raise InputError(f"Cannot use {origin}:{lines}\nconfig/README.md describes every key.")
@@ -61,9 +62,8 @@ def checked(config: Config, origin: str) -> Config:
 
 
 @cache
-def _defaults() -> Config:
-    shipped = merged({}, yaml.safe_load(DEFAULTS.read_text(encoding="utf-8")))
-    return {key: value for key, value in shipped.items() if key not in _OPTIONAL}
+def _shipped() -> Config:
+    return merged({}, yaml.safe_load(DEFAULTS.read_text(encoding="utf-8")))
 
 
 @cache
@@ -112,6 +112,8 @@ def _described(error: ValidationError) -> Iterator[str]:
 
 def _removed(config: Config, defaults: Config, above: str = "") -> Iterator[str]:
     for key, default in defaults.items():
+        if key in ("studies", *OVERRIDES):
+            continue
         if key not in config:
             yield f"`{above}{key}` needs a value. Leave the key out to get its default."
         elif isinstance(default, dict):

@@ -1,36 +1,51 @@
 """The runs that a config asks for, the files that they share, and their shards."""
 
 import json
+from functools import cache
 from typing import Any
 
-from support.configuration import Config
-from support.stages import STAGES, study_config
+from nashfair.errors import InputError
+from support.configuration import OVERRIDES, Config, checked, merged
+from support.stages import STAGES, pick, study_config
 
-MAIN = "main"
+#: The config as it stands, and the same with as many splits of COMPAS as its claims take.
+MAIN, CLAIMS = "main", "claims"
 #: The study behind Figure 4 and the claims on recidivism.
 RECIDIVISM = "compas"
 
 #: Keeps a shard's memory bounded when populations are large.
 _MOST_PEOPLE_IN_A_SHARD = 2_000_000
+#: The tables give these names to rows of their own.
+_RESERVED = {"variants": ("default",), "controls": ("svm", "nwp")}
 
 
 class Plan:
     def __init__(self, config: Config) -> None:
-        self.runs = {MAIN: config}
-        self.studies = list(config.get("studies", {}))
+        main = {key: value for key, value in config.items() if key not in OVERRIDES}
+        self.studies = list(main.get("studies", {}))
+        self.overrides = {kind: config.get(kind, {}) for kind in OVERRIDES}
+        self.runs = {MAIN: main, CLAIMS: _for_claims(main)}
+        #: The run of each variant and of each control, by its name in the tables.
+        self.variants = {"default": CLAIMS, **self._add("variants")}
+        self.controls = self._add("controls")
+        self.owner = cache(self._owner)
+
+    @property
+    def replication(self) -> Config:
+        """The part of the config that the replication's results depend on."""
+        main = self.runs[MAIN]
+        studies = {RECIDIVISM: self.config(MAIN, RECIDIVISM)} if RECIDIVISM in self.studies else {}
+        shared = pick(main, "seed", "svm", "pleiss", "nwp", "simulation", "evidence")
+        return {**shared, "studies": studies, **self.overrides}
 
     def config(self, run: str = MAIN, study: str | None = None) -> Config:
         return study_config(self.runs[run], study) if study else self.runs[run]
 
-    def settings(self, stage: str, run: str = MAIN, study: str | None = None) -> Config:
-        """With sorted keys, since Snakemake takes a new order of `params` for a change."""
-        settings = STAGES[stage].settings(self.config(run, study))
-        return json.loads(json.dumps(settings, sort_keys=True))
+    def has(self, run: str, study: str | None) -> bool:
+        return study is None or study in self.runs[run].get("studies", {})
 
-    def owner(self, stage: str, run: str, study: str | None = None) -> str:
-        """The first run that would make the same files for this stage as `run`."""
-        wanted = self._identity(stage, run, study)
-        return next(other for other in self.runs if self._identity(stage, other, study) == wanted)
+    def settings(self, stage: str, run: str = MAIN, study: str | None = None) -> Config:
+        return canonical(STAGES[stage].settings(self.config(run, study)))
 
     def shards(self, run: str = MAIN, study: str | None = None) -> list[str]:
         """Ranges such as "0-1000": of a study's splits, or of the simulation's replicates."""
@@ -43,6 +58,36 @@ class Plan:
             total, size = simulation["replicates"], min(sizes["replicates"], fitting)
         return [f"{start}-{min(start + size, total)}" for start in range(0, total, size)]
 
+    def _add(self, kind: str) -> dict[str, str]:
+        added = {}
+        for name, override in self.overrides[kind].items():
+            if name in _RESERVED[kind]:
+                raise InputError(f"`{kind}.{name}`: the tables use this name. Choose another.")
+            config = merged(self.runs[MAIN], override)
+            if RECIDIVISM not in self.studies and RECIDIVISM in config.get("studies", {}):
+                continue  # it varies a study that was dropped
+            run = added[name] = f"{kind[:-1]}-{name}"
+            self.runs[run] = _for_claims(checked(config, f"`{kind}.{name}`"))
+        return added
+
+    def _owner(self, stage: str, run: str, study: str | None) -> str:
+        """The first run that would make the same files for this stage as `run`."""
+        wanted = self._identity(stage, run, study)
+        others = (other for other in self.runs if self.has(other, study))
+        return next(other for other in others if self._identity(stage, other, study) == wanted)
+
     def _identity(self, stage: str, run: str, study: str | None) -> list[Any]:
-        below = [self._identity(other, run, study) for other in STAGES[stage].builds_on]
+        below = [self.owner(other, run, study) for other in STAGES[stage].builds_on]
         return [self.settings(stage, run, study), *below]
+
+
+def canonical(settings: Config) -> Config:
+    """With sorted keys, since Snakemake takes a new order of `params` for a change."""
+    return json.loads(json.dumps(settings, sort_keys=True))
+
+
+def _for_claims(config: Config) -> Config:
+    if RECIDIVISM not in config.get("studies", {}):
+        return config
+    needed = {"splits": config["evidence"]["splits"], "methods": ["nwp", "calibrated_eq_odds"]}
+    return merged(config, {"studies": {RECIDIVISM: needed}})

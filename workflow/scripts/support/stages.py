@@ -45,6 +45,7 @@ _FILE = ("table", "encoding", "decimal", "sheet", "missing")
 _COLUMNS = ("where", "outcome", "groups", "features", "categorical", "score")
 _FITTING = ("nwp", "epochs", "balance", "pleiss")
 _SCENARIO = ("epochs", "feedback", "outcome_noise", "requests", "lend_fraction", "standing_unit")
+_SIMULATE = _keys("seed", "nwp", simulation=(*_SCENARIO, "lending"))
 _WORLD = ("sample_population", "train_lender", "fit_comparators")
 
 STAGES = {
@@ -56,7 +57,8 @@ STAGES = {
     "sample_population": Stage(
         _keys("seed", simulation=("population", "incomes")), ("select_applicants",)
     ),
-    "simulate": Stage(_keys("seed", "nwp", simulation=(*_SCENARIO, "lending")), _WORLD),
+    "simulate": Stage(_SIMULATE, _WORLD),
+    "sweep_tradeoff": Stage(lambda c: _SIMULATE(c) | pick(c["evidence"], "tradeoff"), _WORLD),
     "read_cases": Stage(_keys(*_FILE, *_COLUMNS)),
     "value_cases": Stage(_keys("utilities", "standing"), ("read_cases",)),
     "draw_splits": Stage(_keys("seed", "test_share"), ("read_cases",)),

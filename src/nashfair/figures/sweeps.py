@@ -1,0 +1,33 @@
+"""NWP over w_inst and strength as curves, with the other methods as points."""
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from nashfair.figures import style
+
+
+def plot_sweep(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
+    """`table` has a row a method or grid point; only grid points have a `strength`."""
+    grid = table.dropna(subset="strength").sort_values(["strength", "institution_weight"])
+    for strength, curve in grid.groupby("strength"):
+        shade = colormaps["Oranges"](0.2 + 0.75 * curve["strength"].iloc[0])
+        label = f"NWP, strength {strength:g}"
+        axes.plot(curve[x], curve[y], color=shade, marker="o", markersize=2.5, label=label)
+    for _, point in table[table["strength"].isna()].iterrows():
+        look = style.points(point["method"])
+        axes.plot(point[x], point[y], **look, markersize=6.5, markeredgecolor="white", mew=0.6)
+    strongest = grid[grid["strength"] == grid["strength"].max()].dropna(subset=[x, y])
+    for _, end in strongest.iloc[[0, -1] if len(strongest) else []].iterrows():
+        axes.annotate(
+            f"w = {end['institution_weight']:g}",
+            (end[x], end[y]),
+            xytext=(0, -10),
+            textcoords="offset points",
+            ha="center",
+            fontsize=7,
+            color="#7f2704",
+        )
+    axes.margins(0.13)
+    axes.locator_params(nbins=5)
+    axes.grid()

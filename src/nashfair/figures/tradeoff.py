@@ -1,0 +1,31 @@
+"""The bank's profit against what borrowers get, after the last epoch."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from nashfair.figures import style
+from nashfair.figures.sweeps import plot_sweep
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    keys = ["policy", "institution_weight", "strength"]
+    points = table.pivot(index=keys, columns="metric", values="mean").reset_index()
+    points = points.rename(columns={"policy": "method"})
+    group = table.groupby("metric")["group"].first()
+    panels = {
+        "welfare": ("a  All borrowers", "Mean change in log income"),
+        "group_welfare": (f"b  {group['group_welfare']} borrowers", "Mean change in log income"),
+        "income_ratio": ("c  The gap between groups", f"Mean income, {group['income_ratio']}"),
+    }
+    figure = Figure(figsize=(style.WIDTH, 3.3))
+    row = figure.subplots(1, 3, sharey=True)
+    for axes, (metric, (title, measure)) in zip(row, panels.items(), strict=True):
+        plot_sweep(axes, points, metric, "profit")
+        axes.set(title=title, xlabel=measure)
+    start = points["income_ratio_at_start"].iloc[0]
+    row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
+    row[0].set_ylabel("Bank's profit, as a share of its first capital")
+    row[0].yaxis.set_major_formatter(PercentFormatter(1))
+    style.legend_below(figure, row, columns=3)
+    return figure

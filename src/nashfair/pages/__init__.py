@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, whose sentences about results are made from the tables."""

@@ -1,0 +1,59 @@
+"""The template engine, and how pages write numbers. Everything put into a page is escaped."""
+
+import base64
+import math
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import jinja2
+import yaml
+
+from nashfair.names import METHODS
+from nashfair.tables.files import atomic
+
+_PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
+
+
+def write_page(template: str, path: str | Path, **values: Any) -> None:
+    engine = jinja2.Environment(
+        loader=jinja2.PackageLoader("nashfair.pages"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    engine.filters |= {"number": number, "percent": percent, "embedded": _embedded, "yaml": _yaml}
+    versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
+    page = engine.get_template(template).render(methods=METHODS, versions=versions, **values)
+    with atomic(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def number(value: float, signed: bool = False, digits: int = 3) -> str:
+    """With `digits` significant digits, but never in powers of ten.
+
+    >>> number(0.012345, signed=True), number(-1234.5), number(0.0), number(float("nan"))
+    ('+0.0123', '−1,234', '0', '–')
+    """
+    if not math.isfinite(value):
+        return "–"
+    if round(value, 9) == 0:
+        return "0"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return f"{value:{'+' * signed},.{decimals}f}".replace("-", "−")
+
+
+def percent(value: float, decimals: int = 1) -> str:
+    return f"{value:.{decimals}%}".replace("-", "−") if math.isfinite(value) else "–"
+
+
+def _embedded(path: str | Path) -> str:
+    encoded = base64.b64encode(Path(path).read_bytes()).decode()
+    return f"data:{mimetypes.guess_type(path)[0]};base64,{encoded}"
+
+
+def _yaml(value: Any, inline: bool | None = None) -> str:
+    return yaml.safe_dump(value, sort_keys=False, default_flow_style=inline, allow_unicode=True)

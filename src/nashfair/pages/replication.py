@@ -1,0 +1,54 @@
+"""The page on the paper's claims."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from nashfair.pages.rendering import write_page
+
+
+class Picture(NamedTuple):
+    path: str
+    caption: str
+
+
+def write_replication(
+    path: str | Path,
+    tables: Mapping[str, pd.DataFrame],
+    pictures: Mapping[str, Picture],
+    **provenance: Any,
+) -> None:
+    """`tables` has claims, controls, sensitivity and tradeoff."""
+    sensitivity = tables["sensitivity"]
+    default = sensitivity.groupby("claim")["verdict"].transform("first")
+    moved = sensitivity[sensitivity["verdict"] != default]
+    controls: dict[str, dict[str, Any]] = {}
+    for row in tables["controls"].to_dict("records"):
+        controls.setdefault(row["control"], {})[row["metric"]] = row
+    write_page(
+        "replication.html.j2",
+        path,
+        claims=tables["claims"].to_dict("records"),
+        controls=controls,
+        variant_count=sensitivity["variant"].nunique() - 1,
+        moved=moved.to_dict("records"),
+        tradeoff=_extremes(tables["tradeoff"]),
+        pictures=pictures,
+        **provenance,
+    )
+
+
+def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:
+    """What the SVM and the borrowers' own rule achieve, and the best income ratio of any policy."""
+    ratios = tradeoff[tradeoff["metric"] == "income_ratio"]
+    points = {
+        policy: tradeoff[tradeoff["policy"] == policy].set_index("metric")["mean"].to_dict()
+        for policy in ("svm", "borrower")
+    }
+    return {
+        **points,
+        "groups": tradeoff.groupby("metric")["group"].first().to_dict(),
+        "best": ratios.nlargest(1, "mean").to_dict("records")[0],
+    }

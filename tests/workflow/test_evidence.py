@@ -1,0 +1,112 @@
+import re
+
+import numpy as np
+import pytest
+
+from helpers import ROOT, SMALL
+from nashfair.pages.rendering import number
+from nashfair.simulation.runs import Runs
+
+
+def test_the_readme_gives_the_runs_verdicts(replication):
+    rows = re.findall(r"^\| (\w+) \| (.+) \|$", (ROOT / "README.md").read_text(), re.MULTILINE)
+    verdicts = ("supported", "contradicted", "inconclusive")
+    stated = {(v, claim) for v, claims in rows if v in verdicts for claim in claims.split(" · ")}
+    claims = replication.table("tables/claims.csv")
+    assert stated == set(zip(claims["verdict"], claims["statement"], strict=True))
+    assert len(claims) == 11
+
+
+def test_the_claims_agree_with_the_simulation_table(replication):
+    claims = replication.table("tables/claims.csv").set_index("claim")["estimate"]
+    table = replication.table("tables/simulation.csv")
+    means = table.set_index(["policy", "metric", "epoch"])["mean"].sort_index()
+    for claim, metric in [
+        ("weights_rise", "mean_weight"),
+        ("weights_even_out", "weight_gini"),
+        ("incomes_even_out", "income_gini"),
+    ]:
+        assert claims[claim] == pytest.approx(means["nwp", metric, 6] - means["nwp", metric, 0])
+    ahead = means["nwp"] - means["svm"]
+    assert claims["accuracy_kept"] == pytest.approx(ahead["accuracy"].mean())
+    assert claims["utilities_beat_baseline"] == pytest.approx(ahead["log_nwp_utilities", 6])
+    behind = (means["nwp"] - means["calibrated_eq_odds"])["combined_error"].mean()
+    assert claims["error_matches_comparator"] == pytest.approx(behind)
+
+
+def test_the_claims_on_gaps_and_rises_are_made_within_each_run(replication):
+    claims = replication.table("tables/claims.csv").set_index("claim")["estimate"]
+    runs = Runs([replication.folder / "results/work/main/simulation/0-1000.npz"])
+    for kind in ("weight", "income"):
+        closed = [abs(np.log(r[6])) - abs(np.log(r[0])) for r in runs("nwp", f"{kind}_ratio")]
+        assert claims[f"{kind}_gap_closes"] == pytest.approx(np.mean(closed))
+    smallest = [min(run[k + 1] - run[k] for k in range(6)) for run in runs("nwp", "log_nwp")]
+    assert claims["nwp_rises"] == pytest.approx(np.mean(smallest))
+
+
+def test_the_compas_claims_use_fifty_splits_and_the_correction(replication):
+    claim = (
+        replication.table("tables/claims.csv").set_index("claim").loc["recidivism_beats_baseline"]
+    )
+    spread = claim["estimate"] / claim["effect_size"]
+    assert claim["runs"] == 50
+    assert claim["ci_high"] - claim["estimate"] == pytest.approx(
+        2.009575 * spread * np.sqrt(1 / 50 + 3 / 7)
+    )
+
+
+def test_each_control_switches_off_what_it_says(replication):
+    means = replication.table("tables/controls.csv").pivot(
+        index="metric", columns="control", values="mean"
+    )
+    svm, idle, frozen = means["svm"], means["strength_0"], means["no_weight_update"]
+    assert idle["decisions_changed"] == 0 < means["nwp"]["decisions_changed"]
+    assert idle["income_gini_change"] == svm["income_gini_change"]
+    assert idle["mean_weight_change"] > svm["mean_weight_change"]
+    assert frozen["weight_gini_change"] == pytest.approx(frozen["income_gini_change"])
+
+
+def test_every_variant_moves_an_estimate_and_shares_what_it_can(replication):
+    table = replication.table("tables/sensitivity.csv")
+    estimates = table.pivot(index="claim", columns="variant", values="estimate")
+    assert estimates.shape == (11, 18)
+    assert not estimates.T.duplicated().any()
+    default = table.query("variant == 'default'").drop(columns="variant")
+    assert default.equals(replication.table("tables/claims.csv"))
+
+    work = replication.folder / "results/work"
+    assert len(list(work.glob("*/lender.pkl"))) == 1
+    trained = {path.parts[-4] for path in work.glob("*/studies/compas/scores")}
+    assert trained == {"main", "variant-compas_unfiltered"}
+
+
+def test_the_tradeoff_passes_through_the_papers_setting(replication):
+    profit = replication.table("tables/tradeoff.csv").query("metric == 'profit'")
+    simulated = replication.table("tables/simulation.csv").query(
+        "metric == 'profit' and epoch == 6"
+    )
+    point = profit.query("institution_weight == 0.5 and strength == 0.5")
+    assert point["mean"].item() == simulated.query("policy == 'nwp'")["mean"].item()
+    assert set(profit["policy"]) == {"nwp", "svm", "calibrated_eq_odds", "eq_odds", "borrower"}
+
+
+def test_the_page_is_self_contained_and_quotes_the_tables(replication):
+    page = (replication.folder / "results/index.html").read_text()
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 6
+    for estimate in replication.table("tables/claims.csv")["estimate"]:
+        assert number(estimate, signed=True) in page
+    assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
+
+
+def test_snakemakes_own_report_has_the_captions(replication):
+    replication.run("all", "--report", "report.html")
+    assert "whiskers span" in (replication.folder / "report.html").read_text()
+
+
+def test_a_user_adds_a_variant_and_drops_compas_without_code(project):
+    variants = SMALL["variants"] | {"dearer": {"simulation": {"lending": {"interest": 0.6}}}}
+    project.run("all", **SMALL | {"variants": variants, "studies": {"compas": None}})
+    table = project.table("tables/sensitivity.csv")
+    assert set(table["variant"]) == {"default", "strength_1", "dearer"}
+    assert table["claim"].nunique() == 9
+    assert not list(project.folder.glob("data/compas*"))

@@ -1,0 +1,13 @@
+"""Give each claim its verdict."""
+
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+from support.judging import judged
+
+
+def main(job: Job) -> None:
+    write_csv(judged(job, 0), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,16 @@
+"""Give each claim its verdict under each variant."""
+
+import pandas as pd
+
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+from support.judging import judged
+
+
+def main(job: Job) -> None:
+    tables = {name: judged(job, position) for position, name in enumerate(job.params.names)}
+    write_csv(pd.concat(tables, names=["variant"]).reset_index(level=0), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,18 @@
+"""The claims table of one run, from a job's inputs."""
+
+import pandas as pd
+
+from nashfair.evidence.claims import claims_table
+from nashfair.simulation.runs import Runs
+from nashfair.studies.differences import combined_errors
+from nashfair.studies.trials import metrics_table
+from nashfair.tables.files import load_shards
+from support.job import Job
+
+
+def judged(job: Job, position: int) -> pd.DataFrame:
+    """For the run at this position among the job's inputs."""
+    trials = job.input.get(f"trials_{position}")
+    errors = combined_errors(metrics_table(load_shards(trials))) if trials else None
+    runs = Runs(job.input[f"runs_{position}"])
+    return claims_table(runs, errors, job.params.test_shares[position])

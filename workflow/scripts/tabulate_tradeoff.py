@@ -1,0 +1,14 @@
+"""Write the numbers that the trade-off figure draws."""
+
+from nashfair.evidence.tradeoff import tradeoff_table
+from nashfair.simulation.runs import Runs
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_csv(tradeoff_table(Runs(job.input), **job.params.settings), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,26 @@
+"""Put the replication on one page."""
+
+from pathlib import Path
+
+from nashfair.pages.replication import Picture, write_replication
+from nashfair.tables.checksums import sha256
+from nashfair.tables.results import read_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    pictures = {
+        Path(figure).stem: Picture(figure, Path(caption).read_text(encoding="utf-8"))
+        for figure, caption in zip(job.input.figures, job.input.captions, strict=True)
+    }
+    write_replication(
+        job.output[0],
+        {Path(path).stem: read_csv(path) for path in job.input.tables},
+        pictures,
+        checksums={Path(path).name: sha256(path) for path in job.input.data},
+        config=job.params.config,
+    )
+
+
+if __name__ == "__main__":
+    run(main)
