@@ -13,6 +13,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/simulation.smk"
 include: "workflow/rules/studies.smk"
+include: "workflow/rules/reports.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/evidence.smk"
 
@@ -23,3 +24,4 @@ rule all:
         expand("results/figures/{figure}.{format}", figure=FIGURES, format=["png", "pdf"]),
         rules.summarise_simulation.output,
         rules.write_index.output,
+        rules.studies.input,

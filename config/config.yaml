@@ -46,6 +46,13 @@ study_defaults:
   test_share: 0.3
   epochs: 1
   methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]
+  method: nwp
+  small_group: 20
+  resamples: 1000
+  frontier:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 1]
+  simulation: {population: 1000, replicates: 200}
 
 studies:
   compas:

@@ -1,5 +1,6 @@
 # The checked config, and the helpers that every stage's rules use.
 
+import os
 import re
 import sys
 import time
@@ -81,6 +82,25 @@ def test_shares(runs):
     return [
         PLAN.has(run, RECIDIVISM) and PLAN.config(run, RECIDIVISM)["test_share"] for run in runs
     ]
+
+
+def user_file(study, key, run=MAIN):
+    return os.path.expanduser(PLAN.config(run, study)[key])
+
+
+def report_parts(w):
+    """As named inputs: the parts of a report that depend on what the study has."""
+    study = PLAN.config(MAIN, w.study)
+    files = [user_file(w.study, key) for key in ("table", "apply_to") if key in study]
+    parts, figures = {"files": files}, ["gains", "frontier"]
+    if "score" in study:
+        parts["audit"] = rules.audit_score.output.kept
+    if "lending" in study["utilities"]:
+        parts["outlook"] = rules.simulate_study.output.kept
+        figures.append("outlook")
+    if "apply_to" in study:
+        parts["new_cases"] = rules.decide_new_cases.output.kept
+    return parts | {"figures": expand(rules.plot_study.output, study=w.study, figure=figures)}
 
 
 def memory_for_inputs(factor):

@@ -4,7 +4,7 @@
 rule read_cases:
     """Outcomes, groups, and features or score."""
     input:
-        table=lambda w: PLAN.config(w.run, w.study)["table"],
+        table=lambda w: user_file(w.study, "table", w.run),
     output:
         "results/work/{run}/studies/{study}/cases.pkl",
     log:
@@ -24,7 +24,7 @@ rule read_cases:
 rule value_cases:
     """Utilities and standings, apart from the cases so that new values keep the models."""
     input:
-        table=lambda w: PLAN.config(w.run, w.study)["table"],
+        table=lambda w: user_file(w.study, "table", w.run),
         cases=shared(rules.read_cases),
     output:
         "results/work/{run}/studies/{study}/valuation.pkl",

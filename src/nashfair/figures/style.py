@@ -40,7 +40,8 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
     "lines.linewidth": 1.1,
-    "lines.markersize": 3.5,
+    "lines.markersize": 4.2,
+    "lines.markeredgewidth": 0.8,
     "savefig.dpi": 220,
     "pdf.fonttype": 42,
     "svg.fonttype": "none",  # the browser has more scripts' glyphs than Matplotlib does
@@ -79,16 +80,17 @@ def legend_below(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> No
 def over_epochs(axes: Axes, table: pd.DataFrame) -> None:
     """Each policy's mean by epoch, with whiskers over the middle 80% of runs.
 
-    Policies often coincide, so each is drawn a little to one side of its epoch.
+    Policies often coincide, so marks are hollow and whiskers stand side by side.
     """
     policies = table["policy"].unique()
     every = table["epoch"].nunique() // 8 + 1
     for place, policy in enumerate(policies):
         rows = table[table["policy"] == policy]
-        epoch = rows["epoch"] + 0.15 * every * (place - (len(policies) - 1) / 2)
+        beside = rows["epoch"] + 0.11 * every * (place - (len(policies) - 1) / 2)
         low, high = rows["run_low"].iloc[::every], rows["run_high"].iloc[::every]
-        axes.vlines(epoch.iloc[::every], low, high, color=colour(policy), alpha=0.45, lw=1)
-        axes.plot(epoch, rows["mean"], markevery=every, **line(policy))
+        axes.vlines(beside.iloc[::every], low, high, color=colour(policy), alpha=0.45, lw=1)
+        look = {**line(policy), "markerfacecolor": "none", "zorder": 2 + (policy == "nwp")}
+        axes.plot(rows["epoch"], rows["mean"], markevery=every, **look)
     axes.set_xlabel("Epoch")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.grid(axis="y")

@@ -11,9 +11,11 @@ def plot_sweep(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
     """`table` has a row a method or grid point; only grid points have a `strength`."""
     grid = table.dropna(subset="strength").sort_values(["strength", "institution_weight"])
     for strength, curve in grid.groupby("strength"):
-        shade = colormaps["Oranges"](0.2 + 0.75 * curve["strength"].iloc[0])
+        # The curves often coincide, so weaker ones are paler and wider, and lie underneath.
+        weakness = 1 - curve["strength"].iloc[0]
+        shade, width = colormaps["Oranges"](0.95 - 0.85 * weakness), 0.9 + 6 * weakness
         label = f"NWP, strength {strength:g}"
-        axes.plot(curve[x], curve[y], color=shade, marker="o", markersize=2.5, label=label)
+        axes.plot(curve[x], curve[y], "o-", color=shade, lw=width, ms=width + 1.5, label=label)
     for _, point in table[table["strength"].isna()].iterrows():
         look = style.points(point["method"])
         axes.plot(point[x], point[y], **look, markersize=6.5, markeredgecolor="white", mew=0.6)
@@ -22,12 +24,13 @@ def plot_sweep(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
         axes.annotate(
             f"w = {end['institution_weight']:g}",
             (end[x], end[y]),
-            xytext=(0, -10),
+            xytext=(0, -12),
             textcoords="offset points",
             ha="center",
             fontsize=7,
             color="#7f2704",
+            bbox={"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 0.5},
         )
-    axes.margins(0.13)
+    axes.margins(0.16)
     axes.locator_params(nbins=5)
     axes.grid()

@@ -2,7 +2,6 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from nashfair.figures import style
 from nashfair.figures.sweeps import plot_sweep
@@ -18,14 +17,14 @@ def draw(table: pd.DataFrame) -> Figure:
         "group_welfare": (f"b  {group['group_welfare']} borrowers", "Mean change in log income"),
         "income_ratio": ("c  The gap between groups", f"Mean income, {group['income_ratio']}"),
     }
-    figure = Figure(figsize=(style.WIDTH, 3.3))
+    figure = Figure(figsize=(style.WIDTH, 3.5))
     row = figure.subplots(1, 3, sharey=True)
     for axes, (metric, (title, measure)) in zip(row, panels.items(), strict=True):
         plot_sweep(axes, points, metric, "profit")
         axes.set(title=title, xlabel=measure)
     start = points["income_ratio_at_start"].iloc[0]
     row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
-    row[0].set_ylabel("Bank's profit, as a share of its first capital")
-    row[0].yaxis.set_major_formatter(PercentFormatter(1))
+    row[0].set_ylabel("Bank's profit over its first capital")
+    row[0].yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     style.legend_below(figure, row, columns=3)
     return figure

@@ -26,6 +26,7 @@ def write_page(template: str, path: str | Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     engine.filters |= {"number": number, "percent": percent, "embedded": _embedded, "yaml": _yaml}
+    engine.filters["method"], engine.tests["finite"] = METHODS.get, math.isfinite
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
     page = engine.get_template(template).render(methods=METHODS, versions=versions, **values)
     with atomic(path) as partial:

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.scores.rates import Confusion
 from nashfair.studies.folds import Fold
+from nashfair.studies.labels import EVERYONE
 
 #: Needs outcomes on both sides of the decision, so is undefined if only grants have them.
 ERROR_METRICS = ("accuracy", "fpr", "fnr", "combined_error")
@@ -79,14 +81,18 @@ def ratios(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, Floats]:
     return found | {name: n * np.nan for name in ERROR_METRICS if selective}
 
 
-def by_group(fold: Fold, ledger: Ledger, granted: Bools) -> dict[str, NDArray[Any]]:
-    """Each metric for everyone and then for each group."""
+def by_group(fold: Fold, ledger: Ledger, method: object, granted: Bools) -> pd.DataFrame:
+    """A row for everyone and then one for each group."""
     sums = ledger.sums(granted, fold.testing.group, len(fold.cases.groups.names))
     sums = {name: np.r_[values.sum(), values] for name, values in sums.items()}
-    return {
+    columns: dict[str, Any] = {
+        "split": fold.split.number,
+        "method": method,
+        "group": [EVERYONE, *fold.cases.groups.names],
         "n": sums["n"].astype(int),
         **ratios(sums, selective=fold.selective),
         **{name: sums[name] for name in ("amount_lent", "profit") if name in sums},
         "n_good": sums["good"].astype(int),
         "n_bad": sums["bad"].astype(int),
     }
+    return pd.DataFrame(columns)

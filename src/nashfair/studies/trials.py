@@ -10,7 +10,6 @@ from nashfair.errors import InputError
 from nashfair.randomness import Stream
 from nashfair.studies import methods
 from nashfair.studies.folds import Fold
-from nashfair.studies.labels import EVERYONE
 from nashfair.studies.measures import Ledger, by_group
 
 
@@ -41,9 +40,7 @@ def try_methods(fold: Fold, names: Sequence[str], fitting: methods.Fitting, seed
             if rule is None
             else methods.decide_at_rate(rule, fold.batch, ~test, rate, lotteries)[test]
         )
-        groups = [EVERYONE, *fold.cases.groups.names]
-        keys = {"split": fold.split.number, "method": name, "group": groups}
-        trial.metrics.append(pd.DataFrame(keys | by_group(fold, ledger, granted)))
+        trial.metrics.append(by_group(fold, ledger, name, granted))
     return trial
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from nashfair.tables.files import atomic
+from nashfair.tables.files import atomic, save
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"\s*[+\-]?[\d.,]*(?:[eE][+\-]?\d+)?%?\s*"
@@ -20,6 +20,12 @@ def write_csv(table: pd.DataFrame, path: str | Path) -> None:
     safe.columns = pd.Index(_as_text(pd.Series(table.columns)))
     with atomic(path) as partial:
         safe.to_csv(partial, index=False, float_format="%.12g", lineterminator="\n")
+
+
+def keep_table(table: pd.DataFrame, csv: str | Path, kept: str | Path) -> None:
+    """Write the CSV for people, and a pickle for later jobs, in which labels stay as they are."""
+    write_csv(table, csv)
+    save(table, kept)
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:

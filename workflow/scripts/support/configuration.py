@@ -37,16 +37,29 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
 def resolved(config: Config, given: Config) -> Config:
     """The checked config. `given` is the user's part, which Snakemake has merged in."""
     result = merged(_shipped(), config)  # for the order of keys, which is that of the tables
-    if isinstance(studies := given.get("studies"), Mapping):
-        for name, study in studies.items():
-            # A whole study replaces a shipped one of its name; a part of one adjusts it.
-            if isinstance(study, Mapping) and {"table", "outcome"} <= set(study):
-                result["studies"][str(name)] = merged({}, study)
+    studies = given.get("studies")
+    for name, study in studies.items() if isinstance(studies, Mapping) else ():
+        # A whole study replaces a shipped one of its name; a part of one adjusts it.
+        if isinstance(study, Mapping) and {"table", "outcome"} <= set(study):
+            result["studies"][str(name)] = merged({}, study)
     for kind in OVERRIDES:
         if isinstance(result.get(kind), Mapping):  # an override keeps its nulls until it is used
             own = {str(name): override for name, override in config.get(kind, {}).items()}
             result[kind] = {name: own.get(name, kept) for name, kept in result[kind].items()}
-    return checked(result, "the config")
+    checked(result, "the config")
+    for name, override in _shipped().get("variants", {}).items():
+        if _varies_a_study_that_is_gone(override, result):
+            result.get("variants", {}).pop(name, None)
+    return result
+
+
+def _varies_a_study_that_is_gone(override: Config, config: Config) -> bool:
+    """Whether the shipped study was dropped, or replaced by one on another table."""
+    now, shipped = config.get("studies", {}), _shipped().get("studies", {})
+    return any(
+        name not in now or now[name]["table"] != shipped.get(name, now[name])["table"]
+        for name in override.get("studies", {})
+    )
 
 
 def checked(config: Config, origin: str) -> Config:

@@ -64,8 +64,6 @@ class Plan:
             if name in _RESERVED[kind]:
                 raise InputError(f"`{kind}.{name}`: the tables use this name. Choose another.")
             config = merged(self.runs[MAIN], override)
-            if RECIDIVISM not in self.studies and RECIDIVISM in config.get("studies", {}):
-                continue  # it varies a study that was dropped
             run = added[name] = f"{kind[:-1]}-{name}"
             self.runs[run] = _for_claims(checked(config, f"`{kind}.{name}`"))
         return added

@@ -64,4 +64,11 @@ STAGES = {
     "draw_splits": Stage(_keys("seed", "test_share"), ("read_cases",)),
     "score_splits": Stage(_classifier, ("draw_splits",)),
     "try_methods": Stage(_keys("seed", "methods", *_FITTING), ("score_splits", "value_cases")),
+    # No variant makes these, so what they build on need not be said.
+    "score_all_rows": Stage(_classifier),
+    "decide_new_cases": Stage(_keys("seed", "method", "apply_to_sheet", *_FITTING)),
+    "summarise_study": Stage(_keys("seed", "test_share", "small_group", "resamples")),
+    "sweep_frontier": Stage(_keys("test_share", "small_group", "frontier", *_FITTING)),
+    "simulate_study": Stage(_keys("seed", "simulation")),
+    "write_report": Stage(dict),
 }

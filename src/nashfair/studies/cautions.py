@@ -1,0 +1,111 @@
+"""What a reader must know before trusting a study's numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nashfair.errors import counted, listing
+from nashfair.names import METHODS
+from nashfair.policies.nash import NashRule
+from nashfair.policies.pleiss import PleissRule
+from nashfair.scores.scale import logit
+from nashfair.studies.folds import Fold
+from nashfair.studies.trials import Trial
+from nashfair.tables.text import fold as folded
+
+#: A break-even is far from the cut-off if their odds differ by more than this factor.
+_FAR = 2
+#: A probability is suspect if its mean misses the rate of good outcomes by more than this.
+_MISCALIBRATED = 0.1
+#: Few honest classifiers remove so large a share of the errors of always guessing the majority.
+_TOO_GOOD = 0.9
+
+
+def cautions(fold: Fold, trial: Trial) -> list[str]:
+    unfitted = [f"{METHODS[name]} can't be fitted. {why}" for name, why in trial.unfitted.items()]
+    checks = (_outcomes(fold), _score(fold), _operating_point(fold, trial), _parity(fold, trial))
+    return [*(caution for check in checks for caution in check), *unfitted]
+
+
+def uses_of_groups(fold: Fold) -> list[str]:
+    """The ways besides group weights in which a group column reaches the decisions."""
+    columns = fold.cases.columns
+    groups = {folded(name) for name in columns.groups}
+    users = {"the classifier": columns.inputs, "the utilities": fold.valuation.values.wanted}
+    return [user for user, names in users.items() if groups.intersection(map(folded, names))]
+
+
+def _outcomes(fold: Fold) -> Iterator[str]:
+    if fold.selective:
+        yield (
+            "Error rates can't be measured: outcomes are known only for cases that your rule "
+            "grants. On such rows every group has a false positive rate of 1 and a false negative "
+            "rate of 0, which looks perfectly fair and says nothing. NWP runs without its fairness "
+            "step, and what is said of refused cases rests on the score alone."
+            + " If your rule does refuse some, give its `cutoff`."
+            * (fold.split.scores.cutoff is None)
+        )
+    if unknown := int((~fold.cases.labelled).sum()):
+        yield (
+            f"No outcome is known for {counted(unknown, 'row')} of {len(fold.cases):,}. They count "
+            "in grant rates and in expected welfare and profit, which use the score's probability. "
+            "They are left out of calibration and error rates, which mislead if the outcomes are "
+            "missing because those cases were refused."
+        )
+
+
+def _score(fold: Fold) -> Iterator[str]:
+    good, batch = fold.cases.good[fold.train], fold.training
+    granted, scale = batch.epsilon >= 0, fold.cases.columns.scale
+    if scale is None:
+        if granted.all() or not granted.any():
+            yield (
+                f"The SVM {'grants' if granted.all() else 'refuses'} every training row, as it "
+                "does if one outcome is rare or the features say little, and its error rates "
+                "say nothing about fairness. If the table holds only approved cases, error rates "
+                "can't be measured at all. Consider giving your own score and cut-off."
+            )
+        elif (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
+            yield (
+                f"The SVM is right on {(granted == good).mean():.1%} of the training rows. Check "
+                "that no feature gives the outcome away."
+            )
+        return
+    rank = fold.cases.inputs.iloc[:, 0][fold.train].rank().to_numpy()
+    if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
+        yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
+    if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
+        yield (
+            f"Your score expects {batch.probability.mean():.0%} good outcomes and the table has "
+            f"{good.mean():.0%}. It is used as given; `kind: rank` would calibrate it."
+        )
+
+
+def _operating_point(fold: Fold, trial: Trial) -> Iterator[str]:
+    rule = trial.rules.get("nwp")
+    if not isinstance(rule, NashRule) or rule.settings.reading == "deltas":
+        return
+    break_even = rule.explain(fold.training)["break_even"]
+    if np.isnan(break_even).mean() > 0.5:
+        yield (
+            "In most cases these utilities favour the same decision whatever the outcome, so "
+            "there is no break-even probability. Check the cells."
+        )
+        return
+    own = fold.split.scores.cutoff
+    median, cutoff = float(np.nanmedian(break_even)), 0.5 if own is None else own
+    if np.ptp(logit(np.array([median, cutoff]))) > np.log(_FAR):
+        yield (
+            f"The utilities are far from the cut-off: they break even at a {median:.0%} chance of "
+            f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. NWP then "
+            f"mostly grants {'more' if median < cutoff else 'less'} across the board, so compare "
+            "the methods at equal grant rates too."
+        )
+
+
+def _parity(fold: Fold, trial: Trial) -> Iterator[str]:
+    names, rule = fold.cases.groups.names, trial.rules.get("calibrated_eq_odds")
+    if isinstance(rule, PleissRule) and (shortfall := rule.shortfall(names)):
+        yield shortfall
+    if len(names) == 1:
+        yield f"There is only one group, {listing(names)}, so there is no gap to measure."

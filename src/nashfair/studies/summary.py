@@ -1,0 +1,68 @@
+"""All that a study's report says about its splits."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nashfair.studies.cautions import cautions, uses_of_groups
+from nashfair.studies.folds import Fold
+from nashfair.studies.overview import overview
+from nashfair.studies.resampling import bootstrap
+from nashfair.studies.trials import Trial, metrics_table
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    baseline: str
+    #: Rows by group, and the groups too small to judge.
+    sizes: dict[str, int]
+    small: Sequence[str]
+    intervals: pd.DataFrame
+    at_equal_rates: pd.DataFrame
+    overview: pd.DataFrame
+    #: Whether any outcome is missing, so that expected values must stand in for realised ones.
+    incomplete: bool
+    notes: Sequence[str]
+    cautions: Sequence[str]
+    uses_of_groups: Sequence[str]
+
+    def metric(self, name: str) -> str:
+        """The form of a welfare or profit metric that covers every case."""
+        return f"expected_{name}" if self.incomplete else name
+
+
+def summarise(
+    folds: Callable[[], Iterable[Fold]],
+    trials: Sequence[Trial],
+    small: Sequence[str],
+    resamples: int,
+    seed: int,
+) -> Summary:
+    """`folds` gives the folds anew on each call, so that only one is in memory at a time."""
+    first = next(iter(folds()))
+    cases, warned, uses = first.cases, cautions(first, trials[0]), uses_of_groups(first)
+    del first
+    # Changes are paired, so a method counts only if every split could fit it.
+    fitted = [name for name in trials[0].rules if all(name in t.rules for t in trials)]
+    own, equal = (
+        bootstrap(cases, zip(folds(), decisions, strict=True), resamples, seed)
+        for decisions in (
+            [{name: t.granted[name] for name in fitted} for t in trials],
+            [{name: t.granted_at_equal_rate[name] for name in fitted} for t in trials],
+        )
+    )
+    metrics = metrics_table(trials)
+    return Summary(
+        baseline=cases.baseline,
+        sizes=dict(zip(cases.groups.names, np.bincount(cases.groups.codes).tolist(), strict=True)),
+        small=small,
+        intervals=own,
+        at_equal_rates=equal,
+        overview=overview(metrics[metrics["method"].isin(fitted)], small),
+        incomplete=not cases.labelled.all(),
+        notes=cases.notes,
+        cautions=warned,
+        uses_of_groups=uses,
+    )

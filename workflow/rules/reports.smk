@@ -1,0 +1,200 @@
+# A study's report, and the tables and decisions that go with it.
+
+
+rule score_all_rows:
+    """The classifier for the audit and for new cases."""
+    input:
+        cases=shared(rules.read_cases),
+    output:
+        scorer="results/work/main/studies/{study}/scorer.pkl",
+        scores="results/work/main/studies/{study}/all_scores.pkl",
+    log:
+        "logs/studies/{study}/score_all_rows.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(10),
+        runtime=minutes_for_inputs(1),
+    params:
+        settings=settings("score_all_rows"),
+        code=fingerprint("score_all_rows"),
+    script:
+        "../scripts/score_all_rows.py"
+
+
+rule audit_score:
+    """The user's own rule on all rows."""
+    input:
+        cases=shared(rules.read_cases),
+        scores=rules.score_all_rows.output.scores,
+    output:
+        csv="results/studies/{study}/audit.csv",
+        kept="results/work/main/studies/{study}/audit.pkl",
+    log:
+        "logs/studies/{study}/audit_score.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(2),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        code=fingerprint("audit_score"),
+    script:
+        "../scripts/audit_score.py"
+
+
+rule decide_new_cases:
+    """Each new case, with its decision and why."""
+    input:
+        cases=shared(rules.read_cases),
+        valuation=shared(rules.value_cases),
+        scores=rules.score_all_rows.output.scores,
+        scorer=rules.score_all_rows.output.scorer,
+        new_cases=lambda w: user_file(w.study, "apply_to"),
+    output:
+        csv="results/studies/{study}/decisions.csv",
+        kept="results/work/main/studies/{study}/new_cases.pkl",
+    log:
+        "logs/studies/{study}/decide_new_cases.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(20),
+        runtime=minutes_for_inputs(0.5),
+    params:
+        settings=settings("decide_new_cases"),
+        code=fingerprint("decide_new_cases"),
+    script:
+        "../scripts/decide_new_cases.py"
+
+
+rule summarise_study:
+    """Intervals for every method and group."""
+    input:
+        cases=shared(rules.read_cases),
+        valuation=shared(rules.value_cases),
+        scores=all_shards(rules.score_splits),
+        trials=all_shards(rules.try_methods),
+    output:
+        csv="results/studies/{study}/intervals.csv",
+        kept="results/work/main/studies/{study}/summary.pkl",
+    log:
+        "logs/studies/{study}/summarise_study.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(8),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        settings=settings("summarise_study"),
+        code=fingerprint("summarise_study"),
+    script:
+        "../scripts/summarise_study.py"
+
+
+rule sweep_frontier:
+    """NWP over a grid of w_inst and strength."""
+    input:
+        cases=shared(rules.read_cases),
+        valuation=shared(rules.value_cases),
+        scores=all_shards(rules.score_splits),
+        trials=all_shards(rules.try_methods),
+    output:
+        csv="results/studies/{study}/frontier.csv",
+        kept="results/work/main/studies/{study}/frontier.pkl",
+    log:
+        "logs/studies/{study}/sweep_frontier.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(5),
+        runtime=minutes_for_inputs(0.5),
+    params:
+        settings=settings("sweep_frontier"),
+        code=fingerprint("sweep_frontier"),
+    script:
+        "../scripts/sweep_frontier.py"
+
+
+rule simulate_study:
+    """The lending simulation on the study's own people."""
+    input:
+        cases=shared(rules.read_cases),
+        valuation=shared(rules.value_cases),
+        scores=all_shards(rules.score_splits),
+        trials=all_shards(rules.try_methods),
+    output:
+        csv="results/studies/{study}/simulation.csv",
+        kept="results/work/main/studies/{study}/outlook.pkl",
+    log:
+        "logs/studies/{study}/simulate_study.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(5),
+        runtime=minutes_for_inputs(0.1),
+    params:
+        settings=settings("simulate_study"),
+        code=fingerprint("simulate_study"),
+    script:
+        "../scripts/simulate_study.py"
+
+
+rule plot_study:
+    """A figure of the report."""
+    input:
+        summary=rules.summarise_study.output.kept,
+        table=branch(
+            lambda w: w.figure != "gains", "results/work/main/studies/{study}/{figure}.pkl", []
+        ),
+    output:
+        "results/studies/{study}/{figure}.svg",
+    log:
+        "logs/studies/{study}/plot_{figure}.log",
+    wildcard_constraints:
+        figure="gains|frontier|outlook",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        code=lambda w: fingerprint("plot_study", f"nashfair.figures.{w.figure}"),
+    script:
+        "../scripts/plot_study.py"
+
+
+rule write_report:
+    """The study on one page. Building it builds the study's other files."""
+    input:
+        unpack(report_parts),
+        metrics=rules.tabulate_metrics.output,
+        summary=rules.summarise_study.output.kept,
+    output:
+        report(
+            "results/studies/{study}/report.html",
+            caption="../report/study.rst",
+            category="Studies",
+            labels={"study": "{study}"},
+        ),
+    log:
+        "logs/studies/{study}/write_report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        settings=settings("write_report"),
+        code=fingerprint("write_report", "nashfair.pages.templates"),
+    script:
+        "../scripts/write_report.py"
+
+
+rule studies:
+    """Every study's report, without the replication."""
+    input:
+        expand(rules.write_report.output, study=PLAN.studies),

@@ -1,0 +1,26 @@
+"""Decide the cases of `apply_to`."""
+
+from nashfair.studies.decisions import decide_new_cases
+from nashfair.tables.files import load, save
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+from support.studying import fitting, folds
+
+
+def main(job: Job) -> None:
+    settings = job.params.settings
+    decided = decide_new_cases(
+        str(job.input.new_cases),
+        settings.get("apply_to_sheet"),
+        next(folds(job)),
+        load(job.input.scorer),
+        settings["method"],
+        fitting(job),
+        settings["seed"],
+    )
+    write_csv(decided.table, job.output.csv)
+    save(decided.notes, job.output.kept)
+
+
+if __name__ == "__main__":
+    run(main)

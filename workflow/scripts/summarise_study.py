@@ -1,0 +1,23 @@
+"""Pool a study's splits, with intervals, and gather what a reader must be warned of."""
+
+import pandas as pd
+
+from nashfair.studies.overview import small_groups
+from nashfair.studies.summary import summarise
+from nashfair.tables.files import load, load_shards, save
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+from support.studying import folds
+
+
+def main(job: Job) -> None:
+    settings, trials = job.params.settings, list(load_shards(job.input.trials))
+    small = small_groups(load(job.input.cases), settings["test_share"], settings["small_group"])
+    summary = summarise(lambda: folds(job), trials, small, settings["resamples"], settings["seed"])
+    both = {"own": summary.intervals, "equal": summary.at_equal_rates}
+    write_csv(pd.concat(both, names=["grant_rate"]).reset_index(level=0), job.output.csv)
+    save(summary, job.output.kept)
+
+
+if __name__ == "__main__":
+    run(main)
