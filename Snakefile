@@ -1,9 +1,11 @@
+import os
+
 from snakemake.utils import min_version
 
 min_version("9.27")
 
 
-configfile: workflow.source_path("config/config.yaml")
+configfile: os.path.join(str(workflow.current_basedir), "config", "config.yaml")
 
 
 report: "workflow/report/workflow.rst"

@@ -13,7 +13,7 @@ publisher_urls:
 shards: {replicates: 1000, splits: 50}
 
 # These three sections hold for the simulation and for every study.
-svm: {kernel: linear, C: 1.0, gamma: 0.5, max_iterations: 10000000}
+svm: {kernel: linear, C: 1.0, gamma: 0.5, class_weight: none, max_iterations: 10000000}
 pleiss: {cost: weighted}
 nwp:
   goal: mixed

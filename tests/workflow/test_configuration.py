@@ -39,6 +39,7 @@ def test_the_config_and_the_python_api_have_the_same_defaults():
         ({"simulation": {"epochs": None}}, "`simulation.epochs` needs a value"),
         ({"simulation": {"lending": {"harm": 1}}}, "would leave no income"),
         ({"studies": {"x": STUDY | {"features": ["a"]}}}, "either `features`.*or your own `score`"),
+        ({"studies": {"x": STUDY | {"table": "{year}.csv"}}}, "rename the file"),
         ({"studies": {"my loans": STUDY}}, "A name becomes a folder"),
     ],
 )

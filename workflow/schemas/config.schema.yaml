@@ -12,6 +12,10 @@ $defs:
   labels: &labels
     type: [string, number, boolean, array]
     items: {type: [string, number, boolean]}
+  file: &file
+    type: string
+    pattern: "^[^{}]+$"
+    errorMessage: Snakemake takes braces in a path for a wildcard, so rename the file
   section: &section {type: object, additionalProperties: false}
   named: &named
     type: object
@@ -25,6 +29,9 @@ $defs:
       kernel: {enum: [linear, rbf], description: "The SVM's kernel."}
       C: {<<: *positive, description: "The penalty on hinge loss."}
       gamma: {<<: *positive, description: "The width of `rbf`. It has no effect on `linear`."}
+      class_weight:
+        enum: [none, balanced]
+        description: "`balanced` makes both outcomes count equally. Use it if one is so rare that the SVM grants everyone."
       max_iterations: {<<: *count, description: "A fit that has not converged by then is an error."}
   pleiss: &pleiss
     <<: *section
@@ -154,7 +161,7 @@ properties:
       errorMessage: Give either `features`, to train the SVM, or your own `score`, but not both
       properties:
         <<: *study_options
-        table: {type: string, description: "A CSV, TSV, xlsx or Parquet file, relative to the folder that you run in."}
+        table: {<<: *file, description: "A CSV, TSV, xlsx or Parquet file, relative to the folder that you run in."}
         encoding: {type: string, description: "The encoding of text files, if not UTF-8: `cp1252`, say."}
         decimal: {enum: [".", ","], description: "The decimal mark. Needed only if the file leaves it in doubt."}
         sheet: {type: string, description: "The worksheet. Needed only if several have the study's columns."}
@@ -199,7 +206,7 @@ properties:
               additionalProperties: *expression
               description: Named expressions, for use inside the others.
         standing: {<<: *expression, description: "Income or the like, for f_welfare. `lending` implies its income."}
-        apply_to: {type: string, description: "A file of new cases to decide."}
+        apply_to: {<<: *file, description: "A file of new cases to decide."}
         apply_to_sheet: {type: string, description: "Its worksheet, if several have the columns."}
         svm: {<<: *svm, description: "Overrides the section `svm` for this study."}
         nwp: {<<: *nwp, description: "Overrides the section `nwp` for this study."}

@@ -1,6 +1,5 @@
 """A study's people and bank over the epochs, by policy."""
 
-
 import pandas as pd
 from matplotlib.figure import Figure
 

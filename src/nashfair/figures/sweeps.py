@@ -20,7 +20,8 @@ def plot_sweep(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
         look = style.points(point["method"])
         axes.plot(point[x], point[y], **look, markersize=6.5, markeredgecolor="white", mew=0.6)
     strongest = grid[grid["strength"] == grid["strength"].max()].dropna(subset=[x, y])
-    for _, end in strongest.iloc[[0, -1] if len(strongest) else []].iterrows():
+    ends = pd.concat([strongest.head(1), strongest.tail(1)]).drop_duplicates([x, y], keep=False)
+    for _, end in ends.iterrows():
         axes.annotate(
             f"w = {end['institution_weight']:g}",
             (end[x], end[y]),

@@ -15,6 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
+from nashfair.scores.scale import Scale
 
 _FOLDS = 5
 
@@ -26,6 +27,13 @@ class Svm:
     #: The width of the kernel `rbf`; a linear kernel has none.
     gamma: float | None
     max_iterations: int
+    #: `balanced` makes both outcomes count equally, however rare one is. It is not the paper's.
+    class_weight: Literal["none", "balanced"] = "none"
+
+    @property
+    def scale(self) -> Scale:
+        """A balanced SVM's boundary is not at p = 0.5, so comparators get it as their cut-off."""
+        return Scale("margin", cutoff=0.0 if self.class_weight == "balanced" else None)
 
     def fit(self, features: pd.DataFrame, good: Bools) -> Pipeline:
         return self._converged(self._pipeline(features).fit, features, good)
@@ -45,14 +53,12 @@ class Svm:
                 ("categories", one_hot, list(features.columns.drop(numeric))),
             ]
         )
+        weights = "balanced" if self.class_weight == "balanced" else None
+        shared = {"C": self.C, "max_iter": self.max_iterations, "class_weight": weights}
         if self.kernel == "rbf":
-            return make_pipeline(
-                encode, SVC(C=self.C, gamma=self.gamma, max_iter=self.max_iterations)
-            )
+            return make_pipeline(encode, SVC(gamma=self.gamma, **shared))
         # The problem is convex: the random state orders the solver's steps and nothing more.
-        return make_pipeline(
-            encode, LinearSVC(loss="hinge", C=self.C, max_iter=self.max_iterations, random_state=0)
-        )
+        return make_pipeline(encode, LinearSVC(loss="hinge", random_state=0, **shared))
 
     def _converged(self, fit: Any, *arguments: Any) -> Any:
         with warnings.catch_warnings(action="error", category=ConvergenceWarning):

@@ -63,7 +63,8 @@ def _score(fold: Fold) -> Iterator[str]:
                 f"The SVM {'grants' if granted.all() else 'refuses'} every training row, as it "
                 "does if one outcome is rare or the features say little, and its error rates "
                 "say nothing about fairness. If the table holds only approved cases, error rates "
-                "can't be measured at all. Consider giving your own score and cut-off."
+                "can't be measured at all. Set `svm: {class_weight: balanced}` in the study, or "
+                "give your own score and cut-off."
             )
         elif (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
             yield (

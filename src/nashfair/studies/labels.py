@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Ints
 from nashfair.errors import InputError, listing
@@ -13,6 +14,7 @@ from nashfair.tables.table import Labels, Table
 
 MOST_GROUPS = 500
 EVERYONE = "all"
+_FLAGS = ("true", "false", "yes", "no", "y", "n")
 
 
 class Groups(NamedTuple):
@@ -65,7 +67,10 @@ def groups(table: Table, columns: Sequence[str]) -> Groups:
             f"{len(first):,} groups, and the limit is {MOST_GROUPS}. Use fewer or coarser columns."
         )
     keys = [tuple(column.keys[column.codes[row]] for column in labels) for row in first]
-    names = [" / ".join(column.names[column.codes[row]] for column in labels) for row in first]
+    shown = [
+        _shown(name, column, len(columns) > 1) for name, column in zip(columns, labels, strict=True)
+    ]
+    names = [" / ".join(by_row[row] for by_row in shown) for row in first]
     return Groups(codes, keys, _distinct(names))
 
 
@@ -92,6 +97,13 @@ def _group_labels(table: Table, name: str) -> Labels:
             f'where: "not missing(`{name}`)".',
         )
     return labels
+
+
+def _shown(name: str, labels: Labels, intersected: bool) -> NDArray[np.object_]:
+    """Each row's label. In an intersection, a bare code gets its column's name: white=1."""
+    coded = intersected and all(key.isdigit() or key in _FLAGS for key in labels.keys)
+    spelt = [f"{name}={key}" for key in labels.keys] if coded else labels.names
+    return np.array(spelt, dtype=object)[labels.codes]
 
 
 def _distinct(names: list[str]) -> list[str]:

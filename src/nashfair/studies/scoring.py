@@ -32,7 +32,7 @@ def fit_scorer(cases: Cases, train: Bools, svm: Svm | None) -> Scorer:
         return Scorer(None, calibrated(scale, inputs.iloc[:, 0].to_numpy(), good))
     assert svm is not None
     held_out = svm.held_out_margins(inputs, good)
-    return Scorer(svm.fit(inputs, good), calibrated(Scale("margin"), held_out, good))
+    return Scorer(svm.fit(inputs, good), calibrated(svm.scale, held_out, good))
 
 
 def score_split(cases: Cases, number: int, test: Bools, svm: Svm | None) -> ScoredSplit:

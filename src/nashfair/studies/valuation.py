@@ -115,12 +115,13 @@ def value_table(table: Table, values: Values) -> Valuation:
 
 
 def _require_survivable(loans: Loans, columns: LoanColumns, table: Table) -> None:
-    if (ruined := loans.terms.harm * loans.amount >= loans.income).any():
+    harm = loans.terms.harm
+    if (ruined := harm * loans.amount >= loans.income).any():
         largest = (loans.amount / loans.income).max()
         raise InputError(
             f"{table.source.path}, {rows_named(table.rows[ruined])}: {columns.amount!r} is at "
-            f"least {1 / loans.terms.harm:.3g} times {columns.income!r}, so the borrower's utility "
+            f"least {1 / harm:.3g} times {columns.income!r}, so the borrower's utility "
             "after a default would not be positive. Check that both are in the same unit, set "
             f"`utilities.lending.harm` below {0.995 / largest:.3g}, or leave the rows out of a "
-            "study with `where`."
+            f'study with where: "{columns.amount} / ({columns.income}) < {0.995 / harm:.3g}".'
         )

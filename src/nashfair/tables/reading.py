@@ -57,7 +57,10 @@ def _delimited(source: Source, wanted: set[str]) -> Table:
     with Path(source.path).open(encoding=encoding, newline="") as file:
         top = list(islice(file, _HEADER_WITHIN))
         if any("\0" in line for line in top):
-            raise UnicodeError
+            raise InputError(
+                f"{source.path} has NUL characters. If it is UTF-16 text, set `encoding: utf-16`; "
+                "if not, save it again as CSV."
+            )
         headers = {mark: _best_header(_split(top, mark), wanted) for mark in ",;\t|"}
         delimiter = max(headers, key=lambda mark: headers[mark][0])
         title = headers[delimiter][1]

@@ -16,8 +16,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The text as it is compared: tidy, and without letter case."""
-    return tidy(text).casefold()
+    """The text as it is compared: tidy, and without letter case or full-width forms."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def label(text: str) -> str:

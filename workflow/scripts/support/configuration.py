@@ -118,7 +118,7 @@ def _described(error: ValidationError) -> Iterator[str]:
     elif error.validator == "oneOf":
         yield f"`{place}`: {error.schema['errorMessage']}."
     elif error.validator == "pattern":
-        yield f"`{place}.{error.instance}`: {error.schema['errorMessage']}"
+        yield f"`{place}`, {error.instance!r}: {error.schema['errorMessage']}"
     else:
         yield f"`{place}`: {error.message}."
 

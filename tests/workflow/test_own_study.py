@@ -1,0 +1,126 @@
+"""A user's table, through the workflow to its report."""
+
+import os
+import re
+import sys
+from html import escape
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from helpers import ROOT, Project, run
+from nashfair.studies.overview import overview
+
+
+def example(name):
+    return yaml.safe_load((ROOT / "config/examples" / f"{name}.yaml").read_text())
+
+
+def test_the_compas_audit_reproduces_propublicas_table(project):
+    project.run("results/studies/compas_audit/report.html", **example("compas_audit"))
+    audit = project.table("studies/compas_audit/audit.csv").set_index("group")
+    cells = ["granted_good", "refused_good", "granted_bad", "refused_bad"]
+    assert audit.loc[["all", "African-American", "Caucasian"], cells].to_numpy().tolist() == [
+        [2681, 1282, 1216, 2035],
+        [990, 805, 532, 1369],
+        [1139, 349, 461, 505],
+    ]
+    page = (project.folder / "results/studies/compas_audit/report.html").read_text()
+    assert re.search(r"Too small to judge[^<]*:\s+Asian, Native American\.", page)
+
+
+def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
+    config = example("adult")
+    config["studies"]["adult_race"]["splits"] = 3
+    project.run("results/studies/adult_race/metrics.csv", **config)
+    found = overview(project.table("studies/adult_race/metrics.csv"), []).set_index("method")
+    assert found["accuracy"]["svm"] == pytest.approx(0.8511, abs=0.004)
+    assert found["accuracy"]["nwp_balanced"] > found["accuracy"]["svm"] - 0.003
+    assert found["gap"]["nwp_balanced"] < found["gap"]["svm"]
+
+
+def test_the_guides_commands_work_and_download_nothing(tmp_path):
+    guide = (ROOT / "docs/your-study.md").read_text()
+    [study] = re.findall(r"```yaml\n(studies:.*?)```", guide, re.DOTALL)
+    assert yaml.safe_load(study) == example("lending")
+
+    for name in ("Snakefile", "workflow", "config", "environment.yml"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for commands in re.findall(r"```sh\n(.*?)```", guide, re.DOTALL):
+        run(["bash", "-ec", commands.replace("./run ", "")], tmp_path, env=env)
+
+    assert {path.name[:9] for path in (tmp_path / "data").iterdir()} == {"synthetic"}
+    results = tmp_path / "results/studies/synthetic_loans"
+    assert {path.name for path in results.glob("*.csv")} == set(
+        re.findall(r"^\| `(\w+\.csv)`", guide, re.MULTILINE)
+    )
+    new = pd.read_csv(tmp_path / "data/synthetic_applicants.csv", dtype=str)
+    assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
+    opening = " ".join(re.sub("<.*?>", "", (results / "report.html").read_text()).split())
+    [quoted] = re.findall(r"(?:^> .*\n)+", guide, re.MULTILINE)
+    assert " ".join(quoted.replace("> ", "").split()) in opening
+
+
+HOSTILE = ["<script>alert(1)</script>", r"$\frac{$ & {x}", "=SUM(A1)", "All", "_日本"]
+STUDY = {
+    "table": "my loans $2026.csv",
+    "outcome": {"column": "Paid", "good": True},
+    "groups": ["<b>who</b>"],
+    "score": {"column": "credit score", "kind": "rank", "higher_is": "better", "cutoff": 600},
+    "utilities": {"lending": {"amount": "loan", "income": 50, "interest": 0.1, "loss": 0.5}},
+    "apply_to": "my loans $2026.csv",
+    "simulation": {"replicates": 5},
+}
+
+
+@pytest.fixture
+def messy(tmp_path):
+    rng = np.random.default_rng(0)
+    score = rng.integers(400, 850, 1000)
+    paid = np.where(rng.random(1000) < score / 850, "yes", "No")
+    table = pd.DataFrame({"<b>who</b>": HOSTILE * 200, "Credit Score": score, "paid": paid})
+    table["loan"] = rng.uniform(1, 40, 1000).round(2)
+    text = "Export\r\n\r\n" + table.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
+    (tmp_path / STUDY["table"]).write_text(text, encoding="utf-8-sig")
+    return Project(tmp_path)
+
+
+def test_users_text_stays_text_and_the_input_is_not_touched(messy):
+    before = (messy.folder / STUDY["table"]).read_bytes()
+    messy.run("results/studies/mine/report.html", studies={"mine": STUDY})
+    assert (messy.folder / STUDY["table"]).read_bytes() == before
+    assert not (messy.folder / "data").exists()
+
+    results = messy.folder / "results/studies/mine"
+    page = (results / "report.html").read_text()
+    assert "<script" not in page
+    assert "<b>who" not in page
+    drawn = "".join(ElementTree.parse(results / "gains.svg").getroot().itertext())
+    for label in HOSTILE:
+        assert escape(label) in page
+        assert label in drawn
+    for path in results.glob("*.csv"):
+        assert not re.search(r'(?:^|,)"?=', path.read_text(), re.MULTILINE), path
+    groups = set(messy.table("studies/mine/metrics.csv")["group"])
+    assert {"all", "All (group)", "'=SUM(A1)"} < groups
+
+
+def test_bad_input_is_explained_on_the_console_without_a_traceback(messy):
+    study = STUDY | {"outcome": {"column": "payd", "good": True}}
+    printed = messy.run("results/studies/mine/report.html", studies={"mine": study}, succeeds=False)
+    assert "my loans $2026.csv has no column 'payd'. Did you mean 'paid'?" in printed[-600:]
+    assert "Traceback" not in printed
+
+
+def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
+    # A bank that loses everything on a default refuses borrowers who have nothing to lose.
+    lending = STUDY["utilities"]["lending"] | {"loss": 1, "harm": 0}
+    study = STUDY | {"utilities": {"lending": lending}, "nwp": {"goal": "profit"}}
+    messy.run("results/studies/mine/report.html", studies={"mine": study})
+    page = (messy.folder / "results/studies/mine/report.html").read_text()
+    assert "<b>NWP leaves every group worse off</b>" in page
