@@ -1,4 +1,4 @@
-"""Array types and the two array idioms that every layer uses."""
+"""Array types and the array idioms that every layer uses."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,6 +1,9 @@
 """Independent random streams, so that no result depends on how the work is divided."""
 
+import hashlib
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -19,4 +22,29 @@ class Stream(IntEnum):
 
     def generator(self, seed: int, index: int = 0) -> np.random.Generator:
         """The stream of one replicate or split."""
-        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, index)))
+        return next(iter(Streams(self, seed, [index])))
+
+
+class Streams:
+    """One stream for each index. Each loop over them takes them up where the last left them.
+
+    They take turns on one generator and are seeded from a hash, because making a NumPy generator
+    takes as long as all of a replicate's draws. So use each before asking for the next.
+    """
+
+    def __init__(self, purpose: Stream, seed: int, indices: Iterable[int]) -> None:
+        self._bits = np.random.PCG64(0)
+        self._states = [_hashed_state(f"{seed} {purpose:d} {index}") for index in indices]
+
+    def __iter__(self) -> Iterator[np.random.Generator]:
+        generator = np.random.Generator(self._bits)
+        for place, state in enumerate(self._states):
+            self._bits.state = state
+            yield generator
+            self._states[place] = self._bits.state
+
+
+def _hashed_state(key: str) -> Any:
+    digest = hashlib.sha256(key.encode()).digest()
+    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    return {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 import plain_loop
 from nashfair.policies.hardt import HardtRule
@@ -12,9 +13,10 @@ from nashfair.randomness import Stream
 from nashfair.simulation import engine
 from nashfair.simulation.epoch import Scenario
 from nashfair.simulation.lenders import Lender, serve
+from nashfair.simulation.normal import normal_cdf
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Lending
 
 rng = np.random.default_rng(2)
 GROUP = rng.integers(3, size=900)
@@ -101,14 +103,18 @@ def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
     assert (found["selection_rate"][:, 1:] == [1, 0, 0, 0, 0, 0]).all()
 
 
+@pytest.mark.parametrize(("replicates", "size"), [(1500, 45), (700, 101), (5, 20_001)])
 @pytest.mark.parametrize("rule", ["nwp", HARDT])
-def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, monkeypatch):
-    lender = Lender(rule, NashSettings())
-    together = engine.simulate(lender, population(range(500)), POOL, SCENARIO, 7).metrics
+def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, replicates, size, monkeypatch):
+    def run(which):
+        lender = Lender(rule, NashSettings(goal="mixed" if size < 100 else "welfare"))
+        return engine.simulate(lender, population(which, size), POOL, SCENARIO, 7).metrics
+
+    together = run(range(replicates))
     monkeypatch.setattr(engine, "_DRAWN_AHEAD", 1)
-    alone = engine.simulate(lender, population(range(411, 412)), POOL, SCENARIO, 7).metrics
-    for name, values in alone.items():
-        assert values.tobytes() == together[name][411].tobytes(), name
+    for index in (1, replicates - 1):
+        for name, values in run(range(index, index + 1)).items():
+            assert values.tobytes() == together[name][index].tobytes(), name
 
 
 def test_a_population_has_equal_groups_and_the_stated_incomes():
@@ -117,3 +123,10 @@ def test_a_population_has_equal_groups_and_the_stated_incomes():
     assert all(len(set(row)) == 45 for row in people.people)
     assert np.allclose(np.sort(people.income)[:, [0, -1]], [100, 1000])
     assert population(range(1), size=3000).people.shape == (1, 3000)  # more than the pool holds
+
+
+def test_the_tabulated_normal_distribution_is_scipys():
+    x = np.r_[np.linspace(-12, 12, 1_000_003), -np.inf, np.inf]
+    found = normal_cdf(x)
+    assert np.abs(found - ndtr(x)).max() < 1e-11
+    assert (found.min() >= 0, found.max(), normal_cdf(np.zeros(1))[0]) == (True, 1, 0.5)

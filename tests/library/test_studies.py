@@ -24,8 +24,8 @@ from nashfair.studies.splits import draw_split
 from nashfair.studies.trials import metrics_table, try_methods
 from nashfair.studies.valuation import LoanColumns, Values, value_table
 from nashfair.tables.table import Source
+from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Lending
 
 rng = np.random.default_rng(4)
 BOOK = pd.DataFrame({"group": rng.choice(["a", "b"], 4000), "income": rng.uniform(20, 90, 4000)})

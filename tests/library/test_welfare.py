@@ -5,8 +5,9 @@ import pytest
 
 from nashfair.scores.rates import Confusion
 from nashfair.welfare import modulation, product, weights
+from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Cells, Lending, Stakes
+from nashfair.welfare.stakes import Cells, GivenStakes
 
 # income, loan, margin, relative weight; then p, up, down, U_decision, break-even, φ; the decision
 WORKED_EXAMPLE = [
@@ -32,7 +33,7 @@ def test_worked_example(income, loan, m, weight, numbers, granted):
 
 
 def test_the_deltas_reading_by_hand():
-    stakes = Stakes(Cells(*np.array([2, 1, 1, 1.5])), Cells(*np.array([3.0, 1, 1, 2])), 1)
+    stakes = GivenStakes(Cells(*np.array([2, 1, 1, 1.5])), Cells(*np.array([3.0, 1, 1, 2])), 1)
     # With w_inst w_i = 2 the cells are 12, 2, 2 and 6, so ΔNWP_1 = 10 and ΔNWP_0 = −4.
     found = modulation.appraise(0.1, -0.25, stakes, 4, 0.5, NashSettings(reading="deltas"))
     assert (found.u_decision, found.u_scaled, found.phi, found.granted) == (14, 1, 0.25, True)

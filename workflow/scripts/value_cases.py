@@ -2,7 +2,7 @@
 
 from nashfair.studies.valuation import LoanColumns, Values, value_table
 from nashfair.tables.files import load, save
-from nashfair.welfare.stakes import Lending
+from nashfair.welfare.lending import Lending
 from support.job import Job, run
 
 

@@ -1,19 +1,21 @@
 """Running the epochs. A replicate's result depends on the seed and its index alone."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import BLOCK, Floats, Ints, blocks
+from nashfair.arrays import Floats, Ints, blocks
 from nashfair.progress import reported
-from nashfair.randomness import Stream
+from nashfair.randomness import Stream, Streams
 from nashfair.simulation import metrics
 from nashfair.simulation.epoch import Draws, Scenario, Society, State, advance
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool, Population
 
+#: Replicates run in blocks of about so many people: enough to hide the cost of each NumPy
+#: call, and few enough to stay in cache.
+_PEOPLE_AT_ONCE = 65_536
 #: The most values of one kind that are drawn ahead of the epoch that uses them.
 _DRAWN_AHEAD = 2**20
 
@@ -30,7 +32,7 @@ def simulate(
 ) -> Trace:
     """Run one policy. Every policy meets the same people, requests and outcome noise."""
     replicates, people = population.income.shape
-    parts = list(blocks(replicates, max(1, BLOCK // people)))
+    parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
     traces = [
         _simulate_block(lender, population.take(rows), pool, scenario, seed)
         for rows in reported(parts, len(parts), "Blocks of replicates")
@@ -46,36 +48,26 @@ def _simulate_block(
 ) -> Trace:
     society = Society(pool.take(population.people), population.sizes, population.income)
     state = first = State.first(society, scenario)
-    history = defaultdict(list)
-    for name, values in metrics.of_state(state, society, lender.settings).items():
-        history[name].append(values)
+    states, rounds = [metrics.of_state(state, society, lender.settings)], []
     epochs = draws(population, scenario.epochs, seed, lottery=lender.randomised)
     for drawn in reported(epochs, scenario.epochs, "Epochs"):
         state, decided = advance(state, society, drawn, lender, scenario)
-        measured = metrics.of_state(state, society, lender.settings) | metrics.of_round(decided)
-        for name, values in measured.items():
-            history[name].append(values)
+        states.append(metrics.of_state(state, society, lender.settings))
+        rounds.append(decided)
 
-    undecided = [np.full(len(population.replicates), np.nan)]
-    return Trace(
-        {
-            name: np.stack(values if len(values) > scenario.epochs else undecided + values, axis=1)
-            for name, values in history.items()
-        },
-        np.array(
-            [
-                [metrics.histogram(values, society) for values in pair]
-                for pair in ((first.weight, state.weight), (first.income, state.income))
-            ]
-        ),
-    )
+    found = {name: np.stack([each[name] for each in states], axis=1) for name in states[0]}
+    for name, values in metrics.of_rounds(rounds).items():
+        found[name] = np.insert(values.T, 0, np.nan, axis=1)
+    pairs = ((first.weight, state.weight), (first.income, state.income))
+    histograms = [[metrics.histogram(values, society) for values in pair] for pair in pairs]
+    return Trace(found, np.array(histograms))
 
 
 def draws(population: Population, epochs: int, seed: int, *, lottery: bool) -> Iterator[Draws]:
     """Each epoch's draws, the same however many replicates or epochs are drawn at a time."""
     replicates, people = population.income.shape
-    normal = [Stream.EPOCHS.generator(seed, index) for index in population.replicates]
-    uniform = [Stream.LOTTERY.generator(seed, index) for index in population.replicates if lottery]
+    normal = Streams(Stream.EPOCHS, seed, population.replicates)
+    uniform = Streams(Stream.LOTTERY, seed, population.replicates if lottery else ())
     for ahead in blocks(epochs, max(1, _DRAWN_AHEAD // population.income.size)):
         count = ahead.stop - ahead.start
         normals = np.empty((replicates, count, 2, people))

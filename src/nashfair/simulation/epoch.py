@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.scores.rates import Confusion
 from nashfair.simulation.lenders import Applications, Lender, serve
+from nashfair.simulation.normal import normal_cdf
 from nashfair.simulation.population import Pool
 from nashfair.welfare import weights
+from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Lending
+from nashfair.welfare.stakes import Gains, Stakes
 
 #: The share of its capital that a bank always keeps, so that its log utility stays finite.
 _RESERVE = 1e-9
@@ -34,6 +34,15 @@ class Scenario:
     #: The income at which standing is 1.
     standing_unit: float
     lending: Lending
+
+    @cached_property
+    def borrowers_always_keener(self) -> bool:
+        """A party's break-even rises with the loan, so the largest and the smallest loan decide."""
+        terms, largest = self.lending, self.request_bounds[1]
+        if largest == np.inf or terms.harm * largest >= 1:
+            return False
+        up, down = np.log1p(np.array([terms.gain, -terms.harm]) * largest)
+        return bool(Gains(up, down).reluctance() <= terms.loss / (terms.loss + terms.interest))
 
 
 class Draws(NamedTuple):
@@ -57,15 +66,26 @@ class Society:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
+    def first_capital(self) -> Floats:
+        return self.first_income.sum(axis=-1, keepdims=True)
+
+    @cached_property
     def _starts(self) -> Ints:
         return np.cumsum([0, *self.sizes[:-1]])
 
-    def sums(self, values: Floats | Bools) -> NDArray[Any]:
-        """Each group's sum."""
-        return np.add.reduceat(values, self._starts, axis=-1)
+    def counts(self, chosen: Bools) -> Floats:
+        """How many of each group, laid out by column: NumPy is slow on rows of two."""
+        counts = np.add.reduceat(chosen.view(np.int8), self._starts, axis=-1, dtype=np.int32)
+        return np.asfortranarray(counts, dtype=float)
 
-    def means(self, values: Floats | Bools) -> Floats:
-        return self.sums(values) / self.sizes
+    def share(self, chosen: Bools) -> Floats:
+        """The share of everyone."""
+        return np.einsum("ri->r", chosen.view(np.int8), dtype=np.int32) / len(self.group)
+
+    def means(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each group's mean, and everyone's."""
+        sums = np.add.reduceat(values, self._starts, axis=-1)
+        return sums / self.sizes, sums.sum(axis=-1) / len(self.group)
 
     def spread(self, by_group: Floats) -> Floats:
         """Each person's value, from their group's."""
@@ -88,9 +108,9 @@ class State:
         return cls(
             income,
             growth=np.zeros_like(income),
-            capital=income.sum(axis=-1, keepdims=True),
+            capital=society.first_capital,
             boost=np.ones_like(income),
-            group_weight=np.ones((len(income), len(society.sizes))),
+            group_weight=np.ones((len(income), len(society.sizes)), order="F"),
             weight=income / scenario.standing_unit,
         )
 
@@ -117,7 +137,8 @@ def advance(
     stakes = scenario.lending.stakes(
         np.minimum(amount, survivable), state.income, state.capital, len(society.group)
     )
-    p, epsilon = ndtr(margin / scenario.outcome_noise), np.tanh(society.traits.distance + shift)
+    p = normal_cdf(margin / scenario.outcome_noise)
+    epsilon = np.tanh(society.traits.distance + shift)
     asked = Applications(p, epsilon, amount, stakes, society.group, draws.lottery)
     approved, priority = lender.approve(asked, state.weight, state.income)
 
@@ -130,11 +151,11 @@ def advance(
     after = _settled(state, society, lent, lent * good, scenario)
     counts = _tally(society, granted, good)
     if lender.rule == "nwp":
-        after = _reweighted(after, society, asked, counts, lender.settings)
+        after = _reweighted(after, society, counts, _leverage(stakes, scenario), lender.settings)
     return after, Round(
         counts,
-        overruled=(approved != (epsilon >= 0)).mean(axis=-1),
-        rationed=(approved != granted).mean(axis=-1),
+        overruled=society.share(approved != (epsilon >= 0)),
+        rationed=society.share(approved != granted),
         lent=lent.sum(axis=-1) / state.capital[:, 0],
     )
 
@@ -156,19 +177,23 @@ def _settled(
 
 
 def _tally(society: Society, granted: Bools, good: Bools) -> Confusion:
-    grants, goods, both = (society.sums(mask) for mask in (granted, good, granted & good))
+    grants, goods, both = (society.counts(mask) for mask in (granted, good, granted & good))
     return Confusion(both, grants - both, goods - both, society.sizes - grants - goods + both)
 
 
+def _leverage(stakes: Stakes, scenario: Scenario) -> Floats:
+    if scenario.borrowers_always_keener:
+        return np.ones(1)
+    subject, institution = stakes.subject_gains, stakes.institution_gains
+    return weights.leverage(subject.reluctance(), institution.reluctance())
+
+
 def _reweighted(
-    state: State, society: Society, asked: Applications, counts: Confusion, settings: NashSettings
+    state: State, society: Society, counts: Confusion, direction: Floats, settings: NashSettings
 ) -> State:
     """τ: f_fairness, then f_welfare on the weights that result."""
     group_weight, boost = state.group_weight, state.boost
     if settings.steps_fairness:
-        direction = weights.leverage(
-            asked.stakes.subject_gains.reluctance(), asked.stakes.institution_gains.reluctance()
-        )
         group_weight = weights.f_fairness(group_weight, counts, direction, settings)
     weight = state.weight * boost * society.spread(group_weight)
     if settings.steps_welfare:

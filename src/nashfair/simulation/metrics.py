@@ -1,8 +1,11 @@
 """What is recorded of each replicate at each epoch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
+from nashfair.scores.rates import Confusion
 from nashfair.simulation.epoch import Round, Society, State
 from nashfair.welfare import product, weights
 from nashfair.welfare.settings import NashSettings
@@ -13,43 +16,50 @@ _BINS_PER_DECADE, _LOWEST, _DECADES = 12, -9, 24
 
 def of_state(state: State, society: Society, settings: NashSettings) -> dict[str, Floats]:
     """Ratios are the last group over the first. `group_` metrics have a last axis of groups."""
-    group_weight, group_income = society.means(state.weight), society.means(state.income)
+    group_weight, mean_weight = society.means(state.weight)
+    group_income, mean_income = society.means(state.income)
+    group_welfare, welfare = society.means(state.growth)
     capital, weight_gini = state.capital[:, 0], weights.gini(state.weight)
     institution_weight = weights.institution_weight(settings, state.income)[..., 0]
     nwp = product.log_joint_product(institution_weight, capital, state.weight, state.income)
     return {
-        "mean_weight": state.weight.mean(axis=-1),
+        "mean_weight": mean_weight,
         "weight_gini": weight_gini,
         "weight_ratio": group_weight[:, -1] / group_weight[:, 0],
-        "mean_income": state.income.mean(axis=-1),
+        "mean_income": mean_income,
         "income_gini": weights.gini(state.income),
         "income_ratio": group_income[:, -1] / group_income[:, 0],
         "log_nwp": nwp.total,
         "log_nwp_weights": nwp.weights,
         "log_nwp_utilities": nwp.utilities,
         "capital": capital,
-        "profit": capital / society.first_income.sum(axis=-1) - 1,
-        "welfare": state.growth.mean(axis=-1),
+        "profit": capital / society.first_capital[:, 0] - 1,
+        "welfare": welfare,
         "chi_welfare": weight_gini,
         "group_weight": group_weight,
         "group_income": group_income,
-        "group_welfare": society.means(state.growth),
+        "group_welfare": group_welfare,
     }
 
 
-def of_round(decided: Round) -> dict[str, Floats]:
-    everyone = decided.counts.pooled()
+def of_rounds(rounds: Sequence[Round]) -> dict[str, Floats]:
+    """By epoch and replicate."""
+    each_count, *shares = zip(*rounds, strict=True)
+    overruled, rationed, lent = map(np.array, shares)
+    cells = np.array([[cell.T for cell in counts] for counts in each_count])  # still by column
+    counts = Confusion(*cells.transpose(1, 0, 3, 2))
+    everyone = Confusion(*(cell[..., 0] for cell in counts.pooled()))
     grants = everyone.granted_good + everyone.granted_bad
     return {
-        "accuracy": everyone.accuracy[:, 0],
-        "fpr": everyone.fpr[:, 0],
-        "fnr": everyone.fnr[:, 0],
-        "combined_error": everyone.combined_error[:, 0],
-        "selection_rate": (grants / (everyone.good + everyone.bad))[:, 0],
-        "chi_fairness": decided.counts.gap,
-        "overruled": decided.overruled,
-        "rationed": decided.rationed,
-        "lent": decided.lent,
+        "accuracy": everyone.accuracy,
+        "fpr": everyone.fpr,
+        "fnr": everyone.fnr,
+        "combined_error": everyone.combined_error,
+        "selection_rate": grants / (everyone.good + everyone.bad),
+        "chi_fairness": counts.gap,
+        "overruled": overruled,
+        "rationed": rationed,
+        "lent": lent,
     }
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.randomness import Stream
+from nashfair.randomness import Stream, Streams
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,7 @@ def sample_with_labels(
     sizes = tuple(len(share) for share in np.array_split(np.arange(size), len(members)))
     people = np.empty((len(replicates), size), dtype=np.int32)
     raw = np.empty(people.shape)
-    for row, replicate in enumerate(replicates):
-        rng = Stream.POPULATION.generator(seed, replicate)
+    for row, rng in enumerate(Streams(Stream.POPULATION, seed, replicates)):
         people[row] = draw_people(rng, members, sizes)
         raw[row] = high_income[people[row]] + rng.normal(0, incomes.noise, size)
     position = (raw - raw.min(axis=1, keepdims=True)) / np.ptp(raw, axis=1, keepdims=True)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from nashfair.arrays import Floats
 from nashfair.policies.nash import NashRule
 from nashfair.progress import reported
-from nashfair.randomness import Stream
+from nashfair.randomness import Stream, Streams
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.epoch import Scenario
 from nashfair.simulation.lenders import Lender
@@ -81,7 +81,7 @@ def _population(fold: Fold, loans: Loans, outlook: Outlook, seed: int) -> Popula
     share = min(1, outlook.population / len(group))
     sizes = tuple(max(1, round(share * len(rows))) for rows in members)
     replicates = range(outlook.replicates)
-    streams = (Stream.POPULATION.generator(seed, replicate) for replicate in replicates)
+    streams = Streams(Stream.POPULATION, seed, replicates)
     people = np.array([draw_people(rng, members, sizes) for rng in streams])
     return Population(replicates, sizes, people, loans.income[people])
 

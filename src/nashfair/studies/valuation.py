@@ -10,7 +10,8 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
 from nashfair.tables.expressions import Evaluator, Expression, mentioned
 from nashfair.tables.table import Table, rows_named
-from nashfair.welfare.stakes import Cells, Lending, Stakes
+from nashfair.welfare.lending import Lending
+from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Valuation:
     path: str
     rows: Ints
     #: Loans, whose stakes depend on the bank, or the stakes themselves.
-    worth: Loans | Stakes
+    worth: Loans | GivenStakes
     standing: Floats | None
 
     @property
@@ -67,7 +68,7 @@ class Valuation:
         return self.loans and Bank(float(self.loans.income[train].sum()), int(train.sum()))
 
     def stakes(self, bank: Bank | None) -> Stakes:
-        if isinstance(self.worth, Stakes):
+        if isinstance(self.worth, GivenStakes):
             return self.worth
         assert bank is not None
         amount, income, terms = self.worth
@@ -98,7 +99,7 @@ def value_table(table: Table, values: Values) -> Valuation:
     def cells(party: str, given: Mapping[str, Expression]) -> Cells:
         return Cells(*(positive(given[key], f"utilities.{party}.{key}") for key in Cells._fields))
 
-    worth: Loans | Stakes
+    worth: Loans | GivenStakes
     standing = None
     if lending := values.lending:
         amount = positive(lending.amount, "utilities.lending.amount", each_row=True)
@@ -106,7 +107,7 @@ def value_table(table: Table, values: Values) -> Valuation:
         worth = Loans(amount, standing, lending.terms)
         _require_survivable(worth, lending, table)
     else:
-        worth = Stakes(
+        worth = GivenStakes(
             cells("subject", values.subject), cells("institution", values.institution), 1
         )
     if values.standing is not None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -48,10 +48,24 @@ class Gains(NamedTuple):
         return divide(loss, loss + np.maximum(self.up, 0), empty=0.5)
 
 
-@dataclass(frozen=True, eq=False)
-class Stakes:
+class Stakes(Protocol):
     """The utilities U of subjects and V of the institution, and K, the subjects who share V."""
 
+    @property
+    def subject(self) -> Cells: ...
+    @property
+    def institution(self) -> Cells: ...
+    @property
+    def shared_by(self) -> float: ...
+    @property
+    def subject_gains(self) -> Gains: ...
+    @property
+    def institution_gains(self) -> Gains: ...
+    def take(self, rows: Rows) -> "Stakes": ...
+
+
+@dataclass(frozen=True, eq=False)
+class GivenStakes:
     subject: Cells
     institution: Cells
     shared_by: float
@@ -64,24 +78,5 @@ class Stakes:
     def institution_gains(self) -> Gains:
         return Gains.of(self.institution)
 
-    def take(self, rows: Rows) -> "Stakes":
-        return Stakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)
-
-
-@dataclass(frozen=True)
-class Lending:
-    """The stakes of a loan, as shares of its amount."""
-
-    #: What the bank earns if the loan is repaid, and loses if it is not.
-    interest: float
-    loss: float
-    #: What the borrower's income gains if the loan is repaid, and loses if it is not.
-    gain: float
-    harm: float
-
-    def stakes(self, amount: Floats, income: Floats, capital: Floats, borrowers: int) -> Stakes:
-        return Stakes(
-            Cells(income + self.gain * amount, income - self.harm * amount, income, income),
-            Cells(capital + self.interest * amount, capital - self.loss * amount, capital, capital),
-            borrowers,
-        )
+    def take(self, rows: Rows) -> "GivenStakes":
+        return GivenStakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats
 from nashfair.errors import InputError, listing
-from nashfair.welfare.stakes import Cells, Stakes
+from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Utilities:
                 f"Unequal lengths: the utilities have {lengths[0]} rows and X has {rows}. "
                 "Give each cell as one number, or as one value for each row of X."
             )
-        return Stakes(subject, institution, self.shared_by)
+        return GivenStakes(subject, institution, self.shared_by)
 
 
 def positive(name: str, values: ArrayLike) -> Floats:

@@ -61,7 +61,7 @@ def _excess(errors: Ints | Floats, cases: Ints | Floats, pooled: Floats, prior: 
 
 def f_welfare(weight: Floats, mean_weight: Floats | float, rate: float) -> Floats:
     """The factor by which each boost grows: max(1, w̄ / w_i) ^ η_w."""
-    return np.exp(rate * np.log(np.maximum(1, mean_weight / weight)))
+    return np.exp(rate * np.log(np.maximum(1, mean_weight / weight)))  # faster than a power
 
 
 def compounded(rate: float, epochs: int) -> float:

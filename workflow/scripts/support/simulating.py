@@ -10,8 +10,8 @@ from nashfair.simulation.epoch import Scenario
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool
 from nashfair.tables.files import load
+from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Lending
 from support.job import Job
 
 

@@ -1,0 +1,1 @@
+"""Speed against peers, and memory at scale. See docs/performance.md."""

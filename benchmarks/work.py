@@ -1,0 +1,103 @@
+"""The rows that every contestant gets, and our side of each contest."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nashfair import CalibratedEqualizedOdds, NashWelfarePostProcessor, Utilities
+from nashfair.scores.scale import Scale
+from nashfair.simulation.engine import simulate
+from nashfair.simulation.epoch import Scenario
+from nashfair.simulation.lenders import Lender
+from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.studies.cases import read_cases
+from nashfair.studies.folds import Fold
+from nashfair.studies.resampling import bootstrap
+from nashfair.studies.scoring import score_split
+from nashfair.studies.spec import Columns, Outcome
+from nashfair.studies.valuation import LoanColumns, Values, value_table
+from nashfair.tables.table import Source
+from nashfair.welfare.lending import Lending
+from nashfair.welfare.settings import NashSettings
+
+TERMS = Lending(interest=0.3, loss=0.5, gain=0.5, harm=0.15)
+
+
+@dataclass
+class Rows:
+    p: np.ndarray
+    y: np.ndarray
+    group: np.ndarray
+    income: np.ndarray
+    amount: np.ndarray
+
+    @classmethod
+    def draw(cls, count: int) -> "Rows":
+        rng = np.random.default_rng(0)
+        group = (rng.random(count) < 0.3).astype(int)
+        p = rng.beta(np.where(group, 2, 2.4), 2)
+        income = rng.uniform(100, 1000, count)
+        amount = income * rng.uniform(0.1, 0.5, count)
+        return cls(p, (rng.random(count) < p).astype(int), group, income, amount)
+
+
+def nwp(rows: Rows, *, balanced: bool = False):
+    """Fit and predict, with all eight utilities given for each row and checked on the clock."""
+    stakes = TERMS.stakes(rows.amount, rows.income, np.full(len(rows.p), 550.0), 1)
+
+    def work():
+        utilities = Utilities(stakes.subject._asdict(), stakes.institution._asdict())
+        given = {"sensitive_features": rows.group, "utilities": utilities}
+        post = NashWelfarePostProcessor(balanced=balanced).fit(rows.p, rows.y, **given)
+        return post.predict(rows.p, **given)
+
+    return work
+
+
+def pleiss(rows: Rows):
+    def work():
+        fitted = CalibratedEqualizedOdds(random_state=0)
+        fitted.fit(rows.p, rows.y, sensitive_features=rows.group)
+        fitted.predict(rows.p, sensitive_features=rows.group)
+        return list(fitted.unclipped_mix_rates_.values())
+
+    return work
+
+
+def group_metrics(rows: Rows, folder: Path, resamples: int):
+    """The report's own bootstrap, of all its metrics, with every row a test row."""
+    pd.DataFrame(vars(rows)).to_parquet(folder / "rows.parquet")
+    columns = Columns(Outcome("y", (1,)), ("group",), score="p", scale=Scale("probability"))
+    cases = read_cases(Source(str(folder / "rows.parquet")), columns)
+    valuation = value_table(cases.table(), Values(LoanColumns("amount", "income", TERMS)))
+    split = score_split(cases, 0, np.ones(len(cases), dtype=bool), None)
+
+    def work():
+        fold = Fold(cases, valuation, split)
+        vars(fold)["train"] = cases.labelled  # the bank's capital; nothing is fitted
+        return bootstrap(cases, [(fold, {"baseline": rows.p >= 0.5})], resamples, 0)
+
+    return work
+
+
+def simulation(replicates: int, people: int, epochs: int):
+    rng = np.random.default_rng(0)
+    margin, group = rng.normal(-0.5, 1.2, 15_000), rng.integers(2, size=15_000)
+    incomes = Incomes(0.25, 100, 1000)
+    population = sample_with_labels(group, margin > 0, people, incomes, range(replicates), 0)
+    pool = Pool(margin, margin, np.array(0.3), np.array(np.inf))
+    scenario = Scenario(epochs, 1, 1, 0.1, (0.01, 1), 1, 1000, TERMS)
+    return lambda: simulate(Lender("nwp", NashSettings()), population, pool, scenario, 0)
+
+
+def random_numbers(decisions: int):
+    """The floor: two normals a decision, from one stream into one cache-sized buffer."""
+    rng, buffer = np.random.default_rng(0), np.empty(20_000)
+
+    def work():
+        for _ in range(2 * decisions // len(buffer)):
+            rng.standard_normal(out=buffer)
+
+    return work

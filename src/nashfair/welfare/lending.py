@@ -1,0 +1,64 @@
+"""The stakes of a loan. For both parties, utility is money and a refusal changes nothing."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nashfair.arrays import Floats, Rows
+from nashfair.welfare.stakes import Cells, Gains
+
+
+@dataclass(frozen=True)
+class Lending:
+    """Gains and losses, as shares of the loan's amount."""
+
+    #: What the bank earns if the loan is repaid, and loses if it is not.
+    interest: float
+    loss: float
+    #: What the borrower's income gains if the loan is repaid, and loses if it is not.
+    gain: float
+    harm: float
+
+    def stakes(
+        self, amount: Floats, income: Floats, capital: Floats, borrowers: int
+    ) -> "LoanStakes":
+        return LoanStakes(self, amount, income, capital, borrowers)
+
+
+@dataclass(frozen=True, eq=False)
+class LoanStakes:
+    """Gains come straight from the loan's share of each balance, which is faster and more exact."""
+
+    terms: Lending
+    amount: Floats
+    income: Floats
+    capital: Floats
+    shared_by: float
+
+    @property
+    def subject(self) -> Cells:
+        return self._cells(self.income, self.terms.gain, self.terms.harm)
+
+    @property
+    def institution(self) -> Cells:
+        return self._cells(self.capital, self.terms.interest, self.terms.loss)
+
+    @cached_property
+    def subject_gains(self) -> Gains:
+        return self._gains(self.income, self.terms.gain, self.terms.harm)
+
+    @cached_property
+    def institution_gains(self) -> Gains:
+        return self._gains(self.capital, self.terms.interest, self.terms.loss)
+
+    def take(self, rows: Rows) -> "LoanStakes":
+        """Some rows of a table, all of which share one bank."""
+        return replace(self, amount=self.amount[rows], income=self.income[rows])
+
+    def _cells(self, balance: Floats, won: float, lost: float) -> Cells:
+        return Cells(balance + won * self.amount, balance - lost * self.amount, balance, balance)
+
+    def _gains(self, balance: Floats, won: float, lost: float) -> Gains:
+        share = self.amount / balance
+        return Gains(np.log1p(won * share), np.log1p(-lost * share))
