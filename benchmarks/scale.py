@@ -1,6 +1,7 @@
 """Wall time and peak memory of the real workflow, on large inputs."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ ROOT = workflow_root()
 SIMULATION = "results/tables/simulation.csv"
 
 
-def measure(what: str | None, folder: Path, *targets: str, **config) -> float:
+def measure(what: str, folder: Path, *targets: str, **config) -> float:
     """Run Snakemake. Print the wall time, and the peak memory of its largest process."""
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", *targets]
@@ -27,27 +28,25 @@ def measure(what: str | None, folder: Path, *targets: str, **config) -> float:
     seconds = time.perf_counter() - start
     if status:
         sys.exit((folder / "log").read_text())
-    if what:
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        print(f"| {what} | {seconds:.1f} s | {megabytes:,.0f} MB |", flush=True)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    print(f"| {what} | {seconds:.1f} s | {megabytes:,.0f} MB |", flush=True)
     return seconds
 
 
-def main(options) -> None:
+def main(data: Path) -> None:
     print("\n| Run | Wall time | Largest job |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        raw = ["data/adult.data", "data/adult.test", "data/compas-scores-two-years.csv"]
-        sources = {"data_mirror": str(ROOT / "data"), "data_sources": [options.data_source]}
-        measure(None, folder, *raw, **sources)
+        shutil.copytree(data, folder / "data")
         whole = measure("`all`, once the data is there", folder, "all")
         idle = measure("`all` again, with nothing to do", folder, "all")
+        shutil.rmtree(folder / "results")
+        figures = measure("Figures 1 to 4 alone", folder, *(f"figure{k}" for k in (1, 2, 3, 4)))
 
         for replicates in (10_000, 100_000):
             config = {"simulation": {"replicates": replicates}, "shards": {"replicates": 10_000}}
-            measure(
-                f"{replicates:,} replicates", folder, SIMULATION, "--forcerun", "simulate", **config
-            )
+            again = ("--forcerun", "simulate")
+            measure(f"{replicates:,} replicates", folder, SIMULATION, *again, **config)
         for people in (100_000, 1_000_000):
             simulation = {"population": people, "replicates": 1}
             measure(f"One population of {people:,}", folder, SIMULATION, simulation=simulation)
@@ -59,4 +58,5 @@ def main(options) -> None:
             report = "results/studies/synthetic_loans/report.html"
             seconds.append(measure(f"A report on {rows:,} scored rows", folder, report, **study))
     print(f"\n`all` takes {whole / idle:.0f} times a run with nothing to do.")
+    print(f"The figures take {figures / idle:.0f} times that run.")
     print(f"Ten times the rows take {seconds[1] / seconds[0]:.1f} times as long.")

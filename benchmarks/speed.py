@@ -34,7 +34,7 @@ def row(what: str, ours: float, peer: str, theirs: float, ratio: str, target: st
     print(f"| {what} | {ours:.3f} s | {peer} | {theirs:.3f} s | {ratio} | {target} |", flush=True)
 
 
-def main(options) -> None:
+def main(data: Path) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)  # the peers announce each optional package that they lack
     from benchmarks import peers
@@ -44,7 +44,9 @@ def main(options) -> None:
     def gap(granted) -> float:
         return float(Confusion.tally(granted == 1, rows.y == 1, rows.group, 2).gap)
 
-    print("| Work | nashfair | Peer or floor | Its time | Ratio | Target |\n" + "| --- " * 6 + "|")
+    print(
+        "\n| Work | nashfair | Peer or floor | Its time | Ratio | Target |\n" + "| --- " * 6 + "|"
+    )
     balanced, decisions = timed(work.nwp(rows, balanced=True))
     oxon, theirs = timed(peers.oxon(rows, gap(decisions)))
     aif360, their_rates = timed(peers.aif360(rows))
@@ -63,11 +65,11 @@ def main(options) -> None:
     few = work.Rows.draw(10_000)
     with tempfile.TemporaryDirectory() as folder:
         ours = timed(work.group_metrics(few, Path(folder), 1000))[0]
-    frame = timed(peers.metric_frame(few, 1000), 1)[0]
-    faster("Group metrics, 1,000 resamples", ours, "fairlearn MetricFrame", frame, 100)
+    frame = timed(peers.metric_frame(few, 100), 1)[0]
+    faster("Group metrics, 1,000 resamples", ours, "fairlearn MetricFrame, only 100", frame, 100)
 
-    pair = (work.simulation(10_000, 100, 6), work.random_numbers(6_000_000))
-    ours, floor = np.min([[timed(job, 1)[0] for job in pair] for _ in range(10)], axis=0)
+    pair = (work.simulation(data, 10_000), work.random_numbers(6_000_000))
+    ours, floor = np.min([[timed(job, 1)[0] for job in pair] for _ in range(20)], axis=0)
     ratio = f"{ours / floor:.1f} times the floor"
     what = "NWP simulation, 6 million decisions"
     row(what, ours, "its random numbers alone", floor, ratio, "at most 6", ours <= 6 * floor)

@@ -5,9 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from nashfair import CalibratedEqualizedOdds, NashWelfarePostProcessor, Utilities
+from nashfair.cli import workflow_root
 from nashfair.scores.scale import Scale
+from nashfair.scores.svm import Svm
+from nashfair.simulation.applicants import applicants, features, high_income
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.epoch import Scenario
 from nashfair.simulation.lenders import Lender
@@ -18,6 +22,7 @@ from nashfair.studies.resampling import bootstrap
 from nashfair.studies.scoring import score_split
 from nashfair.studies.spec import Columns, Outcome
 from nashfair.studies.valuation import LoanColumns, Values, value_table
+from nashfair.tables import datasets
 from nashfair.tables.table import Source
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -82,13 +87,19 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
     return work
 
 
-def simulation(replicates: int, people: int, epochs: int):
-    rng = np.random.default_rng(0)
-    margin, group = rng.normal(-0.5, 1.2, 15_000), rng.integers(2, size=15_000)
-    incomes = Incomes(0.25, 100, 1000)
-    population = sample_with_labels(group, margin > 0, people, incomes, range(replicates), 0)
+def simulation(data: Path, replicates: int):
+    """The paper's simulation on Adult under NWP, with the default config."""
+    config = yaml.safe_load((workflow_root() / "config/config.yaml").read_text("utf-8"))
+    world, adult = config["simulation"], datasets.adult(data / "adult.data", data / "adult.test")
+    seen, train = features(adult, world["features"]), (adult["part"] == "train").to_numpy()
+    svm = Svm(**config["svm"]).fit(seen[train], high_income(adult)[train])
+    rows, group, label = applicants(adult, "test", world["groups"])
+    margin = svm.decision_function(seen.iloc[rows])
+
+    incomes = Incomes(**world["incomes"])
+    population = sample_with_labels(group, label, 100, incomes, range(replicates), 0)
     pool = Pool(margin, margin, np.array(0.3), np.array(np.inf))
-    scenario = Scenario(epochs, 1, 1, 0.1, (0.01, 1), 1, 1000, TERMS)
+    scenario = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, TERMS)
     return lambda: simulate(Lender("nwp", NashSettings()), population, pool, scenario, 0)
 
 

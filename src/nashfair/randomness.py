@@ -26,22 +26,28 @@ class Stream(IntEnum):
 
 
 class Streams:
-    """One stream for each index. Each loop over them takes them up where the last left them.
+    """One stream for each index.
 
     They take turns on one generator and are seeded from a hash, because making a NumPy generator
     takes as long as all of a replicate's draws. So use each before asking for the next.
     """
 
     def __init__(self, purpose: Stream, seed: int, indices: Iterable[int]) -> None:
-        self._bits = np.random.PCG64(0)
-        self._states = [_hashed_state(f"{seed} {purpose:d} {index}") for index in indices]
+        prefix = f"{seed} {purpose:d} "
+        self._states = [_hashed_state(f"{prefix}{index}") for index in indices]
 
     def __iter__(self) -> Iterator[np.random.Generator]:
-        generator = np.random.Generator(self._bits)
+        return self.turns(last=True)
+
+    def turns(self, *, last: bool) -> Iterator[np.random.Generator]:
+        """Each stream in turn. Unless this is the `last` round, the next takes up from here."""
+        bits = np.random.PCG64(0)
+        generator = np.random.Generator(bits)
         for place, state in enumerate(self._states):
-            self._bits.state = state
+            bits.state = state
             yield generator
-            self._states[place] = self._bits.state
+            if not last:
+                self._states[place] = bits.state
 
 
 def _hashed_state(key: str) -> Any:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import ndtr
 
 import plain_loop
 from nashfair.policies.hardt import HardtRule
@@ -12,8 +11,7 @@ from nashfair.policies.pleiss import PleissRule
 from nashfair.randomness import Stream
 from nashfair.simulation import engine
 from nashfair.simulation.epoch import Scenario
-from nashfair.simulation.lenders import Lender, serve
-from nashfair.simulation.normal import normal_cdf
+from nashfair.simulation.lenders import Lender, fitting
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -89,9 +87,9 @@ def test_the_budget_is_never_exceeded(fraction, rule):
 
 
 def test_serving_stops_at_the_first_approval_that_does_not_fit():
-    approved, amount = np.array([[1, 1, 0, 1]], bool), np.array([[1.0, 5, 9, 4]])
-    granted = serve(approved, amount, np.array([[1, 2, 4, 3]]), np.zeros((1, 4)), np.array([[8]]))
-    assert granted.tolist() == [[False, False, False, True]]
+    amount, priority = np.array([[1.0, 5, 4]]), np.array([[1, 2, 3]])
+    served = fitting(amount, priority, tie=np.zeros((1, 3)), budget=np.array([[8]]))
+    assert served.tolist() == [[False, False, True]]
 
 
 def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
@@ -123,10 +121,3 @@ def test_a_population_has_equal_groups_and_the_stated_incomes():
     assert all(len(set(row)) == 45 for row in people.people)
     assert np.allclose(np.sort(people.income)[:, [0, -1]], [100, 1000])
     assert population(range(1), size=3000).people.shape == (1, 3000)  # more than the pool holds
-
-
-def test_the_tabulated_normal_distribution_is_scipys():
-    x = np.r_[np.linspace(-12, 12, 1_000_003), -np.inf, np.inf]
-    found = normal_cdf(x)
-    assert np.abs(found - ndtr(x)).max() < 1e-11
-    assert (found.min() >= 0, found.max(), normal_cdf(np.zeros(1))[0]) == (True, 1, 0.5)

@@ -15,7 +15,7 @@ from nashfair.simulation.population import Pool, Population
 
 #: Replicates run in blocks of about so many people: enough to hide the cost of each NumPy
 #: call, and few enough to stay in cache.
-_PEOPLE_AT_ONCE = 65_536
+_PEOPLE_AT_ONCE = 2**17
 #: The most values of one kind that are drawn ahead of the epoch that uses them.
 _DRAWN_AHEAD = 2**20
 
@@ -69,12 +69,12 @@ def draws(population: Population, epochs: int, seed: int, *, lottery: bool) -> I
     normal = Streams(Stream.EPOCHS, seed, population.replicates)
     uniform = Streams(Stream.LOTTERY, seed, population.replicates if lottery else ())
     for ahead in blocks(epochs, max(1, _DRAWN_AHEAD // population.income.size)):
-        count = ahead.stop - ahead.start
+        count, last = ahead.stop - ahead.start, ahead.stop == epochs
         normals = np.empty((replicates, count, 2, people))
         uniforms = np.zeros((replicates, count, people if lottery else 1))
-        for rng, out in zip(normal, normals, strict=True):
+        for rng, out in zip(normal.turns(last=last), normals, strict=True):
             rng.standard_normal(out=out)
-        for rng, out in zip(uniform, uniforms, strict=False):
+        for rng, out in zip(uniform.turns(last=last), uniforms, strict=False):
             rng.random(out=out)
         for epoch in range(count):
             yield Draws(normals[:, epoch, 0], normals[:, epoch, 1], uniforms[:, epoch])

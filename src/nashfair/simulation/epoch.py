@@ -8,16 +8,13 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.scores.rates import Confusion
-from nashfair.simulation.lenders import Applications, Lender, serve
-from nashfair.simulation.normal import normal_cdf
+from nashfair.simulation.applications import RESERVE, Applications
+from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool
 from nashfair.welfare import weights
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from nashfair.welfare.stakes import Gains, Stakes
-
-#: The share of its capital that a bank always keeps, so that its log utility stays finite.
-_RESERVE = 1e-9
+from nashfair.welfare.stakes import Gains
 
 
 @dataclass(frozen=True)
@@ -129,34 +126,43 @@ class Round(NamedTuple):
 def advance(
     state: State, society: Society, draws: Draws, lender: Lender, scenario: Scenario
 ) -> tuple[State, Round]:
-    shift = scenario.feedback * state.growth
-    margin = society.traits.margin + shift
-    share = society.traits.request + scenario.request_spread * draws.request
-    amount = np.minimum(state.income * share.clip(*scenario.request_bounds), society.traits.ceiling)
-    survivable = (1 - _RESERVE) * state.capital / scenario.lending.loss
-    stakes = scenario.lending.stakes(
-        np.minimum(amount, survivable), state.income, state.capital, len(society.group)
-    )
-    p = normal_cdf(margin / scenario.outcome_noise)
-    epsilon = np.tanh(society.traits.distance + shift)
-    asked = Applications(p, epsilon, amount, stakes, society.group, draws.lottery)
-    approved, priority = lender.approve(asked, state.weight, state.income)
+    asked = _applications(state, society, draws, lender.settings, scenario)
+    approved = lender.approve(asked, society.group, draws.lottery)
+    granted = lender.serve(asked, approved, scenario.lend_fraction * state.capital, draws.request)
+    good = asked.margin > -scenario.outcome_noise * draws.outcome
 
-    budget = scenario.lend_fraction * state.capital
-    eligible = approved & (amount <= np.minimum(budget, survivable))
-    granted = serve(eligible, amount, priority, draws.request, budget)
-    good = margin + scenario.outcome_noise * draws.outcome > 0
-
-    lent = amount * granted
+    lent = asked.amount * granted
     after = _settled(state, society, lent, lent * good, scenario)
     counts = _tally(society, granted, good)
     if lender.rule == "nwp":
-        after = _reweighted(after, society, counts, _leverage(stakes, scenario), lender.settings)
+        after = _reweighted(after, society, counts, _leverage(asked, scenario), lender.settings)
     return after, Round(
         counts,
-        overruled=society.share(approved != (epsilon >= 0)),
+        overruled=society.share(approved != (asked.distance >= 0)),
         rationed=society.share(approved != granted),
         lent=lent.sum(axis=-1) / state.capital[:, 0],
+    )
+
+
+def _applications(
+    state: State, society: Society, draws: Draws, settings: NashSettings, scenario: Scenario
+) -> Applications:
+    traits, shift = society.traits, scenario.feedback * state.growth
+    amount = scenario.request_spread * draws.request + traits.request
+    amount.clip(*scenario.request_bounds, out=amount)  # so far a share of income
+    amount *= state.income
+    return Applications(
+        margin=traits.margin + shift,
+        distance=traits.distance + shift,
+        amount=amount.clip(0, traits.ceiling, out=amount),
+        income=state.income,
+        weight=state.weight,
+        capital=state.capital,
+        mean_weight=state.weight.mean(axis=-1, keepdims=True),
+        institution_weight=weights.institution_weight(settings, state.income),
+        outcome_noise=scenario.outcome_noise,
+        terms=scenario.lending,
+        borrowers=len(society.group),
     )
 
 
@@ -165,13 +171,14 @@ def _settled(
 ) -> State:
     """The state once utilities have become incomes and capital. Its weights are bare standings."""
     terms, lost = scenario.lending, lent - repaid
-    income = state.income + terms.gain * repaid - terms.harm * lost
     profit = terms.interest * repaid.sum(axis=-1) - terms.loss * lost.sum(axis=-1)
+    income = terms.gain * repaid - terms.harm * lost + state.income
+    growth = income / society.first_income
     return replace(
         state,
         income=income,
-        growth=np.log(income / society.first_income),
-        capital=np.maximum(state.capital + profit[:, None], _RESERVE * state.capital),
+        growth=np.log(growth, out=growth),
+        capital=np.maximum(state.capital + profit[:, None], RESERVE * state.capital),
         weight=income / scenario.standing_unit,
     )
 
@@ -181,10 +188,10 @@ def _tally(society: Society, granted: Bools, good: Bools) -> Confusion:
     return Confusion(both, grants - both, goods - both, society.sizes - grants - goods + both)
 
 
-def _leverage(stakes: Stakes, scenario: Scenario) -> Floats:
+def _leverage(asked: Applications, scenario: Scenario) -> Floats:
     if scenario.borrowers_always_keener:
         return np.ones(1)
-    subject, institution = stakes.subject_gains, stakes.institution_gains
+    subject, institution = asked.stakes.subject_gains, asked.stakes.institution_gains
     return weights.leverage(subject.reluctance(), institution.reluctance())
 
 
@@ -195,8 +202,9 @@ def _reweighted(
     group_weight, boost = state.group_weight, state.boost
     if settings.steps_fairness:
         group_weight = weights.f_fairness(group_weight, counts, direction, settings)
-    weight = state.weight * boost * society.spread(group_weight)
+    weight = society.spread(group_weight) * boost * state.weight
     if settings.steps_welfare:
         lift = weights.f_welfare(weight, weight.mean(axis=-1, keepdims=True), settings.welfare_rate)
-        boost, weight = boost * lift, weight * lift
+        weight *= lift
+        boost = np.multiply(boost, lift, out=lift)
     return replace(state, boost=boost, group_weight=group_weight, weight=weight)

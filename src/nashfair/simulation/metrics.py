@@ -66,8 +66,8 @@ def of_rounds(rounds: Sequence[Round]) -> dict[str, Floats]:
 def histogram(values: Floats, society: Society) -> Ints:
     """Counts by group and bin, over all replicates. Counts add up exactly across shards."""
     bins = _BINS_PER_DECADE * _DECADES
-    place = np.rint(_BINS_PER_DECADE * (np.log10(values) - _LOWEST)).clip(0, bins - 1)
-    cell = bins * society.group + place.astype(int)
+    place = (np.log10(values) - _LOWEST) * _BINS_PER_DECADE + 0.5
+    cell = place.clip(0, bins - 1, out=place).astype(int) + bins * society.group
     return np.bincount(cell.ravel(), minlength=bins * len(society.sizes)).reshape(-1, bins)
 
 

@@ -23,6 +23,11 @@ def phi(epsilon: Floats, u_scaled: Floats, strength: float) -> Floats:
     return (1 - strength) * epsilon + strength * (1 - np.abs(epsilon)) * u_scaled
 
 
+def reach(strength: float) -> float:
+    """The distance artanh |ε| beyond which welfare cannot overrule the classifier."""
+    return np.inf if strength == 1 else float(np.arctanh(strength))
+
+
 def weight_in_use(weight: Floats, mean_weight: Floats | float, settings: NashSettings) -> Floats:
     """The subject's weight as the reading takes it: w_i / w̄ as an exponent, w_i as a factor."""
     return weight / mean_weight if settings.reading == "expected" else weight

@@ -17,8 +17,9 @@ def gini(values: Floats) -> Floats:
     0.25
     """
     n = values.shape[-1]
-    ranks = np.arange(1.0 - n, n, 2)
-    return (np.sort(values, axis=-1) * ranks).sum(axis=-1) / (n * values.sum(axis=-1))
+    ranked = np.sort(values, axis=-1)
+    ranked *= np.arange(1.0 - n, n, 2)
+    return ranked.sum(axis=-1) / (n * values.sum(axis=-1))
 
 
 def institution_weight(settings: NashSettings, income: Floats | None) -> Floats:
@@ -61,7 +62,10 @@ def _excess(errors: Ints | Floats, cases: Ints | Floats, pooled: Floats, prior: 
 
 def f_welfare(weight: Floats, mean_weight: Floats | float, rate: float) -> Floats:
     """The factor by which each boost grows: max(1, w̄ / w_i) ^ η_w."""
-    return np.exp(rate * np.log(np.maximum(1, mean_weight / weight)))  # faster than a power
+    lift = mean_weight / weight
+    np.log(lift.clip(1, np.inf, out=lift), out=lift)  # in place, and faster than a power
+    lift *= rate
+    return np.exp(lift, out=lift)
 
 
 def compounded(rate: float, epochs: int) -> float:

@@ -1,0 +1,64 @@
+"""One epoch's requests for loans, as a policy sees them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from nashfair.arrays import Floats, Ints
+from nashfair.welfare.lending import Lending, LoanStakes
+
+#: The share of its capital that a bank always keeps, so that its log utility stays finite.
+RESERVE = 1e-9
+_ARRAYS = "margin distance amount income weight capital mean_weight institution_weight".split()
+
+
+@dataclass(frozen=True, eq=False)
+class Applications:
+    """Probabilities and stakes are costly, so they are worked out only for those who need them."""
+
+    #: One value a replicate and person. `distance` is artanh ε.
+    margin: Floats
+    distance: Floats
+    amount: Floats
+    income: Floats
+    weight: Floats
+    #: One value a replicate.
+    capital: Floats
+    mean_weight: Floats
+    institution_weight: Floats
+    #: The same for all.
+    outcome_noise: float
+    terms: Lending
+    borrowers: int
+
+    @cached_property
+    def probability(self) -> Floats:
+        return ndtr(self.margin / self.outcome_noise)
+
+    @cached_property
+    def epsilon(self) -> Floats:
+        return np.tanh(self.distance)
+
+    @cached_property
+    def survivable(self) -> Floats:
+        """The largest loan whose default the bank would survive."""
+        return (1 - RESERVE) * self.capital / self.terms.loss
+
+    @cached_property
+    def stakes(self) -> LoanStakes:
+        amount = np.minimum(self.amount, self.survivable)
+        return self.terms.stakes(amount, self.income, self.capital, self.borrowers)
+
+    def take(self, places: Ints) -> "Applications":
+        """Those at these places, counted through one replicate after another."""
+        replicates = places // self.borrowers
+
+        def taken(values: Floats) -> Any:
+            if values.size == 1:
+                return values.reshape(())
+            return values.take(places if values.shape[-1] > 1 else replicates)
+
+        return replace(self, **{name: taken(getattr(self, name)) for name in _ARRAYS})
