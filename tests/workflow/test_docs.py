@@ -1,0 +1,89 @@
+"""The manual agrees with the code and with a run."""
+
+import doctest
+import re
+import runpy
+from importlib import import_module
+
+import pytest
+
+from helpers import ROOT, run
+from nashfair.pages.rendering import number, percent
+
+PAGES = run(["git", "ls-files", "*.md"], ROOT).split()
+
+
+def text(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def table_under(heading):
+    """The cells of the first table under a heading of the results page, without its header."""
+    section = text("docs/results.md").split(f"\n## {heading}\n")[1]
+    lines = re.search(r"(?:^\|.*\n)+", section, re.MULTILINE)[0].splitlines()[2:]
+    return [line.strip("| ").split(" | ") for line in lines]
+
+
+def test_the_config_reference_is_current():
+    maker = runpy.run_path(ROOT / "docs/make_reference.py")
+    assert maker["page"]() == text("config/README.md"), "run docs/make_reference.py"
+
+
+def test_the_api_examples_give_what_they_show():
+    failed, tried = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    assert failed == 0 < tried
+
+
+def test_the_method_page_names_functions_that_exist():
+    named = re.findall(r"`([\w/]+)\.py: (\w+)`", text("docs/method.md"))
+    assert named
+    for path, name in named:
+        assert hasattr(import_module(f"nashfair.{path.replace('/', '.')}"), name), name
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_results_page_gives_the_runs_claims(replication):
+    assert table_under("Claims") == [
+        [
+            f"`{row.claim}`",
+            f"{row.measure} {row.condition.replace('-', '−')}",
+            number(row.estimate, signed=True),
+            f"{number(row.ci_low, signed=True)} to {number(row.ci_high, signed=True)}",
+            row.verdict,
+            percent(row.share_of_runs, 0),
+        ]
+        for row in replication.table("tables/claims.csv").itertuples()
+    ]
+
+
+def test_the_results_page_gives_the_runs_controls(replication):
+    means = replication.table("tables/controls.csv").set_index(["control", "metric"])["mean"]
+    changes = ("log_nwp_change", "weight_gini_change", "income_gini_change")
+    assert [[name, *numbers] for name, _, *numbers in table_under("Controls")] == [
+        [
+            f"`{control}`",
+            percent(means[control, "decisions_changed"], 2),
+            *(number(means[control, change], signed=True) for change in changes),
+        ]
+        for control in means.index.unique("control")
+    ]
+
+
+def test_the_results_page_lists_every_verdict_that_turns(replication):
+    table = replication.table("tables/sensitivity.csv")
+    default = table.query("variant == 'default'").set_index("claim")["verdict"]
+    turned = table[table["verdict"] != table["claim"].map(default)]
+    assert {
+        (claim.strip("`"), verdict, variant)
+        for claim, verdict, variants in table_under("Sensitivity")
+        for variant in re.findall("`(.*?)`", variants)
+    } == set(turned[["claim", "verdict", "variant"]].itertuples(index=False, name=None))
