@@ -61,5 +61,5 @@ def test_a_run_through_sbatch_gives_the_local_tables(project, local_tables):
     assert completed.count("JobState=COMPLETED") == len(submitted)
     assert submitted.count("simulate") == 4  # two shards each of the main run and the variant
     assert {"train_lender", "score_splits", "try_methods"} <= set(submitted)
-    assert not {"download_file", "plot_figure", "write_index"} & set(submitted)
+    assert not {"download_file", "figure1", "write_index"} & set(submitted)
     assert project.tables() == local_tables

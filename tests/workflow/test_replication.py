@@ -82,8 +82,8 @@ def test_one_figure_builds_only_what_it_needs_and_the_seed_fixes_it(replication,
     assert project.tables()["tables/figure3.csv"] != replication.tables()["tables/figure3.csv"]
 
 
-SIMULATION = {"simulate", "tabulate_simulation", "plot_figure", "figure3"}
-STUDY = {"try_methods", "tabulate_metrics", "tabulate_recidivism", "plot_figure", "figure4"}
+SIMULATION = {"simulate", "tabulate_simulation", "figure3"}
+STUDY = {"try_methods", "tabulate_metrics", "tabulate_recidivism", "figure4"}
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(replication, c
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("figures/errors.py", {"plot_figure", "figure3"}),
+        ("figures/errors.py", {"figure3"}),
         ("simulation/lenders.py", SIMULATION),
         ("studies/measures.py", STUDY),
         ("policies/estimators.py", set()),

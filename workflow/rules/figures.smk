@@ -54,40 +54,32 @@ rule tabulate_recidivism:
         "../scripts/tabulate_recidivism.py"
 
 
-rule plot_figure:
-    """A figure, as PNG and PDF."""
-    input:
-        table="results/tables/{figure}.csv",
-    output:
-        report(
-            "results/figures/{figure}.png",
-            caption="../report/{figure}.rst",
-            category="Figures",
-            labels={"figure": "{figure}"},
-        ),
-        "results/figures/{figure}.pdf",
-    log:
-        "logs/plot/{figure}.log",
-    wildcard_constraints:
-        figure=one_of(DRAWN_BY),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
-    params:
-        module=lambda w: DRAWN_BY[w.figure],
-        code=lambda w: fingerprint("plot_figure", DRAWN_BY[w.figure]),
-    script:
-        "../scripts/plot_figure.py"
-
-
-# Short targets: `snakemake figure3`.
-for figure in DRAWN_BY:
+# A rule for each figure, so that its name is a target: `snakemake figure3`.
+for figure, drawer in DRAWN_BY.items():
 
     rule:
         name:
             figure
         input:
-            expand(rules.plot_figure.output, figure=figure),
+            table=f"results/tables/{figure}.csv",
+        output:
+            report(
+                f"results/figures/{figure}.png",
+                caption=f"../report/{figure}.rst",
+                category="Figures",
+                labels={"figure": figure},
+            ),
+            f"results/figures/{figure}.pdf",
+        log:
+            f"logs/plot/{figure}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=600,
+            runtime=10,
+        params:
+            module=drawer,
+            code=fingerprint("plot_figure", drawer),
+        script:
+            "../scripts/plot_figure.py"
