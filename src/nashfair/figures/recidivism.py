@@ -26,9 +26,7 @@ def draw(table: pd.DataFrame) -> Figure:
             label=METHODS[method],
         )
         if len(splits) <= 3:
-            axes.bar_label(
-                bars, fmt=lambda x: f"{x:+.3f}".replace("-", "−"), fontsize=6.5, padding=2
-            )
+            axes.bar_label(bars, fmt=_label, fontsize=6, padding=2)
     if len(splits) <= 5:
         pairs = zip(splits["split"], splits["baseline_error"], strict=True)
         axes.set_xticks(splits["split"], [f"Split {k}\nSVM's error {e:.3f}" for k, e in pairs])
@@ -41,3 +39,7 @@ def draw(table: pd.DataFrame) -> Figure:
     axes.grid(axis="y")
     style.legend_below(figure, [axes], columns=3)
     return figure
+
+
+def _label(difference: float) -> str:
+    return f"{difference:+.3f}".replace("-", "−") if difference else "0"
