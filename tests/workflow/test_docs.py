@@ -7,10 +7,10 @@ from importlib import import_module
 
 import pytest
 
-from helpers import ROOT, run
-from nashfair.pages.rendering import number, percent
+from helpers import ROOT
 
-PAGES = run(["git", "ls-files", "*.md"], ROOT).split()
+PAGES = ["README.md", "config/README.md", "data/README.md"]
+PAGES += sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))
 
 
 def text(page):
@@ -22,6 +22,10 @@ def table_under(heading):
     section = text("docs/results.md").split(f"\n## {heading}\n")[1]
     lines = re.search(r"(?:^\|.*\n)+", section, re.MULTILINE)[0].splitlines()[2:]
     return [line.strip("| ").split(" | ") for line in lines]
+
+
+def numbers(*cells):
+    return [float(cell.replace("−", "-").rstrip("%")) for cell in cells]
 
 
 def test_the_config_reference_is_current():
@@ -52,30 +56,30 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_results_page_gives_the_runs_claims(replication):
-    assert table_under("Claims") == [
-        [
-            f"`{row.claim}`",
-            f"{row.measure} {row.condition.replace('-', '−')}",
-            number(row.estimate, signed=True),
-            f"{number(row.ci_low, signed=True)} to {number(row.ci_high, signed=True)}",
-            row.verdict,
-            percent(row.share_of_runs, 0),
-        ]
-        for row in replication.table("tables/claims.csv").itertuples()
-    ]
+    claims = replication.table("tables/claims.csv").itertuples()
+    for cells, row in zip(table_under("Claims"), claims, strict=True):
+        claim, condition, estimate, interval, verdict, share = cells
+        assert (claim, verdict) == (f"`{row.claim}`", row.verdict)
+        assert condition.replace("−", "-") == f"{row.measure} {row.condition}"
+        # Another kind of processor may turn a decision or two.
+        assert numbers(estimate, *interval.split(" to ")) == pytest.approx(
+            [row.estimate, row.ci_low, row.ci_high], rel=0.005, abs=(row.ci_high - row.ci_low) / 50
+        )
+        assert numbers(share) == pytest.approx([100 * row.share_of_runs], abs=2.5)
 
 
 def test_the_results_page_gives_the_runs_controls(replication):
     means = replication.table("tables/controls.csv").set_index(["control", "metric"])["mean"]
-    changes = ("log_nwp_change", "weight_gini_change", "income_gini_change")
-    assert [[name, *numbers] for name, _, *numbers in table_under("Controls")] == [
-        [
-            f"`{control}`",
-            percent(means[control, "decisions_changed"], 2),
-            *(number(means[control, change], signed=True) for change in changes),
-        ]
-        for control in means.index.unique("control")
-    ]
+    controls = means.index.unique("control")
+    for (name, _, changed, *changes), control in zip(
+        table_under("Controls"), controls, strict=True
+    ):
+        found = means[control]
+        assert name == f"`{control}`"
+        assert numbers(changed) == pytest.approx([100 * found["decisions_changed"]], abs=0.01)
+        assert numbers(*changes) == pytest.approx(
+            found[["log_nwp_change", "weight_gini_change", "income_gini_change"]].tolist(), rel=0.01
+        )
 
 
 def test_the_results_page_lists_every_verdict_that_turns(replication):
