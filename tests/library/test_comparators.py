@@ -35,6 +35,15 @@ def test_pleiss_equalises_its_cost_and_keeps_calibration(cost):
     assert (pleiss.predict(P, sensitive_features=GROUP) == (mixed >= 0.5)).all()
 
 
+def test_a_seeded_pleiss_repeats_itself_and_mixes_its_share_one_case_at_a_time():
+    pleiss = CalibratedEqualizedOdds(random_state=0).fit(P, GOOD, sensitive_features=GROUP)
+    first, again = (pleiss.predict_proba(P, sensitive_features=GROUP) for _ in range(2))
+    assert (first == again).all()
+    scores = np.linspace(0.01, 0.4, 400)
+    mixed = [pleiss.predict_proba([p], sensitive_features=[0])[0, 1] != p for p in scores]
+    assert np.mean(mixed) == pytest.approx(pleiss.mix_rates_[0], abs=0.08)
+
+
 def test_pleiss_clips_and_warns_when_parity_is_out_of_reach():
     # Group a: FN cost 0.1, and 0.25 if it always got its base rate. Group b: FN cost 0.7.
     p, y, groups = [0.9, 0.9, 0.9, 0.3, 0.3, 0.2], [1, 1, 1, 0, 1, 0], list("aaaabb")

@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 from nashfair import NashWelfarePostProcessor, Utilities
 
@@ -133,6 +134,47 @@ def test_an_estimator_gives_its_probability_or_its_platt_scaled_margin():
     assert np.allclose(found["epsilon"], np.tanh(LinearSVC().fit(X, Y).decision_function(X)))
 
 
+@pytest.mark.parametrize("labels", [("defaulted", "approved"), (2, 1), (-1, 1)])
+def test_a_fitted_estimator_must_know_the_good_outcome_as_1(labels):
+    estimator = LogisticRegression().fit(P[:, None], np.array(labels)[Y])
+    with pytest.raises(ValueError, match="estimator's classes are"):
+        NashWelfarePostProcessor(estimator, prefit=True).fit(P[:, None], Y, **GIVEN)
+
+
+def test_weights_are_learnt_on_scores_that_the_estimator_has_not_memorised():
+    X, tree = P[:, None], DecisionTreeClassifier(min_samples_leaf=2, random_state=0)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    unseen = cross_val_predict(tree, X, Y, cv=folds, method="predict_proba")[:, 1]
+    wrapped = NashWelfarePostProcessor(tree, balanced=True).fit(X, Y, **GIVEN)
+    direct = NashWelfarePostProcessor(balanced=True).fit(unseen, Y, **GIVEN)
+    assert wrapped.remaining_gap_ == direct.remaining_gap_
+    assert wrapped.group_weights_ == direct.group_weights_
+
+
+def test_a_refit_replaces_all_of_the_last_fit_or_none():
+    X = P[:, None]
+    post = NashWelfarePostProcessor(LogisticRegression(), balanced=True).fit(X, Y, **GIVEN)
+    before = post.explain(X, **GIVEN)
+    with pytest.raises(ValueError, match="Unequal lengths"):
+        post.fit(-X, Y, sensitive_features=GROUPS[:5], utilities=UTILITIES)
+    assert post.explain(X, **GIVEN).equals(before)
+    assert not hasattr(post.set_params(balanced=False).fit(X, Y, **GIVEN), "remaining_gap_")
+
+
+def test_group_columns_are_matched_by_position_and_must_keep_their_order():
+    backwards = pd.Series(GROUPS, index=np.arange(len(P))[::-1])
+    columns = {"first": pd.Series(GROUPS), "second": backwards}
+    post = NashWelfarePostProcessor().fit(P, Y, sensitive_features=columns, utilities=UTILITIES)
+    assert list(post.group_weights_) == [("a", "a"), ("b", "b"), ("c", "c")]
+    with pytest.raises(ValueError, match="in its order"):
+        post.predict(P, sensitive_features=dict(reversed(columns.items())), utilities=UTILITIES)
+
+
+def test_one_standing_for_all_is_no_standing_and_cells_can_be_a_series():
+    post = fitted(Utilities(pd.Series(KEEN), pd.Series(WARY)), standing=5)
+    assert post.group_weights_ == pytest.approx(fitted().group_weights_)
+
+
 SMALL = {"X": [0.2, 0.7, 0.9], "y": [0, 1, 1], "sensitive_features": ["a", "b", "a"]}
 
 
@@ -144,6 +186,7 @@ SMALL = {"X": [0.2, 0.7, 0.9], "y": [0, 1, 1], "sensitive_features": ["a", "b", 
         ({"sensitive_features": [" ", "b", "a"]}, "group is missing at position 0"),
         ({"sensitive_features": None}, "sensitive_features is missing"),
         ({"sensitive_features": ["a", "b"]}, "Unequal lengths.*sensitive_features has 2"),
+        ({"sensitive_features": "race"}, "must hold each row's group"),
         ({"y": [0, 1, 2]}, "must be binary.*2 at position 2"),
         ({"y": ["no", "yes", "no"]}, "must be binary.*'no'"),
         ({"y": pd.array([0, 1, None])}, "must be binary"),
@@ -167,6 +210,7 @@ def test_bad_arguments_name_their_cause(change, message):
         ({"institution_weight": 0}, "institution_weight must be"),
         ({"goal": "fair"}, "Did you mean 'fairness'"),
         ({"epochs": 1.5}, "epochs must be"),
+        ({"group_blind": "no"}, "must be True or False"),
         ({"cutoff": 5}, "cutoff must be"),
         ({"balanced": True, "group_blind": True}, "Pick one"),
     ],

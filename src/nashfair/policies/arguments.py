@@ -1,6 +1,7 @@
 """Checking what users hand to the estimators: lists, arrays and pandas alike, by position."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,12 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
     """Each row's group as a number, and the groups in that order. Columns intersect as tuples."""
     if sensitive_features is None:
         raise InputError("sensitive_features is missing. Give each row's group.")
+    if np.isscalar(sensitive_features):
+        raise InputError(
+            f"sensitive_features must hold each row's group, but is {sensitive_features!r}."
+        )
+    if isinstance(sensitive_features, Mapping):  # pandas would match its columns by index
+        sensitive_features = {k: pd.Series(v).array for k, v in sensitive_features.items()}
     frame = pd.DataFrame(sensitive_features, copy=False)
     columns = [_factorized(frame.iloc[:, k]) for k in range(frame.shape[1])]
     if len(columns) == 1:
@@ -61,8 +68,22 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
     return codes, list(pairs)
 
 
-def known_group_codes(sensitive_features: Any, known: Sequence[Hashable]) -> Ints:
-    """Each row's position in `known`."""
+def column_names(sensitive_features: Any) -> list[Hashable]:
+    return (
+        list(sensitive_features) if isinstance(sensitive_features, pd.DataFrame | Mapping) else []
+    )
+
+
+def known_group_codes(
+    sensitive_features: Any, known: Sequence[Hashable], columns: list[Hashable]
+) -> Ints:
+    """Each row's position in `known`, the groups that a fit found in these `columns`."""
+    given = column_names(sensitive_features)
+    if len(columns) > 1 and given not in ([], columns):
+        raise InputError(
+            f"sensitive_features has the columns {given}. Give those of the fit, in its order: "
+            f"{columns}."
+        )
     codes, names = group_codes(sensitive_features)
     position = {name: index for index, name in enumerate(known)}
     if unseen := [repr(name) for name in names if name not in position]:
@@ -77,6 +98,12 @@ def require_rows(rows: int, **others: Floats | Ints | Bools | None) -> None:
     for name, values in others.items():
         if values is not None and values.shape != (rows,):
             raise InputError(f"Unequal lengths: X has {rows} rows and {name} has {values.size}.")
+
+
+def require_cutoff(cutoff: float, *, probability: bool) -> None:
+    low, high = (0, 1) if probability else (-np.inf, np.inf)
+    if not (isinstance(cutoff, Real) and low < cutoff < high):
+        raise InputError(f"cutoff must be a number between {low} and {high}, not {cutoff!r}.")
 
 
 def _factorized(column: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:

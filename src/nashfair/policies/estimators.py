@@ -1,27 +1,27 @@
 """The two post-processors in scikit-learn's and fairlearn's dress."""
 
 import warnings
+import zlib
 from dataclasses import fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Floats, Ints
 from nashfair.errors import InputError
 from nashfair.policies import arguments
 from nashfair.policies.balance import Search, fit_balanced
 from nashfair.policies.batch import Batch
+from nashfair.policies.classifier import fit_classifier
 from nashfair.policies.nash import fit_nash
 from nashfair.policies.pleiss import Cost, fit_pleiss
-from nashfair.scores.calibration import calibrated
 from nashfair.scores.rates import Confusion
-from nashfair.scores.scale import Scale
-from nashfair.scores.svm import out_of_fold_margins
+from nashfair.scores.scale import Scores
 from nashfair.welfare.settings import Goal, NashSettings, Reading
 from nashfair.welfare.utilities import Utilities, positive
 
@@ -33,7 +33,8 @@ class NashWelfarePostProcessor(BaseEstimator):
     ----------
     estimator : classifier or None
         With None, X is the probability of the good outcome. Otherwise X holds features, and the
-        score is the estimator's `predict_proba` or, failing that, its Platt-scaled margin.
+        score is the estimator's `predict_proba` or, failing that, its Platt-scaled margin. The
+        weights are learnt on out-of-fold scores, which takes five more fits.
     strength : float
         λ. At 0 the classifier decides, at 1 welfare does.
     institution_weight : float
@@ -51,7 +52,8 @@ class NashWelfarePostProcessor(BaseEstimator):
     cutoff : float or None
         The lowest probability, or margin, that the classifier alone grants.
     prefit : bool
-        Use the estimator as it is. Give `fit` rows that it was not trained on.
+        Use the estimator as it is. Give `fit` rows that it was not trained on. For `clone` to keep
+        its fit, wrap it in scikit-learn's `FrozenEstimator`.
     fairness_rate, welfare_rate, pseudo_cases, weight_limit : float
         η_f, η_w, the shrinkage of groups' error rates, and the largest group weight.
 
@@ -126,9 +128,10 @@ class NashWelfarePostProcessor(BaseEstimator):
             group, names = np.zeros(len(good), dtype=int), []
         else:
             group, names = arguments.group_codes(sensitive_features)
-        score = self._fit_score(X, good)
-        batch = self._batch(score, group, utilities, standing)
+        classifier, score = fit_classifier(self.estimator, X, good, self.cutoff, prefit=self.prefit)
+        batch = _batch(classifier.scale.read(score), group, utilities, standing)
 
+        # Attributes are set only from here on, so a refit that fails leaves the last fit whole.
         groups = max(len(names), 1)
         if self.balanced:
             self.rule_ = fit_balanced(batch, good, groups, settings, self.epochs, Search())
@@ -136,7 +139,10 @@ class NashWelfarePostProcessor(BaseEstimator):
             self.remaining_gap_ = float(counts.gap)
         else:
             self.rule_ = fit_nash(batch, good, groups, settings, self.epochs)
+            self.__dict__.pop("remaining_gap_", None)
+        self.classifier_, self.estimator_ = classifier, classifier.estimator
         self.group_weights_ = dict(zip(names, self.rule_.group_weights.tolist(), strict=False))
+        self.group_columns_ = arguments.column_names(sensitive_features)
         self.uses_standing_ = standing is not None
         return self
 
@@ -168,34 +174,12 @@ class NashWelfarePostProcessor(BaseEstimator):
     def _settings(self) -> NashSettings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:
             raise InputError(f"epochs must be a whole number of 0 or more, not {self.epochs!r}.")
+        for name in ("group_blind", "balanced", "prefit"):
+            if (value := getattr(self, name)) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {value!r}.")
         if self.balanced and self.group_blind:
             raise InputError("balanced sets group weights and group_blind forbids them. Pick one.")
         return NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
-
-    def _fit_score(self, X: Any, good: Bools) -> Floats:
-        """Fit the estimator and the scale of its score, and return the training rows' scores."""
-        self.estimator_ = self.estimator
-        if self.estimator is not None and not self.prefit:
-            arguments.require_rows(np.shape(X)[0], y=good)
-            self.estimator_ = clone(self.estimator).fit(X, good.astype(int))
-        by_margin = self.estimator is not None and not hasattr(self.estimator_, "predict_proba")
-        _require_cutoff(self.cutoff, probability=not by_margin)
-        self.scale_ = Scale("margin" if by_margin else "probability", cutoff=self.cutoff)
-        score = self._score(X)
-        arguments.require_rows(len(score), y=good)
-        if by_margin:
-            held_out = score if self.prefit else out_of_fold_margins(self.estimator, X, good)
-            self.scale_ = calibrated(self.scale_, held_out, good)
-        return score
-
-    def _score(self, X: Any) -> Floats:
-        if self.estimator_ is None:
-            return arguments.probabilities(X)
-        if self.scale_.kind == "probability":
-            return arguments.probabilities(self.estimator_.predict_proba(X)[:, 1])
-        margin = self.estimator_.decision_function(X)
-        arguments.require_scores(margin)
-        return margin
 
     def _new_batch(
         self, X: Any, sensitive_features: Any, utilities: Utilities, standing: ArrayLike | None
@@ -203,22 +187,14 @@ class NashWelfarePostProcessor(BaseEstimator):
         check_is_fitted(self, "rule_")
         if self.uses_standing_ != (standing is not None):
             raise InputError("Give standing both to fit and to predict or explain, or to neither.")
-        score = self._score(X)
+        score = self.classifier_.score(X)
         if self.rule_.settings.group_blind:
             group = np.zeros(len(score), dtype=int)
         else:
-            group = arguments.known_group_codes(sensitive_features, list(self.group_weights_))
-        return self._batch(score, group, utilities, standing)
-
-    def _batch(
-        self, score: Floats, group: Ints, utilities: Utilities, standing: ArrayLike | None
-    ) -> Batch:
-        if not isinstance(utilities, Utilities):
-            raise InputError("utilities must be a Utilities(subject=..., institution=...).")
-        standings = None if standing is None else positive("standing", standing)
-        arguments.require_rows(len(score), sensitive_features=group, standing=standings)
-        p, epsilon, _ = self.scale_.read(score)
-        return Batch(p, epsilon, group, utilities.stakes(len(score)), standings)
+            group = arguments.known_group_codes(
+                sensitive_features, list(self.group_weights_), self.group_columns_
+            )
+        return _batch(self.classifier_.scale.read(score), group, utilities, standing)
 
 
 class CalibratedEqualizedOdds(BaseEstimator):
@@ -234,7 +210,8 @@ class CalibratedEqualizedOdds(BaseEstimator):
     cutoff : float
         The lowest probability that is granted.
     random_state : int, numpy.random.Generator or None
-        Seeds the draw of the cases. With an int, equal calls give equal answers.
+        Seeds the draw of the cases. With an int, equal scores give equal answers and other
+        scores get other lots. To decide one case at a time on a coarse score, pass a Generator.
 
     Attributes
     ----------
@@ -261,7 +238,7 @@ class CalibratedEqualizedOdds(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any) -> Self:
-        _require_cutoff(self.cutoff, probability=True)
+        arguments.require_cutoff(self.cutoff, probability=True)
         p, good = arguments.probabilities(X), arguments.outcomes(y)
         group, names = arguments.group_codes(sensitive_features)
         arguments.require_rows(len(p), y=good, sensitive_features=group)
@@ -270,6 +247,7 @@ class CalibratedEqualizedOdds(BaseEstimator):
             dict(zip(names, rates.tolist(), strict=True))
             for rates in (rule.base_rates, rule.mix_rates, rule.unclipped_mix_rates)
         )
+        self.group_columns_ = arguments.column_names(sensitive_features)
         if shortfall := rule.shortfall(names):
             warnings.warn(shortfall, stacklevel=2)
         return self
@@ -286,12 +264,22 @@ class CalibratedEqualizedOdds(BaseEstimator):
     def _mixed(self, X: ArrayLike, sensitive_features: Any) -> Floats:
         check_is_fitted(self, "rule_")
         p = arguments.probabilities(X)
-        group = arguments.known_group_codes(sensitive_features, list(self.mix_rates_))
+        group = arguments.known_group_codes(
+            sensitive_features, list(self.mix_rates_), self.group_columns_
+        )
         arguments.require_rows(len(p), sensitive_features=group)
-        return self.rule_.mixed(p, group, np.random.default_rng(self.random_state).random(len(p)))
+        seed: Any = self.random_state
+        if isinstance(seed, Integral):  # alone, it would give every call's first row the same lot
+            seed = [seed, zlib.crc32(p.data)]
+        return self.rule_.mixed(p, group, np.random.default_rng(seed).random(len(p)))
 
 
-def _require_cutoff(cutoff: float | None, *, probability: bool) -> None:
-    low, high = (0, 1) if probability else (-np.inf, np.inf)
-    if cutoff is not None and not (isinstance(cutoff, Real) and low < cutoff < high):
-        raise InputError(f"cutoff must be a number between {low} and {high}, not {cutoff!r}.")
+def _batch(scores: Scores, group: Ints, utilities: Utilities, standing: ArrayLike | None) -> Batch:
+    if not isinstance(utilities, Utilities):
+        raise InputError("utilities must be a Utilities(subject=..., institution=...).")
+    p, epsilon, _ = scores
+    standings = None if standing is None else positive("standing", standing)
+    if standings is not None and not standings.ndim:
+        standings = np.full(len(p), standings)
+    arguments.require_rows(len(p), sensitive_features=group, standing=standings)
+    return Batch(p, epsilon, group, utilities.stakes(len(p)), standings)

@@ -39,7 +39,7 @@ class Svm:
         return self._converged(self._pipeline(features).fit, features, good)
 
     def held_out_margins(self, features: pd.DataFrame, good: Bools) -> Floats:
-        return self._converged(out_of_fold_margins, self._pipeline(features), features, good)
+        return self._converged(out_of_fold, self._pipeline(features), features, good)
 
     def _pipeline(self, features: pd.DataFrame) -> Pipeline:
         numeric = features.select_dtypes("number").columns
@@ -71,14 +71,14 @@ class Svm:
                 ) from None
 
 
-def out_of_fold_margins(estimator: Any, features: Any, good: Bools) -> Floats:
-    """Each row's margin under a copy of the estimator that was fitted without it."""
+def out_of_fold(
+    estimator: Any, features: Any, good: Bools, method: str = "decision_function"
+) -> Floats:
+    """Each row's score under a copy of the estimator that was fitted without it."""
     rarer = int(min(good.sum(), (~good).sum()))
     if rarer < 2:
         raise InputError(
-            "Calibrating a margin takes at least two training rows of each outcome. Add rows."
+            "Scoring rows out of fold takes at least two training rows of each outcome. Add rows."
         )
     folds = StratifiedKFold(min(_FOLDS, rarer), shuffle=True, random_state=0)
-    return cross_val_predict(
-        estimator, features, good.astype(int), cv=folds, method="decision_function"
-    )
+    return cross_val_predict(estimator, features, good.astype(int), cv=folds, method=method)

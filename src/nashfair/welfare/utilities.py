@@ -69,6 +69,7 @@ def positive(name: str, values: ArrayLike) -> Floats:
 
 
 def _cells(party: str, cells: Mapping[str, ArrayLike]) -> Cells:
+    cells = dict(cells)  # a pandas Series would list its values
     if set(cells) != set(Cells._fields):
         raise InputError(
             f"The {party}'s utilities need exactly the cells {listing(Cells._fields)}, "
