@@ -132,12 +132,27 @@ def test_a_fault_names_the_file_column_and_rows(read, old, new, message):
 
 
 def test_an_ambiguous_mark_is_not_guessed(read):
-    text = "region;amount;status\n" + "a;1.200;paid\na;900;late\n" * 3
+    text = "region;amount;status;month\n" + "a;1.200;paid;03.2024\na;900;late;04.2024\n" * 3
     columns = Columns(COLUMNS.outcome, ("region",), features=("amount",))
     with pytest.raises(InputError, match="rows 2, 4, 6: the mark could be for decimals or"):
         read(text, columns)
     assert read(text, columns, decimal=",").inputs["amount"][0] == 1200
     assert read(text, columns, decimal=".").inputs["amount"][0] == 1.2
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (CLEAN.replace("0.125", "-999.0"), -999),
+        (CLEAN.replace("0.125", "-999.000"), "-999"),
+        (CLEAN.replace("0.125", "-999"), -999.0),
+        (EUROPEAN.replace("0,125", "9999,40"), 9999.4),
+    ],
+)
+def test_a_code_for_no_value_counts_however_the_number_is_written(read, text, code):
+    assert read(text, missing=(code,)).inputs["risk"].isna().tolist() == [0, 1, 0, 0, 0, 0]
+    gone = Columns(COLUMNS.outcome, ("region",), "not missing(risk)", COLUMNS.features)
+    assert len(read(text + text.partition("\n")[2], gone, missing=(code,))) == 10
 
 
 def test_what_is_skipped_or_imputed_is_counted(read):

@@ -49,6 +49,18 @@ def test_a_rank_is_calibrated_to_each_levels_rate():
     assert scale.read(np.array([1.0, 2, 3])).probability == pytest.approx([90 / 101, 0.5, 21 / 101])
 
 
+@pytest.mark.parametrize(("higher_is", "sign"), [("better", 1), ("worse", -1)])
+def test_a_rank_goes_on_falling_below_the_cases_that_have_an_outcome(higher_is, sign):
+    def truth(points):
+        return 1 / (1 + np.exp((600 - points) / 40))
+
+    draws = np.random.default_rng(0)
+    accepted, refused = draws.integers(660, 760, 100_000).astype(float), np.array([640.0, 600, 520])
+    good = draws.random(len(accepted)) < truth(accepted)
+    scale = calibrated(Scale("rank", higher_is), sign * accepted, good)
+    assert scale.read(sign * refused).probability == pytest.approx(truth(refused), abs=0.04)
+
+
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=8), st.integers(0, 100))
 def test_a_split_is_stratified_and_keeps_a_training_row_of_each_stratum(sizes, index):
     strata = np.repeat(np.arange(len(sizes)), sizes)

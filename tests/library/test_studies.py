@@ -98,33 +98,47 @@ def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(fold_of):
     trial = try_methods(fold, METHODS, FITTING, 0)
     rate = trial.granted["baseline"].mean()
     assert trial.granted["nwp"].mean() > rate + 0.1
-    assert "far from the cut-off" in " ".join(cautions(fold, trial))
+    assert "far from the cut-off" in " ".join(cautions(fold, [trial]))
     rates = [granted.mean() for granted in trial.granted_at_equal_rate.values()]
     assert rates == pytest.approx([rate] * 6, abs=0.03)
 
 
-@pytest.mark.parametrize("refused", ["blank", "absent"])
+@pytest.mark.parametrize("refused", ["blank", "absent", "a few overrides"])
 def test_outcomes_known_only_for_the_approved_are_detected(fold_of, refused):
     approved = BOOK["risk"] < 0.2
-    fold = fold_of(
-        BOOK[approved] if refused == "absent" else BOOK.assign(paid=BOOK["paid"][approved])
-    )
+    books = {
+        "blank": BOOK.assign(paid=BOOK["paid"][approved]),
+        "absent": BOOK[approved],
+        "a few overrides": pd.concat([BOOK[approved], BOOK[~approved].head(5)]),
+    }
+    fold = fold_of(books[refused])
     trial = try_methods(fold, METHODS, FITTING, 0)
-    assert cautions(fold, trial)[0].startswith("Error rates can't be measured")
+    assert cautions(fold, [trial])[0].startswith("Error rates can't be measured")
     assert list(trial.granted) == ["baseline", "nwp", "nwp_blind"]
     found = metrics_table([trial])
     assert found[["fpr", "fnr", "accuracy"]].isna().all(axis=None)
     assert found["selection_rate"][0] == pytest.approx(
-        1 if refused == "absent" else approved.mean(), abs=0.01
+        approved.mean() if refused == "blank" else 1, abs=0.01
     )
     assert found["expected_subject_welfare"].notna().all()
+
+
+def test_a_setback_on_a_later_split_is_reported(fold_of):
+    rare = pd.DataFrame(
+        {"group": "rare", "income": 50, "amount": 9, "risk": 0.1, "paid": [0, 1, 1]}
+    )
+    book = pd.concat([rare, BOOK])
+    folds = [fold_of(book, test=np.arange(len(book)) % 3 == k) for k in (1, 0)]
+    found = cautions(folds[0], [try_methods(fold, ["eq_odds"], FITTING, 0) for fold in folds])
+    assert found[-1].startswith("Equalized odds can't be fitted.")
+    assert found[-1].endswith("on 1 of the 2 splits, first on split 1.")
 
 
 def test_a_comparator_that_cannot_be_fitted_is_flagged(fold_of):
     fold = fold_of(pd.concat([BOOK, BOOK.head(1).assign(group="lone")]))
     trial = try_methods(fold, METHODS, FITTING, 0)
-    assert set(trial.unfitted) == {"calibrated_eq_odds", "eq_odds"}
-    assert "group 'lone' lacks one" in cautions(fold, trial)[-1]
+    assert set(METHODS) - set(trial.rules) == {"calibrated_eq_odds", "eq_odds"}
+    assert "group 'lone' lacks one" in cautions(fold, [trial])[-1]
     table = resampling.bootstrap(fold.cases, [(fold, trial.granted)], 100, 0)
     assert table.query("group == 'lone'")["estimate"].isna().all()
 
@@ -133,13 +147,16 @@ def test_a_comparator_that_cannot_be_fitted_is_flagged(fold_of):
     ("columns", "caution"),
     [
         (replace(SCORED, scale=Scale("rank", "better")), "Check `score.higher_is`"),
+        (replace(SCORED, score="points", scale=Scale("margin", "worse", 200)), "`kind: rank`"),
+        (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
+        (replace(TRAINED, features=("amount",)), "most cases the same margin"),
         (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
         (replace(TRAINED, features=("amount",)), "The SVM grants every training row"),
     ],
 )
 def test_a_suspect_score_is_flagged(fold_of, columns, caution):
-    fold = fold_of(BOOK.assign(leak=BOOK["paid"]), columns)
-    assert caution in " ".join(cautions(fold, try_methods(fold, ["nwp"], FITTING, 0)))
+    fold = fold_of(BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"]), columns)
+    assert caution in " ".join(cautions(fold, [try_methods(fold, ["nwp"], FITTING, 0)]))
 
 
 @pytest.mark.parametrize(
@@ -256,3 +273,10 @@ def test_codes_in_an_intersection_carry_their_column(fold_of):
     book = BOOK.assign(male=BOOK.index % 2)
     fold = fold_of(book, replace(SCORED, groups=("group", "male")))
     assert fold.cases.groups.names == ["a / male=0", "a / male=1", "b / male=0", "b / male=1"]
+
+
+def test_a_term_that_nothing_uses_is_refused(fold_of):
+    cells = {"granted_good": "1 + gain", "granted_bad": 0.9, "refused_good": 1, "refused_bad": 1}
+    values = Values(subject=cells, institution=cells, terms={"gain": 0.1, "gian": 0.2})
+    with pytest.raises(InputError, match=r"uses the term `utilities.terms.gian`.*mean 'gain'"):
+        fold_of(values=values)

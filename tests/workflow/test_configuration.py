@@ -48,6 +48,35 @@ def test_a_bad_key_is_named(overrides, message):
         plan(**overrides)
 
 
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("studies: {x: {score: {cutoff:0.15}}}", "`studies.x.score.cutoff:0.15` has no value"),
+        ("simulation: {lending: {harm: 0,4}}", "`simulation.lending.4`.*with a point"),
+        ("variants: {x: {nwp: {strength: 0,08}}}", "`variants.x.nwp.08`.*with a point"),
+        ("studies: {x: {score: {cutof: }}}", "Unknown key `studies.x.score.cutof`"),
+        ("variants: {x: {studies: {compas: {wher: null}}}}", "Did you mean 'where'"),
+        ("variants: {50_epoch: null}", "no `variants.50_epoch` to drop. Did you mean '50_epochs'"),
+        ("variants: {x: {studies: {compas: {splits: 9}}}}", "`evidence.splits`"),
+    ],
+)
+def test_a_slip_that_would_change_nothing_is_named(typed, message):
+    with pytest.raises(InputError, match=message):
+        plan(**yaml.safe_load(typed))
+
+
+def test_the_goal_profit_does_not_undo_a_control():
+    found = plan(nwp={"goal": "profit"})
+    control = NashSettings(**found.config("control-strength_0")["nwp"])
+    assert (control.goal_strength, control.institution_weight, control.welfare_rate) == (0, 1, 0)
+    assert found.config("variant-goal_fairness")["nwp"]["strength"] == 0.5
+
+
+def test_the_method_that_decides_new_cases_is_also_judged():
+    study = STUDY | {"methods": ["nwp"], "method": "eq_odds", "apply_to": "new.csv"}
+    assert plan(studies={"x": study}).config(study="x")["methods"] == ["nwp", "eq_odds"]
+
+
 def test_a_bad_key_stops_the_run_before_any_job(tmp_path):
     printed = Project(tmp_path).run("all", succeeds=False, sead=1)
     assert "Unknown key `sead`. Did you mean 'seed'?" in printed

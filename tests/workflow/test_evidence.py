@@ -6,6 +6,7 @@ import pytest
 from helpers import ROOT, SMALL
 from nashfair.pages.rendering import number
 from nashfair.simulation.runs import Runs
+from nashfair.tables.files import load
 
 
 def test_the_readme_gives_the_runs_verdicts(replication):
@@ -96,6 +97,14 @@ def test_the_page_is_self_contained_and_quotes_the_tables(replication):
     for estimate in replication.table("tables/claims.csv")["estimate"]:
         assert number(estimate, signed=True) in page
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
+
+
+def test_the_page_counts_the_splits_on_which_the_comparator_misses_parity(replication):
+    trials = load(replication.folder / "results/work/claims/studies/compas/trials/0-50.pkl")
+    shares = [trial.rules["calibrated_eq_odds"].unclipped_mix_rates for trial in trials]
+    clipped = sum(not 0 <= share.min() <= share.max() <= 1 for share in shares)
+    page = (replication.folder / "results/index.html").read_text()
+    assert f"clipped to [0, 1]. This happens on {clipped} of the 50 splits" in page
 
 
 def test_snakemakes_own_report_has_the_captions(replication):

@@ -117,6 +117,28 @@ def test_bad_input_is_explained_on_the_console_without_a_traceback(messy):
     assert "Traceback" not in printed
 
 
+def test_a_file_replaced_by_an_older_one_is_read_again(messy):
+    study = STUDY | {"apply_to": "new.csv"}
+    table, new = messy.folder / STUDY["table"], messy.folder / "new.csv"
+    new.write_bytes(table.read_bytes())
+    targets = [f"results/studies/mine/{name}.csv" for name in ("audit", "decisions")]
+    messy.run(*targets, studies={"mine": study})
+    assert messy.planned(*targets, studies={"mine": study}) == set()
+    for path, rule in [(new, "decide_new_cases"), (table, "read_cases")]:
+        path.write_bytes(path.read_bytes().replace(b"yes", b"No", 1))
+        os.utime(path, (0, 0))
+        assert rule in messy.planned(*targets, studies={"mine": study})
+
+
+def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
+    study = {key: value for key, value in STUDY.items() if key != "apply_to"}
+    printed = messy.run(
+        "results/studies/mine/decisions.csv", studies={"mine": study}, succeeds=False
+    )
+    assert "Add `apply_to`" in printed[-600:]
+    assert "Traceback" not in printed
+
+
 def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     # A bank that loses everything on a default refuses borrowers who have nothing to lose.
     lending = STUDY["utilities"]["lending"] | {"loss": 1, "harm": 0}
@@ -124,3 +146,6 @@ def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     messy.run("results/studies/mine/report.html", studies={"mine": study})
     page = (messy.folder / "results/studies/mine/report.html").read_text()
     assert "<b>NWP leaves every group worse off</b>" in page
+    frontier = messy.table("studies/mine/frontier.csv").query("strength == 1")
+    assert frontier["selection_rate"].is_monotonic_decreasing
+    assert frontier["selection_rate"].nunique() > 1  # the goal does not override the sweep

@@ -12,6 +12,7 @@ WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
 
 from nashfair.errors import InputError
+from nashfair.tables.checksums import sha256
 from support.configuration import resolved
 from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
@@ -24,6 +25,7 @@ except InputError as error:
     raise WorkflowError(str(error)) from None
 
 ENVIRONMENT = "../../environment.yml"
+PREPARED = Path("results/data").resolve()
 STARTED = time.time()
 FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)
 FIGURES += ["sensitivity", "tradeoff"]
@@ -85,7 +87,20 @@ def test_shares(runs):
 
 
 def user_file(study, key, run=MAIN):
-    return os.path.expanduser(PLAN.config(run, study)[key])
+    """The path under this key of the study, or no input if it has none."""
+    path = PLAN.config(run, study).get(key)
+    return os.path.expanduser(path) if path else []
+
+
+def contents(key):
+    """As a param: the hash of a user's file, since one moved into place keeps its older time."""
+
+    def digest(w):
+        path = user_file(w.study, key, w.get("run", MAIN))
+        theirs = path and os.path.isfile(path) and Path(path).resolve().parent != PREPARED
+        return sha256(path) if theirs else None
+
+    return digest
 
 
 def report_parts(w):

@@ -122,6 +122,8 @@ rule write_index:
             "results/tables/{table}.csv", table=["claims", "controls", "sensitivity", "tradeoff"]
         ),
         figures=expand("results/figures/{figure}.png", figure=FIGURES),
+        comparators=shared_file(rules.fit_comparators),
+        trials=evidence_of([CLAIMS]).get("trials_0", []),
         captions=[str(WORKFLOW / "report" / f"{figure}.rst") for figure in FIGURES],
         data=expand("data/{file}", file=RAW_FILES if RECIDIVISM in PLAN.studies else RAW_FILES[:2]),
     output:

@@ -64,6 +64,7 @@ rule decide_new_cases:
         runtime=minutes_for_inputs(0.5),
     params:
         settings=settings("decide_new_cases"),
+        contents=contents("apply_to"),
         code=fingerprint("decide_new_cases"),
     script:
         "../scripts/decide_new_cases.py"

@@ -16,6 +16,7 @@ rule read_cases:
         runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("read_cases"),
+        contents=contents("table"),
         code=fingerprint("read_cases"),
     script:
         "../scripts/read_cases.py"

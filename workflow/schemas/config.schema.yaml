@@ -182,7 +182,7 @@ properties:
           required: [column, kind, higher_is]
           properties:
             column: {type: string, description: "Your own score, in place of `features`."}
-            kind: {enum: [probability, margin, rank], description: "A probability is taken as given; the others are calibrated."}
+            kind: {enum: [probability, margin, rank], description: "A probability is taken as given; the others are calibrated. A margin is a classifier's signed distance or log odds, and its size counts. Points and deciles are a rank."}
             higher_is: {enum: [better, worse], description: "The score's direction."}
             cutoff: {type: number, description: "The first value of the high side: with `worse` and 5, 5 and up are refused."}
         utilities:

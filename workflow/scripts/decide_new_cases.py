@@ -1,5 +1,6 @@
 """Decide the cases of `apply_to`."""
 
+from nashfair.errors import InputError
 from nashfair.studies.decisions import decide_new_cases
 from nashfair.tables.files import load, save
 from nashfair.tables.results import write_csv
@@ -8,6 +9,10 @@ from support.studying import fitting, folds
 
 
 def main(job: Job) -> None:
+    if not job.input.new_cases:
+        raise InputError(
+            f"Add `apply_to`, a file of new cases, to the study {job.wildcards.study}."
+        )
     settings = job.params.settings
     decided = decide_new_cases(
         str(job.input.new_cases),

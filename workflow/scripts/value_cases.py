@@ -13,7 +13,7 @@ def main(job: Job) -> None:
             rates.pop("amount"), rates.pop("income"), Lending(**rates)
         )
     values = Values(**utilities, standing=job.params.settings.get("standing"))
-    save(value_table(load(job.input.cases).table(), values), job.output[0])
+    save(value_table(load(job.input.cases).table(values.wanted), values), job.output[0])
 
 
 if __name__ == "__main__":

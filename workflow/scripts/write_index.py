@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from nashfair.evidence.caveats import caveats
 from nashfair.pages.replication import Picture, write_replication
 from nashfair.tables.checksums import sha256
+from nashfair.tables.files import load, load_shards
 from nashfair.tables.results import read_csv
 from support.job import Job, run
 
@@ -13,10 +15,13 @@ def main(job: Job) -> None:
         Path(figure).stem: Picture(figure, Path(caption).read_text(encoding="utf-8"))
         for figure, caption in zip(job.input.figures, job.input.captions, strict=True)
     }
+    pleiss = load(job.input.comparators)["calibrated_eq_odds"]
+    groups, trials = job.params.config["simulation"]["groups"], list(load_shards(job.input.trials))
     write_replication(
         job.output[0],
         {Path(path).stem: read_csv(path) for path in job.input.tables},
         pictures,
+        caveats=caveats(pleiss, groups, trials),
         checksums={Path(path).name: sha256(path) for path in job.input.data},
         config=job.params.config,
     )

@@ -17,7 +17,7 @@ def swept(
     lenders: Mapping[str, Lender], institution_weights: Sequence[float], strengths: Sequence[float]
 ) -> dict[str, Lender]:
     """The other policies, the one that serves borrowers alone, and NWP at each grid point."""
-    nash = lenders["nwp"].settings
+    nash = lenders["nwp"].settings.adjustable()
     others = {name: lender for name, lender in lenders.items() if name != "nwp"}
     grid = {
         f"nwp {weight} {strength}": Lender(

@@ -18,9 +18,12 @@ def write_replication(
     path: str | Path,
     tables: Mapping[str, pd.DataFrame],
     pictures: Mapping[str, Picture],
-    **provenance: Any,
+    **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity and tradeoff."""
+    """`tables` has claims, controls, sensitivity and tradeoff.
+
+    `values` has the caveats, config and checksums.
+    """
     sensitivity = tables["sensitivity"]
     default = sensitivity.groupby("claim")["verdict"].transform("first")
     moved = sensitivity[sensitivity["verdict"] != default]
@@ -36,7 +39,7 @@ def write_replication(
         moved=moved.to_dict("records"),
         tradeoff=_extremes(tables["tradeoff"]),
         pictures=pictures,
-        **provenance,
+        **values,
     )
 
 

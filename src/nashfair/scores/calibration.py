@@ -8,7 +8,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from nashfair.arrays import Bools, Floats
-from nashfair.scores.scale import Scale
+from nashfair.scores.scale import Scale, logit
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,13 @@ class Sigmoid:
 class Staircase:
     scores: Floats
     probabilities: Floats
+    #: How the log odds go on past either end, per unit of rank.
+    slope: float
 
     def __call__(self, rank: Floats) -> Floats:
-        return np.interp(rank, self.scores, self.probabilities)
+        p = np.interp(rank, self.scores, self.probabilities)
+        beyond = rank - rank.clip(self.scores[0], self.scores[-1])
+        return np.where(beyond == 0, p, expit(logit(p) + self.slope * beyond))
 
 
 def platt(margin: Floats, good: Bools) -> Sigmoid:
@@ -45,9 +49,15 @@ def platt(margin: Floats, good: Bools) -> Sigmoid:
 
 
 def isotonic(rank: Floats, good: Bools) -> Staircase:
-    """Isotonic regression. One contrary pseudo-case at each end keeps p inside (0, 1)."""
+    """Isotonic regression. One contrary pseudo-case at each end keeps p inside (0, 1).
+
+    Past the ends, where a lender's refusals lie, p follows the slope of a logistic fit. Level
+    ends would make the worst applicant look as good as the last one accepted.
+    """
+    spread = rank.std() or 1
+    slope = max(0, platt(rank / spread, good).slope / spread)
     model = IsotonicRegression().fit(np.r_[rank, rank.min(), rank.max()], np.r_[good, 1.0, 0.0])
-    return Staircase(model.X_thresholds_, model.y_thresholds_)
+    return Staircase(model.X_thresholds_, model.y_thresholds_, slope)
 
 
 def calibrated(scale: Scale, score: Floats, good: Bools) -> Scale:

@@ -1,5 +1,6 @@
 """A study's rows: who they are, what the classifier sees and how they turned out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,9 +45,9 @@ class Cases:
         """A number for each combination of group and outcome: unknown, bad or good."""
         return 3 * self.groups.codes + self.labelled + self.good
 
-    def table(self) -> Table:
-        """These cases' rows, read again from the file."""
-        table = read_table(self.source, self.columns.wanted)
+    def table(self, also: Collection[str] = ()) -> Table:
+        """These cases' rows, read again from the file. `also` names further columns in use."""
+        table = read_table(self.source, {*self.columns.wanted, *also})
         return table.take(np.searchsorted(table.rows, self.rows))
 
 

@@ -1,16 +1,14 @@
 """What a reader must know before trusting a study's numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from nashfair.errors import counted, listing
-from nashfair.names import METHODS
 from nashfair.policies.nash import NashRule
-from nashfair.policies.pleiss import PleissRule
 from nashfair.scores.scale import logit
 from nashfair.studies.folds import Fold
-from nashfair.studies.trials import Trial
+from nashfair.studies.trials import Trial, setbacks
 from nashfair.tables.text import fold as folded
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
@@ -19,12 +17,16 @@ _FAR = 2
 _MISCALIBRATED = 0.1
 #: Few honest classifiers remove so large a share of the errors of always guessing the majority.
 _TOO_GOOD = 0.9
+#: A rule that refuses a smaller share than this may have been given only its booked cases.
+_RARELY_REFUSES = 0.05
+#: From this |ε| on, only a strength of 1 can overrule the classifier in practice.
+_CERTAIN = 0.99
 
 
-def cautions(fold: Fold, trial: Trial) -> list[str]:
-    unfitted = [f"{METHODS[name]} can't be fitted. {why}" for name, why in trial.unfitted.items()]
-    checks = (_outcomes(fold), _score(fold), _operating_point(fold, trial), _parity(fold, trial))
-    return [*(caution for check in checks for caution in check), *unfitted]
+def cautions(first: Fold, trials: Sequence[Trial]) -> list[str]:
+    """The table is judged on the `first` split, and the methods on all of them."""
+    checks = (_outcomes(first), _score(first), _operating_point(first, trials[0]), _groups(first))
+    return [*(caution for check in checks for caution in check), *setbacks(trials)]
 
 
 def uses_of_groups(fold: Fold) -> list[str]:
@@ -36,14 +38,25 @@ def uses_of_groups(fold: Fold) -> list[str]:
 
 
 def _outcomes(fold: Fold) -> Iterator[str]:
+    scale, refused = fold.cases.columns.scale, (fold.batch.epsilon < 0).mean()
     if fold.selective:
         yield (
-            "Error rates can't be measured: outcomes are known only for cases that your rule "
-            "grants. On such rows every group has a false positive rate of 1 and a false negative "
-            "rate of 0, which looks perfectly fair and says nothing. NWP runs without its fairness "
-            "step, and what is said of refused cases rests on the score alone."
+            "Error rates can't be measured: next to no outcome is known for cases that your rule "
+            "refuses. On the other rows every group has a false positive rate of 1 and a false "
+            "negative rate of 0, which looks perfectly fair and says nothing. NWP runs without its "
+            "fairness step, and what is said of refused cases rests on the score alone."
             + " If your rule does refuse some, give its `cutoff`."
             * (fold.split.scores.cutoff is None)
+        )
+        if scale and scale.kind != "probability" and refused:
+            yield (
+                "The probabilities of refused cases are extrapolated from the granted ones. The "
+                "table cannot check them, or any gain that comes from granting those cases."
+            )
+    elif scale and refused < _RARELY_REFUSES:
+        yield (
+            f"Your rule refuses only {refused:.1%} of the rows. If the table holds only granted "
+            "cases and these are overrides, its error rates say nothing about fairness."
         )
     if unknown := int((~fold.cases.labelled).sum()):
         yield (
@@ -75,6 +88,11 @@ def _score(fold: Fold) -> Iterator[str]:
     rank = fold.cases.inputs.iloc[:, 0][fold.train].rank().to_numpy()
     if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
         yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
+    if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
+        yield (
+            "Most margins are so far from the cut-off that NWP takes your rule for certain and "
+            "never overrules it. If the score is in points, use `kind: rank`."
+        )
     if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
         yield (
             f"Your score expects {batch.probability.mean():.0%} good outcomes and the table has "
@@ -98,15 +116,12 @@ def _operating_point(fold: Fold, trial: Trial) -> Iterator[str]:
     if np.ptp(logit(np.array([median, cutoff]))) > np.log(_FAR):
         yield (
             f"The utilities are far from the cut-off: they break even at a {median:.0%} chance of "
-            f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. NWP then "
-            f"mostly grants {'more' if median < cutoff else 'less'} across the board, so compare "
+            f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. They favour "
+            f"granting {'more' if median < cutoff else 'less'} across the board, so compare "
             "the methods at equal grant rates too."
         )
 
 
-def _parity(fold: Fold, trial: Trial) -> Iterator[str]:
-    names, rule = fold.cases.groups.names, trial.rules.get("calibrated_eq_odds")
-    if isinstance(rule, PleissRule) and (shortfall := rule.shortfall(names)):
-        yield shortfall
-    if len(names) == 1:
+def _groups(fold: Fold) -> Iterator[str]:
+    if len(names := fold.cases.groups.names) == 1:
         yield f"There is only one group, {listing(names)}, so there is no gap to measure."

@@ -13,6 +13,8 @@ from nashfair.studies.valuation import Valuation
 #: Outcomes count as known for the granted alone if refusals have them under this many times
 #: as often. A few overrides do not make error rates measurable.
 _SELECTIVE_BELOW = 0.1
+#: In a table of booked cases, refusals this few in number and in share are such overrides.
+_FEW_REFUSALS, _FEW_REFUSALS_SHARE = 20, 0.01
 
 
 class ScoredSplit(NamedTuple):
@@ -55,6 +57,8 @@ class Fold:
             return False
         train = ~self.split.test
         granted, labelled = self.split.scores.epsilon[train] >= 0, self.cases.labelled[train]
-        if granted.all() or not granted.any():
-            return bool(granted.all())
+        if (~granted).sum() < min(_FEW_REFUSALS, _FEW_REFUSALS_SHARE * len(granted)):
+            return True
+        if not granted.any():
+            return False
         return bool(labelled[~granted].mean() < _SELECTIVE_BELOW * labelled[granted].mean())

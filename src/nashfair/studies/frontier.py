@@ -26,7 +26,7 @@ def frontier_table(
     for fold in folds:
         ledger = Ledger(fold)
         for point, (strength, weight) in enumerate(grid):
-            nash = replace(fitting.nash, strength=strength, institution_weight=weight)
+            nash = replace(fitting.nash.adjustable(), strength=strength, institution_weight=weight)
             rule = fit_method("nwp", fold, replace(fitting, nash=nash))
             assert isinstance(rule, NashRule)
             measured.append(by_group(fold, ledger, point, rule.decide(fold.testing)))

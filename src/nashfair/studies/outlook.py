@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from nashfair.arrays import Floats
+from nashfair.errors import InputError
 from nashfair.policies.nash import NashRule
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
@@ -43,7 +44,10 @@ def outlook_table(
 ) -> pd.DataFrame:
     """Each policy by epoch. The scores and the comparators are the fold's."""
     loans, names = fold.valuation.loans, fold.cases.groups.names
-    assert loans is not None
+    if loans is None:
+        raise InputError(
+            "Only loans can be followed over time. Give the study `utilities.lending`."
+        )
     pool = Pool(
         margin=outlook.outcome_noise * ndtri(fold.batch.probability.clip(_EDGE, 1 - _EDGE)),
         distance=np.arctanh(fold.batch.epsilon.clip(_EDGE - 1, 1 - _EDGE)),

@@ -42,7 +42,7 @@ def summarise(
 ) -> Summary:
     """`folds` gives the folds anew on each call, so that only one is in memory at a time."""
     first = next(iter(folds()))
-    cases, warned, uses = first.cases, cautions(first, trials[0]), uses_of_groups(first)
+    cases, warned, uses = first.cases, cautions(first, trials), uses_of_groups(first)
     del first
     # Changes are paired, so a method counts only if every split could fit it.
     fitted = [name for name in trials[0].rules if all(name in t.rules for t in trials)]

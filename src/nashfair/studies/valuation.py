@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.errors import InputError
+from nashfair.errors import InputError, suggestion
 from nashfair.tables.expressions import Evaluator, Expression, mentioned
 from nashfair.tables.table import Table, rows_named
 from nashfair.welfare.lending import Lending
@@ -82,6 +82,12 @@ class Valuation:
 
 
 def value_table(table: Table, values: Values) -> Valuation:
+    if unused := [term for term in values.terms if term not in values.wanted]:
+        others = [term for term in values.terms if term in values.wanted]
+        raise InputError(
+            f"No utility uses the term `utilities.terms.{unused[0]}`. Use it or remove it. "
+            + suggestion(unused[0], others) * bool(others)
+        )
     evaluate = Evaluator(table, values.terms)
 
     def positive(expression: Expression, key: str, *, each_row: bool = False) -> Floats:

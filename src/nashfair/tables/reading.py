@@ -9,6 +9,7 @@ import csv
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -34,8 +35,9 @@ def read_table(source: Source, wanted: Collection[str]) -> Table:
     if suffix in (".xls", ".ods", ".numbers", ".gz", ".zip", ".json"):
         raise InputError(f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}.")
     readers = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}
+    folded = {fold(name) for name in wanted}
     try:
-        table = readers.get(suffix, _delimited)(source, {fold(name) for name in wanted})
+        table = readers.get(suffix, _delimited)(source, folded)
     except UnicodeError:
         raise InputError(
             f"{source.path} is not {source.encoding} text. Set the study's `encoding`: Excel on "
@@ -45,7 +47,7 @@ def read_table(source: Source, wanted: Collection[str]) -> Table:
         raise InputError(f"{source.path} cannot be read: {error}. Save it again.") from None
     if not len(table):
         raise InputError(f"{source.path} has no rows below its header.")
-    return table
+    return replace(table, wanted=frozenset(folded))
 
 
 def _delimited(source: Source, wanted: set[str]) -> Table:

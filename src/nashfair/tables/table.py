@@ -32,6 +32,12 @@ class Source:
     def blanks(self) -> frozenset[str]:
         return text.MISSING.union(*map(text.spellings, self.missing))
 
+    @property
+    def codes(self) -> Floats:
+        """The numbers among `missing`, which mean no value however they are written."""
+        words = pd.Series([str(value) for value in self.missing], dtype=str)
+        return pd.to_numeric(words, errors="coerce").dropna().to_numpy(dtype=float)
+
 
 class Labels(NamedTuple):
     """A column of labels. Row i has `keys[codes[i]]`; `names` are the commonest spellings."""
@@ -53,6 +59,8 @@ class Table:
     usual_decimal: str | None
     #: What was passed over in reading, for the report.
     notes: tuple[str, ...] = ()
+    #: The folded names of the columns that the study may use.
+    wanted: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -102,15 +110,18 @@ class Table:
         return Labels(codes, keys, [spelt[key].most_common(1)[0][0] for key in keys])
 
     def blank(self, name: str) -> Bools:
-        return self._blank(self.column(name))
+        column = self.column(name)
+        if self.source.codes.size and self._numerals(column).numeric.all():
+            return np.isnan(self.numbers(name))
+        return self._blank(column)
 
     def mostly_numbers(self, name: str) -> bool:
-        filled = self.column(name)[~self.blank(name)]
-        return filled.empty or bool(Numerals(filled.str.strip()).numeric.mean() >= 0.5)
+        numeric = self._numerals(self.column(name)).numeric
+        return bool(2 * numeric.sum() >= numeric.size)
 
     def numbers(self, name: str, *, remedy: str = "") -> Floats:
         """The column as numbers, with NaN where it is blank."""
-        filled = ~self.blank(name)
+        filled = ~self._blank(self.column(name))
         part = self.take(filled) if not filled.all() else self
         numerals = Numerals(part.column(name).str.strip())
         if not numerals.numeric.all():
@@ -130,7 +141,10 @@ class Table:
         values[filled] = numerals.values(part._decimal_mark(name, numerals))
         if np.isinf(values).any():
             self.refuse(name, np.isinf(values), "the number is too large", "Correct it.")
-        return values
+        return np.where(np.isin(values, self.source.codes), np.nan, values)
+
+    def _numerals(self, column: "pd.Series[str]") -> Numerals:
+        return Numerals(column[~self._blank(column)].str.strip())
 
     def _blank(self, column: "pd.Series[str]") -> Bools:
         return column.str.strip().str.lower().isin(self.source.blanks).to_numpy()
@@ -160,9 +174,16 @@ class Table:
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
-        """The decimal marks that the file's unambiguous columns of numbers use."""
-        columns = (column for _, column in self.cells.head(10_000).items())
-        marks = (Numerals(column[~self._blank(column)].str.strip()).marks for column in columns)
+        """The decimal marks that the study's unambiguous columns of numbers use.
+
+        Other columns are no guide, since 03.2024 may be a month.
+        """
+        top = self.cells.head(10_000).items()
+        marks = (
+            self._numerals(cells).marks
+            for name, cells in top
+            if text.fold(str(name)) in self.wanted
+        )
         return {found[0] for found in marks if len(found) == 1}
 
 

@@ -1,6 +1,6 @@
 """The choices that define an NWP policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal, get_args
 
@@ -40,6 +40,14 @@ class NashSettings:
         ):
             if not (isinstance(value := getattr(self, name), Real) and holds(value)):  # type: ignore[no-untyped-call]
                 raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+
+    def adjustable(self) -> "NashSettings":
+        """The same policy in a form that heeds a new λ or w_inst, which `profit` would override."""
+        if self.goal != "profit":
+            return self
+        return replace(
+            self, goal="mixed", strength=1, institution_weight=1, fairness_rate=0, welfare_rate=0
+        )
 
     @property
     def steps_fairness(self) -> bool:

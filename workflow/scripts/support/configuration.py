@@ -10,6 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from nashfair.errors import InputError, suggestion
+from support.slips import slips
 
 Config = dict[str, Any]
 
@@ -36,6 +37,7 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
 
 def resolved(config: Config, given: Config) -> Config:
     """The checked config. `given` is the user's part, which Snakemake has merged in."""
+    _refuse("the config", list(dict.fromkeys(_slips(given))))
     result = merged(_shipped(), config)  # for the order of keys, which is that of the tables
     studies = given.get("studies")
     for name, study in studies.items() if isinstance(studies, Mapping) else ():
@@ -68,10 +70,24 @@ def checked(config: Config, origin: str) -> Config:
         _convert(config, error)
     faults = [fault for error in _validator().iter_errors(config) for fault in _described(error)]
     faults = list(dict.fromkeys(faults)) or list(_removed(config, _shipped()))
-    if faults := faults or list(_contradictions(config["simulation"])):
+    _refuse(origin, faults or list(_contradictions(config["simulation"])))
+    return config
+
+
+def _refuse(origin: str, faults: list[str]) -> None:
+    if faults:
         lines = "".join(f"\n  {fault}" for fault in faults)
         raise InputError(f"Cannot use {origin}:{lines}\nconfig/README.md describes every key.")
-    return config
+
+
+def _slips(given: Config) -> Iterator[str]:
+    """Those of the config itself, and those of each override of it."""
+    schema = _validator().schema
+    yield from slips(given, _shipped(), schema)
+    for kind in OVERRIDES:
+        for name, override in given[kind].items() if isinstance(given.get(kind), Mapping) else ():
+            if isinstance(override, Mapping):
+                yield from slips(override, _shipped(), schema, f"{kind}.{name}.")
 
 
 @cache

@@ -1,10 +1,12 @@
 """The runs that a config asks for, the files that they share, and their shards."""
 
 import json
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
 from nashfair.errors import InputError
+from nashfair.welfare.settings import NashSettings
 from support.configuration import OVERRIDES, Config, checked, merged
 from support.stages import STAGES, pick, study_config
 
@@ -63,9 +65,15 @@ class Plan:
         for name, override in self.overrides[kind].items():
             if name in _RESERVED[kind]:
                 raise InputError(f"`{kind}.{name}`: the tables use this name. Choose another.")
-            config = merged(self.runs[MAIN], override)
+            config = checked(merged(_base(self.runs[MAIN], override), override), f"`{kind}.{name}`")
+            study = (override.get("studies") or {}).get(RECIDIVISM) or {}
+            if idle := {"splits", "methods"}.intersection(study):
+                raise InputError(
+                    f"`{kind}.{name}`: the claims do not read the study's `{min(idle)}`. Remove "
+                    "it; their number of splits is `evidence.splits`."
+                )
             run = added[name] = f"{kind[:-1]}-{name}"
-            self.runs[run] = _for_claims(checked(config, f"`{kind}.{name}`"))
+            self.runs[run] = _for_claims(config)
         return added
 
     def _owner(self, stage: str, run: str, study: str | None) -> str:
@@ -82,6 +90,14 @@ class Plan:
 def canonical(settings: Config) -> Config:
     """With sorted keys, since Snakemake takes a new order of `params` for a change."""
     return json.loads(json.dumps(settings, sort_keys=True))
+
+
+def _base(main: Config, override: Config) -> Config:
+    """What an override starts from, so that the main run's goal does not undo it."""
+    nwp = override.get("nwp")
+    if not isinstance(nwp, dict) or "goal" in nwp:
+        return main
+    return {**main, "nwp": asdict(NashSettings(**main["nwp"]).adjustable())}
 
 
 def _for_claims(config: Config) -> Config:

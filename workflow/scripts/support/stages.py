@@ -23,7 +23,10 @@ def study_config(config: Config, name: str) -> Config:
     inherited["simulation"] = pick(simulation, "epochs", "feedback", "outcome_noise")
     if "lending" in study["utilities"]:
         inherited["utilities"] = {"lending": pick(simulation["lending"], "gain", "harm")}
-    return merged(merged(inherited, config["study_defaults"]), study)
+    study = merged(merged(inherited, config["study_defaults"]), study)
+    if "apply_to" in study and study["method"] not in ("svm", "baseline", *study["methods"]):
+        study["methods"] = [*study["methods"], study["method"]]  # what decides is also judged
+    return study
 
 
 def pick(section: Config, *keys: str) -> Config:
