@@ -38,11 +38,12 @@ def platt(margin: Floats, good: Bools) -> Sigmoid:
     goods, bads = good.sum(), (~good).sum()
     target = np.where(good, (goods + 1) / (goods + 2), 1 / (bads + 2))
     centre = margin.mean()
-    # The faint penalty stops a constant SVM's rounding noise from being read as a signal.
-    model = LogisticRegression(C=1e3, solver="newton-cholesky", tol=1e-8).fit(
+    # Heavy weights leave the default penalty faint: just enough to stop a constant SVM's rounding
+    # noise from being read as a signal.
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
         np.tile(margin - centre, 2)[:, None],
         np.repeat([1, 0], len(margin)),
-        sample_weight=np.concatenate([target, 1 - target]),
+        sample_weight=1e3 * np.concatenate([target, 1 - target]),
     )
     slope = float(model.coef_[0, 0])
     return Sigmoid(slope, float(model.intercept_[0] - slope * centre))
