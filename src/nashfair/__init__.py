@@ -8,13 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nashfair.policies.estimators import CalibratedEqualizedOdds, NashWelfarePostProcessor
+    from nashfair.policies.nash_estimator import NashWelfarePostProcessor
+    from nashfair.policies.pleiss_estimator import CalibratedEqualizedOdds
     from nashfair.welfare.utilities import Utilities
 else:
     # Imported on first use, so that a job that needs no scikit-learn does not wait for it.
     _HOMES = {
-        "CalibratedEqualizedOdds": "nashfair.policies.estimators",
-        "NashWelfarePostProcessor": "nashfair.policies.estimators",
+        "CalibratedEqualizedOdds": "nashfair.policies.pleiss_estimator",
+        "NashWelfarePostProcessor": "nashfair.policies.nash_estimator",
         "Utilities": "nashfair.welfare.utilities",
     }
 

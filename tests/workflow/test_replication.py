@@ -113,7 +113,7 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(replication, c
         ("figures/errors.py", {"figure3"}),
         ("simulation/lenders.py", SIMULATION),
         ("studies/measures.py", STUDY),
-        ("policies/estimators.py", set()),
+        ("policies/nash_estimator.py", set()),
     ],
 )
 def test_a_module_reruns_the_rules_that_import_it_and_no_others(

@@ -118,43 +118,6 @@ def report_parts(w):
     return parts | {"figures": expand(rules.plot_study.output, study=w.study, figure=figures)}
 
 
-def memory_for_inputs(factor):
-    """Megabytes: the interpreter and its libraries, plus a multiple of the input files' size."""
-    return lambda w, input, attempt: int(attempt * (600 + factor * input.size_mb))
-
-
-def minutes_for_inputs(per_mb):
-    return lambda w, input, attempt: int(attempt * (10 + per_mb * input.size_mb))
-
-
-def shard_size(w):
-    start, stop = w.shard.split("-")
-    return int(stop) - int(start)
-
-
-def memory_for_splits(w, input, attempt):
-    """Megabytes for a job that keeps every row's scores for each split of its shard."""
-    return int(attempt * (600 + (10 + shard_size(w)) * input.size_mb))
-
-
-def minutes_for_splits(w, input, attempt):
-    slow = PLAN.config(w.run, w.study)["svm"]["kernel"] == "rbf"
-    return int(attempt * (10 + shard_size(w) * input.size_mb * (10 if slow else 0.2)))
-
-
-def memory_for_replicates(w, attempt):
-    """Megabytes: one replicate's working arrays, the shard's people, and its metrics."""
-    simulation = PLAN.config(w.get("run", MAIN))["simulation"]
-    people, kept = simulation["population"], 2000 * (simulation["epochs"] + 1)
-    return int(attempt * (400 + (500 * people + shard_size(w) * (40 * people + kept)) / 1e6))
-
-
-def minutes_for_replicates(w, attempt):
-    simulation = PLAN.config(w.get("run", MAIN))["simulation"]
-    decisions = shard_size(w) * simulation["population"] * simulation["epochs"]
-    return int(attempt * (10 + decisions / 1e6))
-
-
 def input_errors():
     """The messages of this run's jobs that stopped on bad input."""
     logs = (log for log in Path("logs").rglob("*.log") if log.stat().st_mtime >= STARTED)

@@ -33,8 +33,8 @@ rule train_lender:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=1000,
-        runtime=30,
+        mem_mb=memory_for_inputs(50),
+        runtime=minutes_for_lender,
     params:
         settings=settings("train_lender"),
         code=fingerprint("train_lender"),
