@@ -20,6 +20,11 @@ def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def take(values: Floats, rows: Rows) -> Floats:
+    """These rows of a column. A single value holds for every row, and stays as it is."""
+    return values[rows] if values.ndim else values
+
+
 def divide(top: ArrayLike, bottom: ArrayLike, *, empty: float = np.nan) -> Floats:
     """`top / bottom`, and `empty` where `bottom` is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):

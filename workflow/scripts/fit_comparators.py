@@ -1,8 +1,5 @@
 """Fit the two equalized-odds policies on the training rows."""
 
-import logging
-
-from nashfair.policies.pleiss import PleissRule
 from nashfair.simulation.comparators import fit_comparators
 from nashfair.tables.files import load, save
 from support.job import Job, run
@@ -18,9 +15,6 @@ def main(job: Job) -> None:
         settings["pleiss"]["cost"],
         settings["seed"],
     )
-    pleiss = rules["calibrated_eq_odds"]
-    if isinstance(pleiss, PleissRule) and (shortfall := pleiss.shortfall(settings["groups"])):
-        logging.getLogger("nashfair").warning(shortfall)
     save(rules, job.output[0])
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.intervals import Interval, mean_interval
@@ -54,3 +55,9 @@ def judge(
         "share_of_runs": float(divide(condition.holds(difference).sum(), len(difference))),
         "runs": len(difference),
     }
+
+
+def turned(sensitivity: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose verdict differs from that of the first variant, the default."""
+    default = sensitivity.groupby("claim")["verdict"].transform("first")
+    return sensitivity[sensitivity["verdict"] != default]

@@ -15,8 +15,8 @@ _PANELS = {
 def draw(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(style.WIDTH, 2.9))
     panels = figure.subplots(1, 3, width_ratios=[1.5, 1, 1])
-    for axes, (metric, (title, measure)) in zip(panels, _PANELS.items(), strict=True):
-        style.over_epochs(axes, table[table["metric"] == metric])
-        axes.set(title=title, ylabel=measure, ylim=(0, None))
+    style.metrics_over_epochs(panels, table, _PANELS)
+    for axes in panels:
+        axes.set_ylim(bottom=0)
     style.legend_below(figure, panels)
     return figure

@@ -16,8 +16,6 @@ def draw(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(style.WIDTH, 2.9))
     panels = figure.subplots(1, 3)
     panels[2].sharey(panels[1])
-    for axes, (metric, (title, measure)) in zip(panels, _PANELS.items(), strict=True):
-        style.over_epochs(axes, table[table["metric"] == metric])
-        axes.set(title=title, ylabel=measure)
+    style.metrics_over_epochs(panels, table, _PANELS)
     style.legend_below(figure, panels)
     return figure

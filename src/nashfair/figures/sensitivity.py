@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nashfair.evidence.verdicts import turned
 from nashfair.figures import style
 
 _MARKS = {
@@ -23,7 +24,7 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.scatter(
             cells["x"], cells["y"], 42, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
         )
-    moved = table[table["verdict"] != table.groupby("claim")["verdict"].transform("first")]
+    moved = turned(table)
     label = f"Differs from {variants[0]}"
     axes.scatter(moved["x"], moved["y"], 190, "#F0E442", marker="s", lw=0, zorder=0.9, label=label)
     axes.set_xticks(range(len(variants)), variants.str.replace("_", " "), rotation=90)

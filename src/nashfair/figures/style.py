@@ -1,6 +1,6 @@
 """One look for all figures. Colours are Okabe and Ito's, and each method has its own marker too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,7 @@ def legend_below(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> No
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
-def over_epochs(axes: Axes, table: pd.DataFrame) -> None:
+def _over_epochs(axes: Axes, table: pd.DataFrame) -> None:
     """Each policy's mean by epoch, with whiskers over the middle 80% of runs.
 
     Policies often coincide, so marks are hollow and whiskers stand side by side.
@@ -94,6 +94,19 @@ def over_epochs(axes: Axes, table: pd.DataFrame) -> None:
     axes.set_xlabel("Epoch")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.grid(axis="y")
+
+
+def metrics_over_epochs(
+    panels: Iterable[Axes], table: pd.DataFrame, labels: Mapping[str, tuple[str, str]]
+) -> None:
+    """A panel for each metric in `labels`, which gives its title and what its axis measures."""
+    for axes, (metric, (title, measure)) in zip(panels, labels.items(), strict=True):
+        _over_epochs(axes, table[table["metric"] == metric])
+        axes.set(title=title, ylabel=measure)
+
+
+def in_per_cent(axes: Axes) -> None:
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:

@@ -25,6 +25,6 @@ def draw(table: pd.DataFrame) -> Figure:
     start = points["income_ratio_at_start"].iloc[0]
     row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
     row[0].set_ylabel("Bank's profit over its first capital")
-    row[0].yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    style.in_per_cent(row[0])
     style.legend_below(figure, row, columns=3)
     return figure

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nashfair.evidence.verdicts import turned
 from nashfair.pages.rendering import write_page
 
 
@@ -25,8 +26,6 @@ def write_replication(
     `values` has the caveats, config and checksums.
     """
     sensitivity = tables["sensitivity"]
-    default = sensitivity.groupby("claim")["verdict"].transform("first")
-    moved = sensitivity[sensitivity["verdict"] != default]
     controls: dict[str, dict[str, Any]] = {}
     for row in tables["controls"].to_dict("records"):
         controls.setdefault(row["control"], {})[row["metric"]] = row
@@ -36,7 +35,7 @@ def write_replication(
         claims=tables["claims"].to_dict("records"),
         controls=controls,
         variant_count=sensitivity["variant"].nunique() - 1,
-        moved=moved.to_dict("records"),
+        moved=turned(sensitivity).to_dict("records"),
         tradeoff=_extremes(tables["tradeoff"]),
         pictures=pictures,
         **values,

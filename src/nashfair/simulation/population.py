@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Bools, Floats, Ints, take
 from nashfair.randomness import Stream, Streams
 
 
@@ -31,7 +31,7 @@ class Pool(NamedTuple):
     ceiling: Floats
 
     def take(self, people: Ints) -> "Pool":
-        return Pool(*(values[people] if values.ndim else values for values in self))
+        return Pool(*(take(values, people) for values in self))
 
 
 @dataclass(frozen=True, eq=False)

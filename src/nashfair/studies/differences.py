@@ -2,10 +2,12 @@
 
 import pandas as pd
 
+from nashfair.studies.labels import EVERYONE
+
 
 def combined_errors(metrics: pd.DataFrame) -> pd.DataFrame:
     """Everyone's combined error, with a row a split and a column a method, the baseline first."""
-    everyone = metrics[metrics["group"] == "all"]
+    everyone = metrics[metrics["group"] == EVERYONE]
     wide = everyone.pivot(index="split", columns="method", values="combined_error")
     return wide[everyone["method"].unique()]
 

@@ -11,6 +11,7 @@ from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.scores.rates import Confusion
 from nashfair.studies.folds import Fold
 from nashfair.studies.labels import EVERYONE
+from nashfair.welfare.stakes import Gains
 
 #: Needs outcomes on both sides of the decision, so is undefined if only grants have them.
 ERROR_METRICS = ("accuracy", "fpr", "fnr", "combined_error")
@@ -41,7 +42,7 @@ class Ledger:
             worth["profit"] = [loans.terms.interest * amount, -loans.terms.loss * amount]
         for name, (up, down) in worth.items():
             self._if_granted[name] = good * up + bad * down
-            self._if_granted[f"expected_{name}"] = p * up + (1 - p) * down
+            self._if_granted[f"expected_{name}"] = Gains(up, down).expected(p)
 
     def sums(self, granted: Bools, bucket: Ints, buckets: int) -> dict[str, Floats]:
         """The sums within each bucket of rows."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nashfair.arrays import Floats, Rows, divide
+from nashfair.arrays import Floats, Rows, divide, take
 
 
 class Cells(NamedTuple):
@@ -18,7 +18,7 @@ class Cells(NamedTuple):
     refused_bad: Floats
 
     def take(self, rows: Rows) -> "Cells":
-        return Cells(*(cell[rows] if cell.ndim else cell for cell in self))
+        return Cells(*(take(cell, rows) for cell in self))
 
 
 class Gains(NamedTuple):

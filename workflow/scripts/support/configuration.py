@@ -66,9 +66,11 @@ def _varies_a_study_that_is_gone(override: Config, config: Config) -> bool:
 
 def checked(config: Config, origin: str) -> Config:
     """The config with its values in their proper types, or an error that lists every fault."""
-    for error in list(_validator().iter_errors(config)):
-        _convert(config, error)
-    faults = [fault for error in _validator().iter_errors(config) for fault in _described(error)]
+    if errors := list(_validator().iter_errors(config)):
+        for error in errors:
+            _convert(config, error)
+        errors = list(_validator().iter_errors(config))
+    faults = [fault for error in errors for fault in _described(error)]
     faults = list(dict.fromkeys(faults)) or list(_removed(config, _shipped()))
     _refuse(origin, faults or list(_contradictions(config["simulation"])))
     return config
