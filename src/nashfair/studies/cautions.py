@@ -91,7 +91,7 @@ def _score(fold: Fold) -> Iterator[str]:
     if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
         yield (
             "Most margins are so far from the cut-off that NWP takes your rule for certain and "
-            "never overrules it. If the score is in points, use `kind: rank`."
+            "seldom overrules it. If the score is in points, use `kind: rank`."
         )
     if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
         yield (
