@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, SMALL
-from nashfair.pages.rendering import number
+from nashfair.pages.rendering import rounded_alike
 from nashfair.simulation.runs import Runs
 from nashfair.tables.files import load
 
@@ -94,8 +94,9 @@ def test_the_tradeoff_passes_through_the_papers_setting(replication):
 def test_the_page_is_self_contained_and_quotes_the_tables(replication):
     page = (replication.folder / "results/index.html").read_text()
     assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 6
-    for estimate in replication.table("tables/claims.csv")["estimate"]:
-        assert number(estimate, signed=True) in page
+    for claim in replication.table("tables/claims.csv").itertuples():
+        estimate, low, high = rounded_alike(claim.estimate, claim.ci_low, claim.ci_high, True)
+        assert f"{estimate}<small>{low} to {high}</small>" in page
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
 
 

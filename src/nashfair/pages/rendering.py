@@ -27,6 +27,7 @@ def write_page(template: str, path: str | Path, **values: Any) -> None:
     )
     engine.filters |= {"number": number, "percent": percent, "embedded": _embedded, "yaml": _yaml}
     engine.filters["method"], engine.tests["finite"] = METHODS.get, math.isfinite
+    engine.globals["rounded_alike"] = rounded_alike
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
     page = engine.get_template(template).render(methods=METHODS, versions=versions, **values)
     with atomic(path) as partial:
@@ -39,16 +40,36 @@ def number(value: float, signed: bool = False, digits: int = 3) -> str:
     >>> number(0.012345, signed=True), number(-1234.5), number(0.0), number(float("nan"))
     ('+0.0123', '−1,234', '0', '–')
     """
-    if not math.isfinite(value):
-        return "–"
-    if round(value, 9) == 0:
-        return "0"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    return f"{value:{'+' * signed},.{decimals}f}".replace("-", "−")
+    return _fixed(value, _decimals(value, digits), signed)
+
+
+def rounded_alike(value: float, low: float, high: float, signed: bool = False) -> list[str]:
+    """An estimate and its interval's ends, all to one decimal place that tells the ends apart.
+
+    >>> rounded_alike(0.1183, 0.1152, 0.1214), rounded_alike(55.31, 55.29, 55.33, signed=True)
+    (['0.118', '0.115', '0.121'], ['+55.31', '55.29', '55.33'])
+    """
+    largest = max(filter(math.isfinite, (value, low, high)), key=abs, default=0)
+    decimals = max(_decimals(largest, 3), _decimals(high - low, 1))
+    return [_fixed(value, decimals, signed), _fixed(low, decimals), _fixed(high, decimals)]
 
 
 def percent(value: float, decimals: int = 1) -> str:
     return f"{value:.{decimals}%}".replace("-", "−") if math.isfinite(value) else "–"
+
+
+def _decimals(value: float, digits: int) -> int:
+    if not math.isfinite(value) or round(value, 9) == 0:
+        return 0
+    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+
+
+def _fixed(value: float, decimals: int, signed: bool = False) -> str:
+    if not math.isfinite(value):
+        return "–"
+    if round(value, 9) == 0:
+        return "0"
+    return f"{value:{'+' * signed},.{decimals}f}".replace("-", "−")
 
 
 def _embedded(path: str | Path) -> str:

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from nashfair.pages.rendering import rounded_alike
+
+
+@pytest.mark.parametrize(
+    ("numbers", "written"),
+    [
+        ((0.1183, 0.1152, 0.1214), ["0.118", "0.115", "0.121"]),
+        ((0.0996, 0.0971, 0.1022), ["0.100", "0.097", "0.102"]),
+        ((1.02, -195.2, 195.4), ["1", "−195", "195"]),
+        ((10100.2, 9842.1, 10380.4), ["10,100", "9,842", "10,380"]),
+        ((0.0, 0.0, 0.0), ["0", "0", "0"]),
+        ((0.25, np.nan, np.nan), ["0.250", "–", "–"]),
+        ((np.nan, np.nan, np.nan), ["–", "–", "–"]),
+    ],
+)
+def test_an_estimate_and_its_ends_share_their_decimals(numbers, written):
+    assert rounded_alike(*numbers) == written
+
+
+def test_a_written_interval_holds_its_estimate_and_has_a_width():
+    rng = np.random.default_rng(0)
+    for size, below, above in 10 ** rng.uniform(-6, 5, (1000, 3)):
+        value = rng.choice([-1, 1]) * size
+        written = rounded_alike(value, value - below, value + above)
+        value, low, high = (float(text.replace("−", "-").replace(",", "")) for text in written)
+        assert low <= value <= high
+        assert low < high
