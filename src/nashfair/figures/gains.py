@@ -13,7 +13,8 @@ _MOST_GROUPS = 12
 
 
 def draw(table: pd.DataFrame, summary: Summary) -> Figure:
-    groups = sorted(summary.sizes, key=lambda name: -summary.sizes[name])[:_MOST_GROUPS]
+    largest = sorted(summary.sizes, key=lambda name: -summary.sizes[name])[:_MOST_GROUPS]
+    groups = [name for name in summary.sizes if name in largest]  # the order of the page's tables
     welfare = table[table["metric"] == summary.metric("subject_welfare")]
     methods = [method for method in welfare["method"].unique() if method != summary.baseline]
     figure = Figure(figsize=(style.WIDTH, 1.3 + len(groups) * (0.2 + 0.08 * len(methods))))
