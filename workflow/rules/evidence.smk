@@ -75,7 +75,7 @@ rule sweep_tradeoff:
     """The simulation over a grid of w_inst and strength."""
     input:
         applicants=shared(rules.select_applicants),
-        lender=shared(rules.train_lender),
+        classifier=shared(rules.train_classifier),
         comparators=shared(rules.fit_comparators),
         population=shared(rules.sample_population),
     output:

@@ -38,5 +38,5 @@ def minutes_for_replicates(w, attempt):
     return int(attempt * (10 + decisions / 1e6))
 
 
-def minutes_for_lender(w, attempt):
+def minutes_for_classifier(w, attempt):
     return attempt * (60 if PLAN.config(w.run)["svm"]["kernel"] == "rbf" else 10)

@@ -22,31 +22,31 @@ rule select_applicants:
         "../scripts/select_applicants.py"
 
 
-rule train_lender:
+rule train_classifier:
     """The bank's SVM, and its margin for everyone."""
     input:
         adult="results/data/adult.csv",
     output:
-        "results/work/{run}/lender.pkl",
+        "results/work/{run}/classifier.pkl",
     log:
-        "logs/{run}/train_lender.log",
+        "logs/{run}/train_classifier.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory_for_inputs(50),
-        runtime=minutes_for_lender,
+        runtime=minutes_for_classifier,
     params:
-        settings=settings("train_lender"),
-        code=fingerprint("train_lender"),
+        settings=settings("train_classifier"),
+        code=fingerprint("train_classifier"),
     script:
-        "../scripts/train_lender.py"
+        "../scripts/train_classifier.py"
 
 
 rule fit_comparators:
     """Pleiss's and Hardt's rules."""
     input:
         applicants=shared(rules.select_applicants),
-        lender=shared(rules.train_lender),
+        classifier=shared(rules.train_classifier),
     output:
         "results/work/{run}/comparators.pkl",
     log:
@@ -89,7 +89,7 @@ rule simulate:
     """Each replicate's metrics, by policy and epoch."""
     input:
         applicants=shared(rules.select_applicants),
-        lender=shared(rules.train_lender),
+        classifier=shared(rules.train_classifier),
         comparators=shared(rules.fit_comparators),
         population=shared(rules.sample_population),
     output:

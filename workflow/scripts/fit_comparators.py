@@ -8,7 +8,7 @@ from support.job import Job, run
 def main(job: Job) -> None:
     settings, train = job.params.settings, load(job.input.applicants)["train"]
     rules = fit_comparators(
-        load(job.input.lender)["margin"][train["rows"]],
+        load(job.input.classifier)["margin"][train["rows"]],
         train["group"],
         settings["groups"],
         settings["outcome_noise"],

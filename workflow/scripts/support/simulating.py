@@ -36,7 +36,7 @@ def traces(
         standing_unit=settings["standing_unit"],
         lending=Lending(**settings["lending"]),
     )
-    margin = load(job.input.lender)["margin"][load(job.input.applicants)["test"]["rows"]]
+    margin = load(job.input.classifier)["margin"][load(job.input.applicants)["test"]["rows"]]
     pool = Pool(margin, margin, request=np.array(requests["mean"]), ceiling=np.array(np.inf))
     population = load(job.input.population)
     for name, lender in policies.items():

@@ -49,13 +49,13 @@ _COLUMNS = ("where", "outcome", "groups", "features", "categorical", "score")
 _FITTING = ("nwp", "epochs", "balance", "pleiss")
 _SCENARIO = ("epochs", "feedback", "outcome_noise", "requests", "lend_fraction", "standing_unit")
 _SIMULATE = _keys("seed", "nwp", simulation=(*_SCENARIO, "lending"))
-_WORLD = ("sample_population", "train_lender", "fit_comparators")
+_WORLD = ("sample_population", "train_classifier", "fit_comparators")
 
 STAGES = {
     "select_applicants": Stage(_keys(simulation=("groups",))),
-    "train_lender": Stage(lambda c: _classifier(c) | pick(c["simulation"], "features")),
+    "train_classifier": Stage(lambda c: _classifier(c) | pick(c["simulation"], "features")),
     "fit_comparators": Stage(
-        _keys("seed", "pleiss", simulation=("groups", "outcome_noise")), ("train_lender",)
+        _keys("seed", "pleiss", simulation=("groups", "outcome_noise")), ("train_classifier",)
     ),
     "sample_population": Stage(
         _keys("seed", simulation=("population", "incomes")), ("select_applicants",)
