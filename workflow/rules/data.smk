@@ -13,9 +13,6 @@ rule download_file:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=300,
-        runtime=30,
     script:
         "../scripts/download_file.py"
 
@@ -32,9 +29,6 @@ rule prepare_adult:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         code=fingerprint("prepare_adult"),
     script:
@@ -52,9 +46,6 @@ rule prepare_compas:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         code=fingerprint("prepare_compas"),
     script:

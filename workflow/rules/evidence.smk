@@ -17,9 +17,6 @@ rule judge_claims:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         test_shares=test_shares([CLAIMS]),
         code=fingerprint("judge_claims"),
@@ -38,9 +35,6 @@ rule judge_variants:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         names=list(PLAN.variants),
         test_shares=test_shares(PLAN.variants.values()),
@@ -61,9 +55,6 @@ rule compare_controls:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         names=list(PLAN.controls),
         code=fingerprint("compare_controls"),
@@ -105,9 +96,6 @@ rule tabulate_tradeoff:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         settings=settings("select_applicants"),
         code=fingerprint("tabulate_tradeoff"),
@@ -138,9 +126,6 @@ rule write_index:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         config=lambda w: canonical(PLAN.replication),
         code=fingerprint("write_index", "nashfair.pages.templates"),

@@ -24,9 +24,6 @@ rule tabulate_simulation:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         settings=settings("select_applicants"),
         code=fingerprint("tabulate_simulation"),
@@ -45,9 +42,6 @@ rule tabulate_recidivism:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         code=fingerprint("tabulate_recidivism"),
     script:
@@ -75,9 +69,6 @@ for figure, drawer in DRAWN_BY.items():
         localrule: True
         conda:
             ENVIRONMENT
-        resources:
-            mem_mb=600,
-            runtime=10,
         params:
             module=drawer,
             code=fingerprint("plot_figure", drawer),

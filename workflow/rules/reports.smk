@@ -37,7 +37,6 @@ rule audit_score:
         ENVIRONMENT
     resources:
         mem_mb=memory_for_inputs(2),
-        runtime=minutes_for_inputs(0.1),
     params:
         code=fingerprint("audit_score"),
     script:
@@ -158,9 +157,6 @@ rule plot_study:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         code=lambda w: fingerprint("plot_study", f"nashfair.figures.{w.figure}"),
     script:
@@ -185,9 +181,6 @@ rule write_report:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         settings=settings("write_report"),
         code=fingerprint("write_report", "nashfair.pages.templates"),

@@ -12,9 +12,6 @@ rule select_applicants:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         settings=settings("select_applicants"),
         code=fingerprint("select_applicants"),
@@ -54,9 +51,6 @@ rule fit_comparators:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         settings=settings("fit_comparators"),
         code=fingerprint("fit_comparators"),
@@ -77,7 +71,6 @@ rule sample_population:
         ENVIRONMENT
     resources:
         mem_mb=memory_for_replicates,
-        runtime=minutes_for_replicates,
     params:
         settings=settings("sample_population"),
         code=fingerprint("sample_population"),
@@ -119,9 +112,6 @@ rule summarise_simulation:
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=600,
-        runtime=10,
     params:
         code=fingerprint("summarise_simulation"),
     script:

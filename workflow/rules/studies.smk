@@ -56,7 +56,6 @@ rule draw_splits:
         ENVIRONMENT
     resources:
         mem_mb=memory_for_inputs(5),
-        runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("draw_splits"),
         code=fingerprint("draw_splits"),
@@ -120,7 +119,6 @@ rule tabulate_metrics:
         ENVIRONMENT
     resources:
         mem_mb=memory_for_inputs(2),
-        runtime=minutes_for_inputs(0.1),
     params:
         code=fingerprint("tabulate_metrics"),
     script:

@@ -1,6 +1,6 @@
 # ./run --with slurm snakemake --workflow-profile workflow/profiles/slurm all
-# Rules state their own memory and run time. Downloads, tables, figures and pages are local
-# rules, so they run on the submit host. See docs/cluster.md.
+# Submitted rules state their own memory and run time. Downloads, tables, figures and pages are
+# local rules, so they run on the submit host. See "On SLURM" in docs/running.md.
 executor: slurm
 jobs: 100
 local-cores: 2
