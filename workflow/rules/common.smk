@@ -4,9 +4,11 @@ import os
 import re
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.iocontainers import Wildcards
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
@@ -19,7 +21,9 @@ from support.job import ERROR_MARK
 from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 
 try:
-    config = resolved(config, workflow.config_settings.overwrite_config)
+    # A `module` statement's config takes the place of the defaults and of the command line's.
+    given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
+    config = resolved(config, given)
     PLAN = Plan(config)
 except InputError as error:
     raise WorkflowError(str(error)) from None
@@ -48,9 +52,20 @@ def settings(stage):
     return lambda w: PLAN.settings(stage, w.get("run", MAIN), w.get("study"))
 
 
+@cache
+def recipe(source, run, study):
+    """All that the rule `source` makes this run's files from: its inputs and its params."""
+    names = {"run": run, "study": study, "shard": "any"}
+    w = Wildcards(fromdict=names)
+    inputs = [file(w) if callable(file) else str(file).format(**names) for file in source.input]
+    return inputs, [param(w) if callable(param) else param for param in source.params]
+
+
 def shared_file(source, run=MAIN, study=None, shard=None):
-    """The output of the rule `source`, in the folder of the first run that makes the same one."""
-    owner = PLAN.owner(source.rule.name, run, study)
+    """The output of the rule `source`, in the folder of the first run with the same recipe."""
+    wanted = recipe(source, run, study)
+    runs = (other for other in PLAN.runs if PLAN.has(other, study))
+    owner = next(other for other in runs if recipe(source, other, study) == wanted)
     return source.output[0].format(run=owner, study=study, shard=shard)
 
 
@@ -64,8 +79,8 @@ def shared(source):
 
 
 def all_shards(source):
-    """As an input: every shard of the main run's output of `source`."""
-    return lambda w: shard_files(source, study=w.get("study"))
+    """As an input: every shard of the output of `source` for this job's run and study."""
+    return lambda w: shard_files(source, w.get("run", MAIN), w.get("study"))
 
 
 def simulations(runs):
@@ -92,15 +107,15 @@ def user_file(study, key, run=MAIN):
     return os.path.expanduser(path) if path else []
 
 
+@cache
+def digest(path):
+    theirs = os.path.isfile(path) and Path(path).resolve().parent != PREPARED
+    return sha256(path) if theirs else None
+
+
 def contents(key):
     """As a param: the hash of a user's file, since one moved into place keeps its older time."""
-
-    def digest(w):
-        path = user_file(w.study, key, w.get("run", MAIN))
-        theirs = path and os.path.isfile(path) and Path(path).resolve().parent != PREPARED
-        return sha256(path) if theirs else None
-
-    return digest
+    return lambda w: digest(user_file(w.study, key, w.get("run", MAIN)) or "")
 
 
 def report_parts(w):

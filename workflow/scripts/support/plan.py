@@ -1,9 +1,8 @@
-"""The runs that a config asks for, the files that they share, and their shards."""
+"""The runs that a config asks for, their settings and their shards."""
 
 import json
 from dataclasses import asdict
 from functools import cache
-from typing import Any
 
 from nashfair.errors import InputError
 from nashfair.welfare.settings import NashSettings
@@ -30,7 +29,7 @@ class Plan:
         #: The run of each variant and of each control, by its name in the tables.
         self.variants = {"default": CLAIMS, **self._add("variants")}
         self.controls = self._add("controls")
-        self.owner = cache(self._owner)
+        self._study = cache(lambda run, study: study_config(self.runs[run], study))
 
     @property
     def replication(self) -> Config:
@@ -41,13 +40,13 @@ class Plan:
         return {**shared, "studies": studies, **self.overrides}
 
     def config(self, run: str = MAIN, study: str | None = None) -> Config:
-        return study_config(self.runs[run], study) if study else self.runs[run]
+        return self._study(run, study) if study else self.runs[run]
 
     def has(self, run: str, study: str | None) -> bool:
         return study is None or study in self.runs[run].get("studies", {})
 
     def settings(self, stage: str, run: str = MAIN, study: str | None = None) -> Config:
-        return canonical(STAGES[stage].settings(self.config(run, study)))
+        return canonical(STAGES[stage](self.config(run, study)))
 
     def shards(self, run: str = MAIN, study: str | None = None) -> list[str]:
         """Ranges such as "0-1000": of a study's splits, or of the simulation's replicates."""
@@ -75,16 +74,6 @@ class Plan:
             run = added[name] = f"{kind[:-1]}-{name}"
             self.runs[run] = _for_claims(config)
         return added
-
-    def _owner(self, stage: str, run: str, study: str | None) -> str:
-        """The first run that would make the same files for this stage as `run`."""
-        wanted = self._identity(stage, run, study)
-        others = (other for other in self.runs if self.has(other, study))
-        return next(other for other in others if self._identity(stage, other, study) == wanted)
-
-    def _identity(self, stage: str, run: str, study: str | None) -> list[Any]:
-        below = [self.owner(other, run, study) for other in STAGES[stage].builds_on]
-        return [self.settings(stage, run, study), *below]
 
 
 def canonical(settings: Config) -> Config:

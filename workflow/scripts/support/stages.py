@@ -1,19 +1,12 @@
-"""Which part of the config each rule reads, and which rules' results it builds on.
+"""Which part of the config each rule reads.
 
-A rule gets its part as `params`, so changing a key re-runs only the rules that read it. Two
-runs that agree on a stage and on all stages below it share that stage's files.
+A rule gets its part as `params`, so changing a key re-runs only the rules that read it.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from support.configuration import Config, merged
-
-
-class Stage(NamedTuple):
-    #: From a run's whole config, or for a study's rules from `study_config`.
-    settings: Callable[[Config], Config]
-    builds_on: tuple[str, ...] = ()
 
 
 def study_config(config: Config, name: str) -> Config:
@@ -49,29 +42,24 @@ _COLUMNS = ("where", "outcome", "groups", "features", "categorical", "score")
 _FITTING = ("nwp", "epochs", "balance", "pleiss")
 _SCENARIO = ("epochs", "feedback", "outcome_noise", "requests", "lend_fraction", "standing_unit")
 _SIMULATE = _keys("seed", "nwp", simulation=(*_SCENARIO, "lending"))
-_WORLD = ("sample_population", "train_classifier", "fit_comparators")
 
-STAGES = {
-    "select_applicants": Stage(_keys(simulation=("groups",))),
-    "train_classifier": Stage(lambda c: _classifier(c) | pick(c["simulation"], "features")),
-    "fit_comparators": Stage(
-        _keys("seed", "pleiss", simulation=("groups", "outcome_noise")), ("train_classifier",)
-    ),
-    "sample_population": Stage(
-        _keys("seed", simulation=("population", "incomes")), ("select_applicants",)
-    ),
-    "simulate": Stage(_SIMULATE, _WORLD),
-    "sweep_tradeoff": Stage(lambda c: _SIMULATE(c) | pick(c["evidence"], "tradeoff"), _WORLD),
-    "read_cases": Stage(_keys(*_FILE, *_COLUMNS)),
-    "value_cases": Stage(_keys("utilities", "standing"), ("read_cases",)),
-    "draw_splits": Stage(_keys("seed", "test_share"), ("read_cases",)),
-    "score_splits": Stage(_classifier, ("draw_splits",)),
-    "try_methods": Stage(_keys("seed", "methods", *_FITTING), ("score_splits", "value_cases")),
-    # No variant makes these, so what they build on need not be said.
-    "score_all_rows": Stage(_classifier),
-    "decide_new_cases": Stage(_keys("seed", "method", "apply_to_sheet", *_FITTING)),
-    "summarise_study": Stage(_keys("seed", "test_share", "small_group", "resamples")),
-    "sweep_frontier": Stage(_keys("test_share", "small_group", "frontier", *_FITTING)),
-    "simulate_study": Stage(_keys("seed", "simulation")),
-    "write_report": Stage(dict),
+#: Each takes a run's whole config or, for a study's rules, the result of `study_config`.
+STAGES: dict[str, Callable[[Config], Config]] = {
+    "select_applicants": _keys(simulation=("groups",)),
+    "train_classifier": lambda c: _classifier(c) | pick(c["simulation"], "features"),
+    "fit_comparators": _keys("seed", "pleiss", simulation=("groups", "outcome_noise")),
+    "sample_population": _keys("seed", simulation=("population", "incomes")),
+    "simulate": _SIMULATE,
+    "sweep_tradeoff": lambda c: _SIMULATE(c) | pick(c["evidence"], "tradeoff"),
+    "read_cases": _keys(*_FILE, *_COLUMNS),
+    "value_cases": _keys("utilities", "standing"),
+    "draw_splits": _keys("seed", "test_share"),
+    "score_splits": _classifier,
+    "try_methods": _keys("seed", "methods", *_FITTING),
+    "score_all_rows": _classifier,
+    "decide_new_cases": _keys("seed", "method", "apply_to_sheet", *_FITTING),
+    "summarise_study": _keys("seed", "test_share", "small_group", "resamples"),
+    "sweep_frontier": _keys("test_share", "small_group", "frontier", *_FITTING),
+    "simulate_study": _keys("seed", "simulation"),
+    "write_report": dict,
 }
