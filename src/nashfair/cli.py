@@ -1,6 +1,5 @@
 """The command `nashfair`: Snakemake with the packaged workflow, in the current folder."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -12,5 +11,6 @@ def workflow_root() -> Path:
 
 
 def main() -> None:
-    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", workflow_root() / "Snakefile"]
-    os.execv(sys.executable, [*map(str, snakemake), *sys.argv[1:]])
+    from snakemake import cli  # slow to import
+
+    cli.main(["--snakefile", str(workflow_root() / "Snakefile"), *sys.argv[1:]])
