@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 import time
 from functools import cache
@@ -27,6 +28,11 @@ try:
     PLAN = Plan(config)
 except InputError as error:
     raise WorkflowError(str(error)) from None
+
+# Snakemake hands the interpreter's path to a shell unquoted. Its bare name needs no quotes.
+if shlex.quote(sys.executable) != sys.executable:
+    folder, sys.executable = os.path.split(sys.executable)
+    os.environ.update(PATH=os.pathsep.join([folder, *os.get_exec_path()]))
 
 ENVIRONMENT = "../../environment.yml"
 PREPARED = Path("results/data").resolve()
