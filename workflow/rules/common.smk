@@ -58,6 +58,11 @@ def settings(stage):
     return lambda w: PLAN.settings(stage, w.get("run", MAIN), w.get("study"))
 
 
+def code(script, *also):
+    """As a param: the fingerprint of a job's code, taken only if the run needs the rule."""
+    return lambda w: fingerprint(script, *also)
+
+
 @cache
 def recipe(source, run, study):
     """All that the rule `source` makes this run's files from: its inputs and its params."""

@@ -30,7 +30,7 @@ rule prepare_adult:
     conda:
         ENVIRONMENT
     params:
-        code=fingerprint("prepare_adult"),
+        code=code("prepare_adult"),
     script:
         "../scripts/prepare_adult.py"
 
@@ -47,6 +47,6 @@ rule prepare_compas:
     conda:
         ENVIRONMENT
     params:
-        code=fingerprint("prepare_compas"),
+        code=code("prepare_compas"),
     script:
         "../scripts/prepare_compas.py"

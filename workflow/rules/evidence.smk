@@ -19,7 +19,7 @@ rule judge_claims:
         ENVIRONMENT
     params:
         test_shares=test_shares([CLAIMS]),
-        code=fingerprint("judge_claims"),
+        code=code("judge_claims"),
     script:
         "../scripts/judge_claims.py"
 
@@ -38,7 +38,7 @@ rule judge_variants:
     params:
         names=list(PLAN.variants),
         test_shares=test_shares(PLAN.variants.values()),
-        code=fingerprint("judge_variants"),
+        code=code("judge_variants"),
     script:
         "../scripts/judge_variants.py"
 
@@ -57,7 +57,7 @@ rule compare_controls:
         ENVIRONMENT
     params:
         names=list(PLAN.controls),
-        code=fingerprint("compare_controls"),
+        code=code("compare_controls"),
     script:
         "../scripts/compare_controls.py"
 
@@ -80,7 +80,7 @@ rule sweep_tradeoff:
         runtime=minutes_for_replicates,
     params:
         settings=settings("sweep_tradeoff"),
-        code=fingerprint("sweep_tradeoff"),
+        code=code("sweep_tradeoff"),
     script:
         "../scripts/sweep_tradeoff.py"
 
@@ -98,7 +98,7 @@ rule tabulate_tradeoff:
         ENVIRONMENT
     params:
         settings=settings("select_applicants"),
-        code=fingerprint("tabulate_tradeoff"),
+        code=code("tabulate_tradeoff"),
     script:
         "../scripts/tabulate_tradeoff.py"
 
@@ -128,6 +128,6 @@ rule write_index:
         ENVIRONMENT
     params:
         config=lambda w: canonical(PLAN.replication),
-        code=fingerprint("write_index", "nashfair.pages.templates"),
+        code=code("write_index", "nashfair.pages.templates"),
     script:
         "../scripts/write_index.py"

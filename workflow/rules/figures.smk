@@ -26,7 +26,7 @@ rule tabulate_simulation:
         ENVIRONMENT
     params:
         settings=settings("select_applicants"),
-        code=fingerprint("tabulate_simulation"),
+        code=code("tabulate_simulation"),
     script:
         "../scripts/tabulate_simulation.py"
 
@@ -43,7 +43,7 @@ rule tabulate_recidivism:
     conda:
         ENVIRONMENT
     params:
-        code=fingerprint("tabulate_recidivism"),
+        code=code("tabulate_recidivism"),
     script:
         "../scripts/tabulate_recidivism.py"
 
@@ -71,6 +71,6 @@ for figure, drawer in DRAWN_BY.items():
             ENVIRONMENT
         params:
             module=drawer,
-            code=fingerprint("plot_figure", drawer),
+            code=code("plot_figure", drawer),
         script:
             "../scripts/plot_figure.py"

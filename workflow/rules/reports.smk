@@ -17,7 +17,7 @@ rule score_all_rows:
         runtime=minutes_for_inputs(1),
     params:
         settings=settings("score_all_rows"),
-        code=fingerprint("score_all_rows"),
+        code=code("score_all_rows"),
     script:
         "../scripts/score_all_rows.py"
 
@@ -38,7 +38,7 @@ rule audit_score:
     resources:
         mem_mb=memory_for_inputs(2),
     params:
-        code=fingerprint("audit_score"),
+        code=code("audit_score"),
     script:
         "../scripts/audit_score.py"
 
@@ -64,7 +64,7 @@ rule decide_new_cases:
     params:
         settings=settings("decide_new_cases"),
         contents=contents("apply_to"),
-        code=fingerprint("decide_new_cases"),
+        code=code("decide_new_cases"),
     script:
         "../scripts/decide_new_cases.py"
 
@@ -88,7 +88,7 @@ rule summarise_study:
         runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("summarise_study"),
-        code=fingerprint("summarise_study"),
+        code=code("summarise_study"),
     script:
         "../scripts/summarise_study.py"
 
@@ -112,7 +112,7 @@ rule sweep_frontier:
         runtime=minutes_for_inputs(0.5),
     params:
         settings=settings("sweep_frontier"),
-        code=fingerprint("sweep_frontier"),
+        code=code("sweep_frontier"),
     script:
         "../scripts/sweep_frontier.py"
 
@@ -136,7 +136,7 @@ rule simulate_study:
         runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("simulate_study"),
-        code=fingerprint("simulate_study"),
+        code=code("simulate_study"),
     script:
         "../scripts/simulate_study.py"
 
@@ -183,7 +183,7 @@ rule write_report:
         ENVIRONMENT
     params:
         settings=settings("write_report"),
-        code=fingerprint("write_report", "nashfair.pages.templates"),
+        code=code("write_report", "nashfair.pages.templates"),
     script:
         "../scripts/write_report.py"
 

@@ -14,7 +14,7 @@ rule select_applicants:
         ENVIRONMENT
     params:
         settings=settings("select_applicants"),
-        code=fingerprint("select_applicants"),
+        code=code("select_applicants"),
     script:
         "../scripts/select_applicants.py"
 
@@ -34,7 +34,7 @@ rule train_classifier:
         runtime=minutes_for_classifier,
     params:
         settings=settings("train_classifier"),
-        code=fingerprint("train_classifier"),
+        code=code("train_classifier"),
     script:
         "../scripts/train_classifier.py"
 
@@ -53,7 +53,7 @@ rule fit_comparators:
         ENVIRONMENT
     params:
         settings=settings("fit_comparators"),
-        code=fingerprint("fit_comparators"),
+        code=code("fit_comparators"),
     script:
         "../scripts/fit_comparators.py"
 
@@ -73,7 +73,7 @@ rule sample_population:
         mem_mb=memory_for_replicates,
     params:
         settings=settings("sample_population"),
-        code=fingerprint("sample_population"),
+        code=code("sample_population"),
     script:
         "../scripts/sample_population.py"
 
@@ -96,7 +96,7 @@ rule simulate:
         runtime=minutes_for_replicates,
     params:
         settings=settings("simulate"),
-        code=fingerprint("simulate"),
+        code=code("simulate"),
     script:
         "../scripts/simulate.py"
 
@@ -113,6 +113,6 @@ rule summarise_simulation:
     conda:
         ENVIRONMENT
     params:
-        code=fingerprint("summarise_simulation"),
+        code=code("summarise_simulation"),
     script:
         "../scripts/summarise_simulation.py"

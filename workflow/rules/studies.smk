@@ -17,7 +17,7 @@ rule read_cases:
     params:
         settings=settings("read_cases"),
         contents=contents("table"),
-        code=fingerprint("read_cases"),
+        code=code("read_cases"),
     script:
         "../scripts/read_cases.py"
 
@@ -38,7 +38,7 @@ rule value_cases:
         runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("value_cases"),
-        code=fingerprint("value_cases"),
+        code=code("value_cases"),
     script:
         "../scripts/value_cases.py"
 
@@ -58,7 +58,7 @@ rule draw_splits:
         mem_mb=memory_for_inputs(5),
     params:
         settings=settings("draw_splits"),
-        code=fingerprint("draw_splits"),
+        code=code("draw_splits"),
     script:
         "../scripts/draw_splits.py"
 
@@ -79,7 +79,7 @@ rule score_splits:
         runtime=minutes_for_splits,
     params:
         settings=settings("score_splits"),
-        code=fingerprint("score_splits"),
+        code=code("score_splits"),
     script:
         "../scripts/score_splits.py"
 
@@ -101,7 +101,7 @@ rule try_methods:
         runtime=minutes_for_inputs(0.5),
     params:
         settings=settings("try_methods"),
-        code=fingerprint("try_methods"),
+        code=code("try_methods"),
     script:
         "../scripts/try_methods.py"
 
@@ -120,6 +120,6 @@ rule tabulate_metrics:
     resources:
         mem_mb=memory_for_inputs(2),
     params:
-        code=fingerprint("tabulate_metrics"),
+        code=code("tabulate_metrics"),
     script:
         "../scripts/tabulate_metrics.py"
