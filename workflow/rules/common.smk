@@ -34,7 +34,7 @@ if shlex.quote(sys.executable) != sys.executable:
     folder, sys.executable = os.path.split(sys.executable)
     os.environ.update(PATH=os.pathsep.join([folder, *os.get_exec_path()]))
 
-ENVIRONMENT = "../../environment.yml"
+ENVIRONMENT = "environment.yaml"
 PREPARED = Path("results/data").resolve()
 STARTED = time.time()
 FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)

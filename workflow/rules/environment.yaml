@@ -1,0 +1,19 @@
+# What jobs run in under `--sdm conda`, at the versions of requirements.txt. Snakemake installs a
+# copy of this file, so it can name no other. Jobs find nashfair itself where Snakemake found it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pip
+  - pip:
+      - fairlearn==0.15.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - numpy==2.5.5
+      - openpyxl==3.1.5
+      - pandas==3.1.2
+      - pooch==1.9.0
+      - pyarrow==27.0.0
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
