@@ -1,7 +1,18 @@
 # Raw files, and the two plain tables made from them.
 
+# Snakemake deletes outputs, whoever put them there. So a raw file that is there is no output.
+ABSENT = [file for file in RAW_FILES if not os.path.lexists(f"data/{file}")]
 
-# No params: the checksum fixes the content, so no edit is a reason to download again.
+# Its path stays a target, as the name of a rule with nothing to do.
+for file in sorted(set(RAW_FILES) - set(ABSENT)):
+
+    rule:
+        name:
+            f"data/{file}"
+        input:
+            f"data/{file}",
+
+
 rule download_file:
     """Runs on the submit host, since compute nodes often have no network."""
     output:
@@ -9,7 +20,7 @@ rule download_file:
     log:
         "logs/download_file/{file}.log",
     wildcard_constraints:
-        file=one_of(RAW_FILES),
+        file=one_of(ABSENT),
     localrule: True
     conda:
         ENVIRONMENT
