@@ -25,6 +25,5 @@ rule all:
     default_target: True
     input:
         expand("results/figures/{figure}.{format}", figure=FIGURES, format=["png", "pdf"]),
-        rules.summarise_simulation.output,
         rules.write_index.output,
         rules.studies.input,

@@ -129,19 +129,42 @@ def contents(key):
     return lambda w: digest(user_file(w.study, key, w.get("run", MAIN)) or "")
 
 
+def optional_parts(w):
+    """For each part that a report can lack: whether this study has it, its rule and its figures."""
+    study = PLAN.config(MAIN, w.study)
+    return {
+        "audit": ("score" in study, rules.audit_score, []),
+        "outlook": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
+        "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
+    }
+
+
 def report_parts(w):
     """As named inputs: the parts of a report that depend on what the study has."""
     study = PLAN.config(MAIN, w.study)
     files = [user_file(w.study, key) for key in ("table", "apply_to") if key in study]
     parts, figures = {"files": files}, ["gains", "frontier"]
-    if "score" in study:
-        parts["audit"] = rules.audit_score.output.kept
-    if "lending" in study["utilities"]:
-        parts["outlook"] = rules.simulate_study.output.kept
-        figures.append("outlook")
-    if "apply_to" in study:
-        parts["new_cases"] = rules.decide_new_cases.output.kept
+    for name, (present, source, drawn) in optional_parts(w).items():
+        if present:
+            parts[name] = source.output.kept
+            figures += drawn
     return parts | {"figures": expand(rules.plot_study.output, study=w.study, figure=figures)}
+
+
+def absent_parts(w):
+    """As the param `obsolete`: what an earlier config may have left beside a study's report."""
+    files = []
+    for present, source, drawn in optional_parts(w).values():
+        if not present:
+            files += expand(source.output, study=w.study)
+            files += expand(rules.plot_study.output, study=w.study, figure=drawn)
+    return list(map(str, files))
+
+
+def absent_figures(w):
+    """The same for the replication's page."""
+    patterns = ["results/tables/{name}.csv", "results/figures/{name}.png", "results/figures/{name}.pdf"]
+    return [file.format(name=name) for name in DRAWN_BY if name not in FIGURES for file in patterns]
 
 
 def input_errors():

@@ -110,6 +110,7 @@ rule write_index:
             "results/tables/{table}.csv", table=["claims", "controls", "sensitivity", "tradeoff"]
         ),
         figures=expand("results/figures/{figure}.png", figure=FIGURES),
+        simulation=rules.summarise_simulation.output,  # so that no older one lies beside the page
         comparators=shared_file(rules.fit_comparators),
         trials=evidence_of([CLAIMS]).get("trials_0", []),
         captions=[str(WORKFLOW / "report" / f"{figure}.rst") for figure in FIGURES],
@@ -128,6 +129,7 @@ rule write_index:
         ENVIRONMENT
     params:
         config=lambda w: canonical(PLAN.replication),
+        obsolete=absent_figures,
         code=code("write_index", "nashfair.pages.templates"),
     script:
         "../scripts/write_index.py"

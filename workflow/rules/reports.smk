@@ -183,6 +183,7 @@ rule write_report:
         ENVIRONMENT
     params:
         settings=settings("write_report"),
+        obsolete=absent_parts,
         code=code("write_report", "nashfair.pages.templates"),
     script:
         "../scripts/write_report.py"
