@@ -92,16 +92,19 @@ def _slips(given: Config) -> Iterator[str]:
                 yield from slips(override, _shipped(), schema, f"{kind}.{name}.")
 
 
+def _load(path: Path) -> Config:
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
 @cache
 def _shipped() -> Config:
-    return merged({}, yaml.safe_load(DEFAULTS.read_text(encoding="utf-8")))
+    return merged({}, _load(DEFAULTS))
 
 
 @cache
 def _validator() -> Any:
     strict = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, x: type(x) is int)
-    schema = yaml.safe_load(SCHEMA.read_text(encoding="utf-8"))
-    return validators.extend(Draft202012Validator, type_checker=strict)(schema)
+    return validators.extend(Draft202012Validator, type_checker=strict)(_load(SCHEMA))
 
 
 def _convert(config: Config, error: ValidationError) -> None:
