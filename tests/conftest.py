@@ -1,7 +1,10 @@
+import fcntl
+import os
+
 import pytest
 from hypothesis import settings
 
-from helpers import ROOT, Project
+from helpers import ROOT, SMALL, Project
 from nashfair.tables.checksums import CHECKSUMS
 from nashfair.tables.downloads import Sources, fetch
 
@@ -9,13 +12,40 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Settings that the workers and the workflow's jobs inherit."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each job compiles its imports anew
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin on the others' cores
+
+
 @pytest.fixture(scope="session")
-def raw_data(tmp_path_factory):
+def once(tmp_path_factory, worker_id):
+    """`once(name, fill)` is a folder that `fill(folder)` filled, once for all the workers."""
+    own = tmp_path_factory.getbasetemp()
+    common = own if worker_id == "master" else own.parent
+
+    def filled(name, fill):
+        with (common / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (common / name).exists():
+                folder = tmp_path_factory.mktemp(f"unfinished-{name}")
+                fill(folder)
+                folder.rename(common / name)
+        return common / name
+
+    return filled
+
+
+@pytest.fixture(scope="session")
+def raw_data(once):
     """The real raw files: from data/ if they are there, else from the package index."""
-    folder = tmp_path_factory.mktemp("raw")
-    for name in CHECKSUMS:
-        fetch(folder / name, Sources(str(ROOT / "data"), ["package"], "its publisher", timeout=60))
-    return folder
+
+    def fill(folder):
+        sources = Sources(str(ROOT / "data"), ["package"], "its publisher", timeout=60)
+        for name in CHECKSUMS:
+            fetch(folder / name, sources)
+
+    return once("raw", fill)
 
 
 @pytest.fixture
@@ -25,8 +55,24 @@ def project(tmp_path, raw_data):
 
 
 @pytest.fixture(scope="session")
-def replication(tmp_path_factory, raw_data):
-    """The main job, run once with the default config."""
-    project = Project(tmp_path_factory.mktemp("replication"), data_mirror=str(raw_data))
-    project.run("all")
-    return project
+def shared_run(once, tmp_path_factory, raw_data):
+    """`shared_run(name, *targets, **config)` runs once, and gives each worker its own copy."""
+
+    def finished(name, *targets, cores=4, **config):
+        config = {"data_mirror": str(raw_data), **config}
+        made = once(name, lambda folder: Project(folder, **config).run(*targets, cores=cores))
+        return Project(made, **config).copy(tmp_path_factory.mktemp(name))
+
+    return finished
+
+
+@pytest.fixture(scope="session")
+def replication(shared_run):
+    """The main job with the default config. A test that changes results works on a `copy`."""
+    return shared_run("replication", "all")
+
+
+@pytest.fixture(scope="session")
+def small_replication(shared_run):
+    """The main job with the config SMALL, on one core."""
+    return shared_run("small", "all", cores=1, **SMALL)

@@ -1,6 +1,7 @@
 """Running the real workflow in a folder of a test's own."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,10 +27,20 @@ class Project:
         self.config = {"data_sources": [], **config}
         folder.mkdir(exist_ok=True)
 
+    def copy(self, folder, without=()):
+        """The project in another folder, less the files and folders whose names match `without`.
+
+        Files keep their times, so a run there does only what is missing or has changed.
+        """
+        left_out = shutil.ignore_patterns(*without)
+        shutil.copytree(self.folder, folder, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+        return Project(folder, self.root, self.env, **self.config)
+
     def command(self, *arguments, cores=4, **config):
         file = self.folder / "test-config.yaml"
         file.write_text(yaml.safe_dump(self.config | config, sort_keys=False))
         snakemake = [sys.executable, "-m", "snakemake", "--snakefile", self.root / "Snakefile"]
+        snakemake += ["--scheduler", "greedy"]  # the default starts a solver to choose each job
         return [*snakemake, *arguments, "--cores", str(cores), "--configfile", file]
 
     def run(self, *arguments, succeeds=True, **config):

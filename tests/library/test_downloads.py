@@ -40,7 +40,8 @@ def test_a_file_is_taken_out_of_the_publishers_archive(raw_data, tmp_path):
     [("404", "404"), ("truncated", "IncompleteRead"), ("wrong", "SHA-256"), ("stall", "timed out")],
 )
 def test_a_fault_leaves_no_file_and_says_what_to_do(server, tmp_path, fault, cause):
-    sources = Sources(str(tmp_path / "nowhere"), ["publisher"], f"{server.url}/{fault}/f.csv", 0.5)
+    url, timeout = f"{server.url}/{fault}/f.csv", 0.5 if fault == "stall" else 60
+    sources = Sources(str(tmp_path / "nowhere"), ["publisher"], url, timeout)
     with pytest.raises(InputError, match=f"(?s)mirror: .*publisher: .*{cause}.*\nGet it") as error:
         fetch(tmp_path / COMPAS, sources)
     assert f"put it at {tmp_path / COMPAS}" in str(error.value)
