@@ -113,9 +113,10 @@ def test_snakemakes_own_report_has_the_captions(replication):
     assert "whiskers span" in (replication.folder / "report.html").read_text()
 
 
-def test_a_user_adds_a_variant_and_drops_compas_without_code(project):
+def test_a_user_adds_a_variant_and_drops_compas_without_code(replication, tmp_path):
+    project = replication.copy(tmp_path, without=["*compas*", "figure4.*", "index.html"])
     variants = SMALL["variants"] | {"dearer": {"simulation": {"lending": {"interest": 0.6}}}}
-    project.run("all", **SMALL | {"variants": variants, "studies": {"compas": None}})
+    project.run("all", variants=variants, controls=None, studies={"compas": None})
     table = project.table("tables/sensitivity.csv")
     assert set(table["variant"]) == {"default", "strength_1", "dearer"}
     assert table["claim"].nunique() == 9

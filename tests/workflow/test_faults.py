@@ -7,8 +7,6 @@ import sys
 import time
 from contextlib import contextmanager
 
-import pytest
-
 from helpers import Project
 from loopback import serving
 
@@ -32,16 +30,17 @@ def finish(project, target, **config):
     project.run(target, "--rerun-incomplete", **config)
 
 
-@pytest.mark.parametrize(
-    ("log", "output"),
-    [("train_lender.log", "lender.pkl"), ("simulate/0-1000.log", "simulation/0-1000.npz")],
-)
-def test_a_kill_during_a_job(project, replication, log, output):
-    with killed_afterwards(project.command(TABLE), project.folder) as process:
-        while not (project.folder / "logs/main" / log).exists():  # a job opens its log first
-            assert process.poll() is None
-            time.sleep(0.005)
-    assert not (project.folder / "results/work/main" / output).exists()
+def test_a_kill_during_a_job_and_another_during_the_rerun(project, replication):
+    def kill_during(log, output, *options):
+        with killed_afterwards(project.command(TABLE, *options), project.folder) as process:
+            while not (project.folder / "logs/main" / log).exists():  # a job opens its log first
+                assert process.poll() is None
+                time.sleep(0.005)
+        assert not (project.folder / "results/work/main" / output).exists()
+
+    kill_during("train_lender.log", "lender.pkl")
+    project.run("--unlock")
+    kill_during("simulate/0-1000.log", "simulation/0-1000.npz", "--rerun-incomplete")
     finish(project, TABLE)
     assert project.tables().items() <= replication.tables().items()
     assert "tables/simulation.csv" in project.tables()
