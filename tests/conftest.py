@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from helpers import ROOT, SMALL, Project
+from helpers import ROOT, Project
 from nashfair.tables.checksums import CHECKSUMS
 from nashfair.tables.downloads import Sources, fetch
 
@@ -58,9 +58,9 @@ def project(tmp_path, raw_data):
 def shared_run(once, tmp_path_factory, raw_data):
     """`shared_run(name, *targets, **config)` runs once, and gives each worker its own copy."""
 
-    def finished(name, *targets, cores=4, **config):
+    def finished(name, *targets, **config):
         config = {"data_mirror": str(raw_data), **config}
-        made = once(name, lambda folder: Project(folder, **config).run(*targets, cores=cores))
+        made = once(name, lambda folder: Project(folder, **config).run(*targets))
         return Project(made, **config).copy(tmp_path_factory.mktemp(name))
 
     return finished
@@ -70,9 +70,3 @@ def shared_run(once, tmp_path_factory, raw_data):
 def replication(shared_run):
     """The main job with the default config. A test that changes results works on a `copy`."""
     return shared_run("replication", "all")
-
-
-@pytest.fixture(scope="session")
-def small_replication(shared_run):
-    """The main job with the config SMALL, on one core."""
-    return shared_run("small", "all", cores=1, **SMALL)

@@ -9,20 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT, SMALL, Project, run
+from helpers import ROOT, SMALL, run
 
-SHARDS = {"replicates": 17, "splits": 2}
+#: With the default replicates, so that the main run's simulation serves as it is.
+CONFIG = {key: value for key, value in SMALL.items() if key != "simulation"}
+SHARDS = {"replicates": 517, "splits": 2}
 
 
-@pytest.fixture(scope="module")
-def local_tables(tmp_path_factory, raw_data):
-    project = Project(tmp_path_factory.mktemp("local"), data_mirror=str(raw_data), **SMALL)
-    project.run("all", cores=1)
+@pytest.fixture
+def local_tables(replication, tmp_path_factory):
+    """Made on four cores, with one shard for each stage."""
+    project = replication.copy(tmp_path_factory.mktemp("local"))
+    project.run(*(f"results/{table}" for table in project.tables()), **CONFIG)
     return project.tables()
 
 
 def test_cores_and_shards_change_no_table(project, local_tables):
-    project.run("all", shards=SHARDS, **SMALL)
+    project.run(*(f"results/{table}" for table in local_tables), cores=1, shards=SHARDS, **CONFIG)
     assert len(list(project.folder.glob("results/work/main/simulation/*"))) == 2
     assert project.tables() == local_tables
 
@@ -48,7 +51,7 @@ def test_a_run_through_sbatch_gives_the_local_tables(project, local_tables):
         *("--slurm-status-command", "squeue", "--slurm-no-account"),
         *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
         shards=SHARDS,
-        **SMALL,
+        **CONFIG,
     )
     namespaces = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
     with tempfile.TemporaryDirectory() as state:  # short, since it holds sockets
