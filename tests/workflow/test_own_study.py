@@ -78,22 +78,29 @@ STUDY = {
 }
 
 
-@pytest.fixture
-def messy(tmp_path):
+def messy_table():
     rng = np.random.default_rng(0)
     score = rng.integers(400, 850, 1000)
     paid = np.where(rng.random(1000) < score / 850, "yes", "No")
     table = pd.DataFrame({"<b>who</b>": HOSTILE * 200, "Credit Score": score, "paid": paid})
     table["loan"] = rng.uniform(1, 40, 1000).round(2)
     text = "Export\r\n\r\n" + table.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
-    (tmp_path / STUDY["table"]).write_text(text, encoding="utf-8-sig")
-    return Project(tmp_path)
+    return text.encode("utf-8-sig")
+
+
+@pytest.fixture
+def messy(once, tmp_path):
+    """A folder with that table, in which the report on STUDY has been made."""
+
+    def fill(folder):
+        (folder / STUDY["table"]).write_bytes(messy_table())
+        Project(folder).run("results/studies/mine/report.html", studies={"mine": STUDY})
+
+    return Project(once("messy", fill)).copy(tmp_path)
 
 
 def test_users_text_stays_text_and_the_input_is_not_touched(messy):
-    before = (messy.folder / STUDY["table"]).read_bytes()
-    messy.run("results/studies/mine/report.html", studies={"mine": STUDY})
-    assert (messy.folder / STUDY["table"]).read_bytes() == before
+    assert (messy.folder / STUDY["table"]).read_bytes() == messy_table()
     assert not (messy.folder / "data").exists()
 
     results = messy.folder / "results/studies/mine"
@@ -131,6 +138,7 @@ def test_a_file_replaced_by_an_older_one_is_read_again(messy):
 
 
 def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
+    (messy.folder / "results/studies/mine/decisions.csv").unlink()
     study = {key: value for key, value in STUDY.items() if key != "apply_to"}
     printed = messy.run(
         "results/studies/mine/decisions.csv", studies={"mine": study}, succeeds=False
