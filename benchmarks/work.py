@@ -13,15 +13,15 @@ from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
 from nashfair.simulation.applicants import applicants, features, high_income
 from nashfair.simulation.engine import simulate
-from nashfair.simulation.epoch import Scenario
-from nashfair.simulation.lenders import Lender
+from nashfair.simulation.lenders import NashLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
-from nashfair.studies.cases import read_cases
-from nashfair.studies.folds import Fold
-from nashfair.studies.resampling import bootstrap
-from nashfair.studies.scoring import score_split
-from nashfair.studies.spec import Columns, Outcome
-from nashfair.studies.valuation import LoanColumns, Values, value_table
+from nashfair.simulation.world import Scenario
+from nashfair.studies.fit.scoring import score_split
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.resampling import bootstrap
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.columns import Columns, Outcome
+from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.tables import datasets
 from nashfair.tables.table import Source
 from nashfair.welfare.lending import Lending
@@ -76,13 +76,14 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
     pd.DataFrame(vars(rows)).to_parquet(folder / "rows.parquet")
     columns = Columns(Outcome("y", (1,)), ("group",), score="p", scale=Scale("probability"))
     cases = read_cases(Source(str(folder / "rows.parquet")), columns)
-    valuation = value_table(cases.table(), Values(LoanColumns("amount", "income", TERMS)))
-    split = score_split(cases, 0, np.ones(len(cases), dtype=bool), None)
+    utilities = StudyUtilities(LoanColumns("amount", "income", TERMS))
+    valued = utilities.stakes(cases.table())
+    scored = score_split(cases, 0, np.zeros(len(cases), dtype=bool), None)
 
     def work():
-        fold = Fold(cases, valuation, split)
-        vars(fold)["train"] = cases.labelled  # the bank's capital; nothing is fitted
-        return bootstrap(cases, [(fold, {"baseline": rows.p >= 0.5})], resamples, 0)
+        split = Split(cases, scored, utilities, *valued)
+        split.test = cases.labelled  # these rows gave the bank's capital; nothing else is fitted
+        return bootstrap(cases, [(split, {"baseline": rows.p >= 0.5})], resamples, 0)
 
     return work
 
@@ -94,13 +95,13 @@ def simulation(data: Path, replicates: int):
     seen, train = features(adult, world["features"]), (adult["part"] == "train").to_numpy()
     svm = Svm(**config["svm"]).fit(seen[train], high_income(adult)[train])
     rows, group, label = applicants(adult, "test", world["groups"])
-    margin = svm.decision_function(seen.iloc[rows])
+    margin = svm(seen.iloc[rows])
 
     incomes = Incomes(**world["incomes"])
     population = sample_with_labels(group, label, 100, incomes, range(replicates), 0)
     pool = Pool(margin, margin, np.array(0.3), np.array(np.inf))
     scenario = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, TERMS)
-    return lambda: simulate(Lender("nwp", NashSettings()), population, pool, scenario, 0)
+    return lambda: simulate(NashLender(NashSettings()), population, pool, scenario, 0)
 
 
 def random_numbers(decisions: int):

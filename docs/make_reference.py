@@ -1,6 +1,8 @@
 """Rewrite the reference at the end of config/README.md from the schema and the defaults."""
 
+import sys
 from collections.abc import Collection, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ Tree = dict[str, Any]
 
 
 def page() -> str:
-    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text("utf-8"))
+    sys.path.insert(0, str(ROOT / "workflow/scripts"))
+    schema = import_module("support.configuration").schema()
     defaults = yaml.safe_load((ROOT / "config/config.yaml").read_text("utf-8"))
     sections = schema["properties"]
     options = sections["study_defaults"]

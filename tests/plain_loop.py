@@ -44,7 +44,8 @@ def run(policy, groups, margins, incomes, draws, *, lend_fraction, lending, nash
                 most = abs(utility)
             phi = (1 - strength) * epsilon + strength * (1 - abs(epsilon)) * utility / most
             if policy == "nwp":
-                approved, priority = (utility if strength == 1 else phi) >= 0, utility / loan
+                priority = utility / most if strength == 1 else phi / (1 - strength * abs(epsilon))
+                approved = priority >= 0
             elif policy == "baseline":
                 approved, priority = margin >= 0, p
             elif policy == "borrower":

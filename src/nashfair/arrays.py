@@ -31,3 +31,9 @@ def divide(top: ArrayLike, bottom: ArrayLike, *, empty: float = np.nan) -> Float
         ratio = np.true_divide(top, bottom)
     zero = np.equal(bottom, 0)
     return np.where(zero, empty, ratio) if zero.any() else ratio
+
+
+def by_name(columns: Any) -> dict[Any, Any]:
+    """The columns of a mapping or of any library's data frame."""
+    names = columns.columns if hasattr(columns, "columns") else columns.keys()
+    return {name: columns[name] for name in names}

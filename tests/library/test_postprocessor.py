@@ -2,17 +2,25 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import sklearn
 from fairlearn.metrics import equalized_odds_difference
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_validate,
+)
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from nashfair import NashWelfarePostProcessor, Utilities
+from nashfair import CalibratedEqualizedOdds, NashWelfarePostProcessor, Utilities
 
 REFUSED = {"refused_good": 1, "refused_bad": 1}
 KEEN = {"granted_good": 1.15, "granted_bad": 0.95, **REFUSED}
@@ -31,7 +39,7 @@ def fitted(utilities=UTILITIES, standing=None, **options):
     return post.fit(P, Y, sensitive_features=GROUPS, utilities=utilities, standing=standing)
 
 
-@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame])
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame, pl.Series, pl.DataFrame])
 def test_lists_arrays_and_pandas_agree(form):
     given = {"sensitive_features": form(GROUPS), "utilities": UTILITIES}
     post = NashWelfarePostProcessor().fit(form(P), form(Y), **given)
@@ -170,6 +178,56 @@ def test_group_columns_are_matched_by_position_and_must_keep_their_order():
         post.predict(P, sensitive_features=dict(reversed(columns.items())), utilities=UTILITIES)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_columns_are_matched_by_name(frame):
+    groups = frame({"first": GROUPS, "second": np.roll(GROUPS, 1)})
+    post = NashWelfarePostProcessor().fit(P, Y, sensitive_features=groups, utilities=UTILITIES)
+    usual, swapped = (
+        post.explain(P, sensitive_features=each, utilities=UTILITIES)
+        for each in (groups, groups[["second", "first"]])
+    )
+    assert swapped.equals(usual)
+    with pytest.raises(ValueError, match="Give those of the fit"):
+        post.predict(P, sensitive_features=frame({"x": GROUPS, "y": GROUPS}), utilities=UTILITIES)
+
+
+@pytest.mark.parametrize("cutoff", [0.65, 0.8, np.float32(0.65), np.float32(0.8)])
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
+def test_a_probability_at_the_cutoff_is_granted_at_any_precision(kind, cutoff):
+    p = np.array([float(str(cutoff)), cutoff - 0.01], dtype=kind)
+    post = NashWelfarePostProcessor(strength=0, cutoff=cutoff, group_blind=True)
+    assert post.fit(P, Y, utilities=UTILITIES).predict(p, utilities=UTILITIES).tolist() == [1, 0]
+    pleiss = CalibratedEqualizedOdds(cutoff=cutoff).fit(P, Y, sensitive_features=Y * 0)
+    assert pleiss.predict(p, sensitive_features=[0, 0]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("estimator", [NashWelfarePostProcessor(strength=0.9)])
+def test_scikit_learns_tools_slice_the_groups_and_the_utilities_with_the_rows(estimator):
+    def given(rows):
+        subject = KEEN | {"granted_good": 1 + np.roll(P, 1)[rows]}
+        return {"sensitive_features": GROUPS[rows], "utilities": Utilities(subject, WARY)}
+
+    folds, by_hand = KFold(3), []
+    for train, test in folds.split(P):
+        post = clone(estimator).fit(P[train], Y[train], **given(train))
+        by_hand.append((post.predict(P[test], **given(test)) == Y[test]).mean())
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = cross_validate(estimator, P, Y, cv=folds, params=given(slice(None)))
+        search = GridSearchCV(estimator, {"institution_weight": [0.01, 0.5]}, cv=folds)
+        search.fit(P, Y, **given(slice(None)))
+        pleiss = cross_validate(
+            CalibratedEqualizedOdds(), P, Y, params={"sensitive_features": GROUPS}
+        )
+    assert found["test_score"] == pytest.approx(by_hand, abs=1e-3)
+    assert search.best_score_ == pytest.approx(np.mean(by_hand), abs=1e-3)
+    assert (pleiss["test_score"] > 0.6).all()
+
+
+def test_without_routing_scikit_learns_tools_name_the_remedy():
+    with pytest.raises(ValueError, match="enable_metadata_routing=True"):
+        cross_validate(NashWelfarePostProcessor(), P, Y, params=GIVEN, error_score="raise")
+
+
 def test_one_standing_for_all_is_no_standing_and_cells_can_be_a_series():
     post = fitted(Utilities(pd.Series(KEEN), pd.Series(WARY)), standing=5)
     assert post.group_weights_ == pytest.approx(fitted().group_weights_)
@@ -184,6 +242,9 @@ SMALL = {"X": [0.2, 0.7, 0.9], "y": [0, 1, 1], "sensitive_features": ["a", "b", 
         ({"sensitive_features": ["a", None, "b"]}, "group is missing at position 1"),
         ({"sensitive_features": ["a", "b", np.nan]}, "group is missing at position 2"),
         ({"sensitive_features": [" ", "b", "a"]}, "group is missing at position 0"),
+        ({"sensitive_features": np.array(["a", np.nan, "b"])}, "group is missing at position 1"),
+        ({"sensitive_features": pl.Series(["a", None, "b"])}, "group is missing at position 1"),
+        ({"sensitive_features": [("a", 1), ("b", np.nan), ("a", 1)]}, "missing at position 1"),
         ({"sensitive_features": None}, "sensitive_features is missing"),
         ({"sensitive_features": ["a", "b"]}, "Unequal lengths.*sensitive_features has 2"),
         ({"sensitive_features": "race"}, "must hold each row's group"),

@@ -9,8 +9,8 @@ from openpyxl import Workbook
 
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
-from nashfair.studies.cases import read_cases
-from nashfair.studies.spec import Columns, Outcome
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
 from nashfair.tables.results import write_csv

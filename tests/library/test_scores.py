@@ -8,8 +8,9 @@ from sklearn.svm import SVC
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
 from nashfair.scores.scale import Scale
+from nashfair.scores.scorer import GivenScore, fit_scorer
 from nashfair.scores.svm import Svm
-from nashfair.studies.splits import draw_split
+from nashfair.studies.fit.drawing import draw_split
 
 rng = np.random.default_rng(3)
 FEATURES = pd.DataFrame(rng.normal(5, 3, size=(400, 2)), columns=["a", "b"])
@@ -20,7 +21,7 @@ GOOD = (FEATURES["a"] - FEATURES["b"] + rng.normal(0, 3, 400) > 0).to_numpy()
 def test_the_svm_agrees_with_libsvm_on_standardised_features(kernel):
     standard = (FEATURES - FEATURES.mean()) / FEATURES.std(ddof=0)
     peer = SVC(kernel=kernel, gamma=0.5).fit(standard, GOOD).decision_function(standard)
-    ours = Svm(kernel, 1, 0.5, 10**7).fit(FEATURES, GOOD).decision_function(FEATURES)
+    ours = Svm(kernel, 1, 0.5, 10**7).fit(FEATURES, GOOD)(FEATURES)
     assert np.allclose(ours, peer, atol=0.05)
 
 
@@ -67,3 +68,32 @@ def test_a_split_is_stratified_and_keeps_a_training_row_of_each_stratum(sizes, i
     tested = np.bincount(strata, draw_split(strata, 0.3, 0, index))
     assert (np.abs(tested - 0.3 * np.array(sizes)) <= 1).all()
     assert (tested < sizes).all()
+
+
+def test_the_solvers_noise_neither_decides_nor_orders_cases():
+    draws = np.random.default_rng(0)
+    level = draws.integers(3, size=900)  # the middle level lies exactly on the boundary
+    features = pd.DataFrame({"level": level * 1.0, "other": draws.integers(4, size=900) * 1.0})
+    good = draws.random(900) < np.array([0.2, 0.5, 0.8])[level]
+    for _ in range(5):
+        order = draws.permutation(900)
+        margin = Svm("linear", 1, None, 10**7).fit(features.iloc[order], good[order])(features)
+        assert (margin == level - 1).all()
+
+
+def test_training_rows_are_scored_out_of_fold():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 8))).add_prefix("x")
+    scorer, score = fit_scorer(
+        Scale("margin"), noise, GOOD, GivenScore(), Svm("rbf", 1, 0.5, 10**7)
+    )
+    assert ((scorer(noise).epsilon >= 0) == GOOD).mean() > 0.9
+    assert ((score >= 0) == GOOD).mean() == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-3, 1e9])
+def test_calibration_does_not_depend_on_the_scores_unit(unit):
+    score = (FEATURES["a"] - FEATURES["b"]).to_numpy()
+    usual, scaled = (
+        calibrated(Scale("margin"), k * score, GOOD).read(k * score) for k in (1, unit)
+    )
+    assert scaled.probability == pytest.approx(usual.probability)

@@ -10,9 +10,10 @@ from nashfair.policies.hardt import HardtRule
 from nashfair.policies.pleiss import PleissRule
 from nashfair.randomness import Stream
 from nashfair.simulation import engine
-from nashfair.simulation.epoch import Scenario
-from nashfair.simulation.lenders import Lender, fitting
+from nashfair.simulation.epoch import fitting
+from nashfair.simulation.lenders import BorrowersLender, Lender, NashLender, RuleLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.simulation.world import Scenario
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 
@@ -22,12 +23,18 @@ MARGIN = rng.normal(0.3 - 0.3 * GROUP, 1)
 POOL = Pool(MARGIN, MARGIN, np.array(0.3), np.array(np.inf))
 SCENARIO = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, Lending(0.3, 0.5, 0.5, 0.15))
 
-PLEISS = PleissRule(np.array([0.6, 0.4, 0.3]), np.array([0.3, 0.0, 0.5]), None)
+PLEISS = PleissRule(np.array([0.6, 0.4, 0.3]), np.array([0.3, 0.0, 0.5]), 0.5)
 HARDT = HardtRule(np.full(3, 0.1), np.array([[0.3] * 3, [0.7, 0.6, 0.5]]), np.full((2, 3), 0.4))
 BY_HAND = {
     PLEISS: lambda p, g, u: ([0.6, 0.4, 0.3][g] if u < [0.3, 0, 0.5][g] else p) >= 0.5,
     HARDT: lambda p, g, u: u < 0.1 + 0.4 * (p > 0.3) + 0.4 * (p > [0.7, 0.6, 0.5][g]),
 }
+
+
+def lender(rule, **options):
+    nash = NashSettings(**options)
+    kinds = {"baseline": Lender, "nwp": NashLender, "borrower": BorrowersLender}
+    return kinds[rule](nash) if rule in kinds else RuleLender(nash, rule)
 
 
 def population(replicates, size=45):
@@ -55,7 +62,7 @@ def population(replicates, size=45):
 )
 def test_the_vectorised_simulation_equals_a_plain_loop(rule, options, scenario):
     people, nash = population(range(3, 6)), NashSettings(**options)
-    found = engine.simulate(Lender(rule, nash), people, POOL, scenario, seed=7).metrics
+    found = engine.simulate(lender(rule, **options), people, POOL, scenario, seed=7).metrics
     for row, replicate in enumerate(people.replicates):
         normal, uniform = (s.generator(7, replicate) for s in (Stream.EPOCHS, Stream.LOTTERY))
         draws = [
@@ -82,8 +89,18 @@ def test_the_vectorised_simulation_equals_a_plain_loop(rule, options, scenario):
 @given(st.floats(1e-4, 0.3), st.sampled_from(["nwp", "baseline", "borrower", PLEISS, HARDT]))
 def test_the_budget_is_never_exceeded(fraction, rule):
     scenario = replace(SCENARIO, lend_fraction=fraction)
-    trace = engine.simulate(Lender(rule, NashSettings()), population(range(10)), POOL, scenario, 0)
+    trace = engine.simulate(lender(rule), population(range(10)), POOL, scenario, 0)
     assert (trace.metrics["lent"][:, 1:] <= fraction * (1 + 1e-12)).all()
+
+
+def test_strength_0_is_the_classifier_under_a_short_budget():
+    scenario, people = replace(SCENARIO, lend_fraction=0.03), population(range(50))
+    svm, idle = (
+        engine.simulate(bank, people, POOL, scenario, 0).metrics
+        for bank in (lender("baseline"), lender("nwp", strength=0))
+    )
+    assert svm["rationed"][:, 1:].min() > 0
+    assert (idle["mean_income"] == svm["mean_income"]).all()
 
 
 def test_serving_stops_at_the_first_approval_that_does_not_fit():
@@ -95,8 +112,7 @@ def test_serving_stops_at_the_first_approval_that_does_not_fit():
 def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
     doomed = POOL._replace(margin=np.array(-9.0), distance=np.array(9.0), request=np.array(5.0))
     scenario = replace(SCENARIO, request_bounds=(0, 5), lend_fraction=9)
-    lender = Lender("baseline", NashSettings())
-    found = engine.simulate(lender, population(range(2)), doomed, scenario, 0).metrics
+    found = engine.simulate(lender("baseline"), population(range(2)), doomed, scenario, 0).metrics
     assert np.isfinite(found["log_nwp"]).all()
     assert (found["selection_rate"][:, 1:] == [1, 0, 0, 0, 0, 0]).all()
 
@@ -105,8 +121,8 @@ def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
 @pytest.mark.parametrize("rule", ["nwp", HARDT])
 def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, replicates, size, monkeypatch):
     def run(which):
-        lender = Lender(rule, NashSettings(goal="mixed" if size < 100 else "welfare"))
-        return engine.simulate(lender, population(which, size), POOL, SCENARIO, 7).metrics
+        bank = lender(rule, goal="mixed" if size < 100 else "welfare")
+        return engine.simulate(bank, population(which, size), POOL, SCENARIO, 7).metrics
 
     together = run(range(replicates))
     monkeypatch.setattr(engine, "_DRAWN_AHEAD", 1)

@@ -1,28 +1,31 @@
+import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate, selection_rate
+from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score
 
 from nashfair import NashWelfarePostProcessor, Utilities
 from nashfair.errors import InputError
-from nashfair.policies.balance import Search
+from nashfair.policies import methods as registry
+from nashfair.policies.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.studies import resampling
-from nashfair.studies.cases import read_cases
-from nashfair.studies.cautions import cautions
-from nashfair.studies.decisions import decide_new_cases
-from nashfair.studies.folds import Fold
-from nashfair.studies.methods import Fitting
-from nashfair.studies.outlook import Outlook, outlook_table
-from nashfair.studies.scoring import fit_scorer, score_split
-from nashfair.studies.spec import Columns, Outcome
-from nashfair.studies.splits import draw_split
-from nashfair.studies.trials import metrics_table, try_methods
-from nashfair.studies.valuation import LoanColumns, Values, value_table
+from nashfair.studies.decide.decisions import decide_new_cases
+from nashfair.studies.fit.drawing import draw_split
+from nashfair.studies.fit.scoring import score_split
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge import resampling
+from nashfair.studies.judge.cautions import cautions
+from nashfair.studies.judge.simulation import StudyRuns, simulation_table
+from nashfair.studies.judge.trials import metrics_table, try_methods
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.columns import Columns, Outcome
+from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.tables.table import Source
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -37,26 +40,27 @@ SCORED = Columns(
     Outcome("paid", (1,)), ("group",), score="risk", scale=Scale("probability", "worse", 0.2)
 )
 TRAINED = Columns(SCORED.outcome, ("group",), features=("risk", "amount"))
-LENDING = Values(LoanColumns("amount", "income", Lending(0.1, 0.5, 0.1, 0.3)))
-FITTING = Fitting(NashSettings(), 1, Search(), "weighted")
+LENDING = StudyUtilities(LoanColumns("amount", "income", Lending(0.1, 0.5, 0.1, 0.3)))
+SETTINGS = Settings()
 METHODS = ["nwp", "nwp_blind", "nwp_balanced", "calibrated_eq_odds", "eq_odds"]
 SVM = Svm("linear", 1, None, 10**7)
 
 
 @pytest.fixture
-def fold_of(tmp_path):
-    def make(book=BOOK, columns=SCORED, values=LENDING, test=None):
+def split_of(tmp_path):
+    def make(book=BOOK, columns=SCORED, values=LENDING, test=None, svm=SVM):
         book.to_csv(tmp_path / "book.csv", index=False)
         cases = read_cases(Source(str(tmp_path / "book.csv")), columns)
         test = draw_split(cases.strata, 0.3, 0, 0) if test is None else test
-        return Fold(cases, value_table(cases.table(), values), score_split(cases, 0, test, SVM))
+        scored = score_split(cases, 0, test, None if columns.score else svm)
+        return Split(cases, scored, values, *values.stakes(cases.table()))
 
     return make
 
 
-def test_metrics_agree_with_fairlearn_and_with_sums_by_hand(fold_of):
-    fold = fold_of()
-    trial, rows = try_methods(fold, METHODS, FITTING, 0), BOOK[fold.split.test]
+def test_metrics_agree_with_fairlearn_and_with_sums_by_hand(split_of):
+    split = split_of()
+    trial, rows = try_methods(split, METHODS, SETTINGS, 0), BOOK[split.test]
     assert (trial.granted["baseline"] == (rows["risk"] < 0.2)).all()
     peers = {"accuracy": accuracy_score, "selection_rate": selection_rate}
     peers |= {"fpr": false_positive_rate, "fnr": false_negative_rate}
@@ -82,38 +86,38 @@ def test_metrics_agree_with_fairlearn_and_with_sums_by_hand(fold_of):
 @pytest.mark.parametrize(
     "columns", [SCORED, TRAINED, replace(SCORED, scale=Scale("rank", "worse"))]
 )
-def test_nothing_is_fitted_on_test_rows(fold_of, columns):
-    fold = fold_of(columns=columns)
-    test = fold.split.test
-    flipped = fold_of(BOOK.assign(paid=BOOK["paid"] ^ test.astype(int)), columns, test=test)
-    assert (fold.batch.probability == flipped.batch.probability).all()
-    before, after = (try_methods(f, METHODS, FITTING, 0) for f in (fold, flipped))
+def test_nothing_is_fitted_on_test_rows(split_of, columns):
+    split = split_of(columns=columns)
+    test = split.test
+    flipped = split_of(BOOK.assign(paid=BOOK["paid"] ^ test.astype(int)), columns, test=test)
+    assert (split.batch.probability == flipped.batch.probability).all()
+    before, after = (try_methods(f, METHODS, SETTINGS, 0) for f in (split, flipped))
     np.testing.assert_equal(before.granted, after.granted)
     np.testing.assert_equal(before.granted_at_equal_rate, after.granted_at_equal_rate)
 
 
-def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(fold_of):
-    keen = Values(replace(LENDING.lending, terms=Lending(0.3, 0.5, 0.5, 0.15)))
-    fold = fold_of(values=keen)
-    trial = try_methods(fold, METHODS, FITTING, 0)
+def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(split_of):
+    keen = StudyUtilities(replace(LENDING.lending, terms=Lending(0.3, 0.5, 0.5, 0.15)))
+    split = split_of(values=keen)
+    trial = try_methods(split, METHODS, SETTINGS, 0)
     rate = trial.granted["baseline"].mean()
     assert trial.granted["nwp"].mean() > rate + 0.1
-    assert "far from the cut-off" in " ".join(cautions(fold, [trial]))
+    assert "far from the cut-off" in " ".join(cautions(split, [trial]))
     rates = [granted.mean() for granted in trial.granted_at_equal_rate.values()]
     assert rates == pytest.approx([rate] * 6, abs=0.03)
 
 
 @pytest.mark.parametrize("refused", ["blank", "absent", "a few overrides"])
-def test_outcomes_known_only_for_the_approved_are_detected(fold_of, refused):
+def test_outcomes_known_only_for_the_approved_are_detected(split_of, refused):
     approved = BOOK["risk"] < 0.2
     books = {
         "blank": BOOK.assign(paid=BOOK["paid"][approved]),
         "absent": BOOK[approved],
         "a few overrides": pd.concat([BOOK[approved], BOOK[~approved].head(5)]),
     }
-    fold = fold_of(books[refused])
-    trial = try_methods(fold, METHODS, FITTING, 0)
-    assert cautions(fold, [trial])[0].startswith("Error rates can't be measured")
+    split = split_of(books[refused])
+    trial = try_methods(split, METHODS, SETTINGS, 0)
+    assert cautions(split, [trial])[0].startswith("Error rates can't be measured")
     assert list(trial.granted) == ["baseline", "nwp", "nwp_blind"]
     found = metrics_table([trial])
     assert found[["fpr", "fnr", "accuracy"]].isna().all(axis=None)
@@ -123,23 +127,23 @@ def test_outcomes_known_only_for_the_approved_are_detected(fold_of, refused):
     assert found["expected_subject_welfare"].notna().all()
 
 
-def test_a_setback_on_a_later_split_is_reported(fold_of):
+def test_a_setback_on_a_later_split_is_reported(split_of):
     rare = pd.DataFrame(
         {"group": "rare", "income": 50, "amount": 9, "risk": 0.1, "paid": [0, 1, 1]}
     )
     book = pd.concat([rare, BOOK])
-    folds = [fold_of(book, test=np.arange(len(book)) % 3 == k) for k in (1, 0)]
-    found = cautions(folds[0], [try_methods(fold, ["eq_odds"], FITTING, 0) for fold in folds])
+    splits = [split_of(book, test=np.arange(len(book)) % 3 == k) for k in (1, 0)]
+    found = cautions(splits[0], [try_methods(split, ["eq_odds"], SETTINGS, 0) for split in splits])
     assert found[-1].startswith("Equalized odds can't be fitted.")
     assert found[-1].endswith("on 1 of the 2 splits, first on split 1.")
 
 
-def test_a_comparator_that_cannot_be_fitted_is_flagged(fold_of):
-    fold = fold_of(pd.concat([BOOK, BOOK.head(1).assign(group="lone")]))
-    trial = try_methods(fold, METHODS, FITTING, 0)
+def test_a_comparator_that_cannot_be_fitted_is_flagged(split_of):
+    split = split_of(pd.concat([BOOK, BOOK.head(1).assign(group="lone")]))
+    trial = try_methods(split, METHODS, SETTINGS, 0)
     assert set(METHODS) - set(trial.rules) == {"calibrated_eq_odds", "eq_odds"}
-    assert "group 'lone' lacks one" in cautions(fold, [trial])[-1]
-    table = resampling.bootstrap(fold.cases, [(fold, trial.granted)], 100, 0)
+    assert "group 'lone' lacks one" in cautions(split, [trial])[-1]
+    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 100, 0)
     assert table.query("group == 'lone'")["estimate"].isna().all()
 
 
@@ -154,9 +158,9 @@ def test_a_comparator_that_cannot_be_fitted_is_flagged(fold_of):
         (replace(TRAINED, features=("amount",)), "The SVM grants every training row"),
     ],
 )
-def test_a_suspect_score_is_flagged(fold_of, columns, caution):
-    fold = fold_of(BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"]), columns)
-    assert caution in " ".join(cautions(fold, [try_methods(fold, ["nwp"], FITTING, 0)]))
+def test_a_suspect_score_is_flagged(split_of, columns, caution):
+    split = split_of(BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"]), columns)
+    assert caution in " ".join(cautions(split, [try_methods(split, ["nwp"], SETTINGS, 0)]))
 
 
 @pytest.mark.parametrize(
@@ -167,20 +171,20 @@ def test_a_suspect_score_is_flagged(fold_of, columns, caution):
         ({"amount": np.nan}, "row 7: .* but is blank"),
     ],
 )
-def test_a_utility_that_is_not_positive_names_its_rows(fold_of, change, message):
+def test_a_utility_that_is_not_positive_names_its_rows(split_of, change, message):
     book = BOOK.copy()
     book.loc[5, list(change)] = list(change.values())
     with pytest.raises(InputError, match=message):
-        fold_of(book)
+        split_of(book)
 
 
-@pytest.mark.parametrize("buckets", [5000, 200])
-def test_bootstrap_intervals_are_as_wide_as_theory_says(fold_of, monkeypatch, buckets):
+@pytest.mark.parametrize("buckets", [5000, 500])
+def test_bootstrap_intervals_are_as_wide_as_theory_says(split_of, monkeypatch, buckets):
     monkeypatch.setattr(resampling, "_MOST_BUCKETS", buckets)
-    fold = fold_of()
-    granted = try_methods(fold, ["eq_odds"], FITTING, 0).granted
+    split = split_of()
+    granted = try_methods(split, ["eq_odds"], SETTINGS, 0).granted
     # The same split five times holds no more information than once.
-    table = resampling.bootstrap(fold.cases, [(fold, granted)] * 5, 2000, 0)
+    table = resampling.bootstrap(split.cases, [(split, granted)] * 5, 2000, 0)
     row = table.query("method == 'eq_odds' and group == 'all' and metric == 'selection_rate'").iloc[
         0
     ]
@@ -197,10 +201,10 @@ def test_bootstrap_intervals_are_as_wide_as_theory_says(fold_of, monkeypatch, bu
         assert high - low == pytest.approx(3.92 * values.std() / np.sqrt(len(values)), rel=0.12)
 
 
-def test_the_simulation_starts_from_the_users_own_rule_amounts_and_scores(fold_of):
-    fold = fold_of()
-    rules = try_methods(fold, METHODS, FITTING, 0).rules
-    table = outlook_table(fold, rules, Outlook(4000, 100, 1, 1, 1), 0)
+def test_the_simulation_starts_from_the_users_own_rule_amounts_and_scores(split_of):
+    split = split_of()
+    trial = try_methods(split, METHODS, SETTINGS, 0)
+    table = simulation_table(split, trial, StudyRuns(4000, 100, 1, 1, 1), 0)
     first = table.query("policy == 'baseline' and group == 'all' and epoch == 1").set_index(
         "metric"
     )
@@ -211,15 +215,11 @@ def test_the_simulation_starts_from_the_users_own_rule_amounts_and_scores(fold_o
 
 
 @pytest.fixture
-def decide(fold_of, tmp_path):
-    whole = fold_of(test=np.zeros(len(BOOK), dtype=bool))
-
-    def deciding(new, method="nwp"):
-        new.to_csv(tmp_path / "new.csv", index=False)
-        scorer = fit_scorer(whole.cases, whole.cases.labelled, None)
-        return decide_new_cases(
-            str(tmp_path / "new.csv"), None, whole, scorer, method, FITTING, 0
-        ).table
+def decide(split_of, tmp_path):
+    def deciding(new, method="nwp", book=BOOK, **saved_as):
+        whole = split_of(book, test=np.zeros(len(book), dtype=bool))
+        new.to_csv(tmp_path / "new.csv", index=False, **saved_as)
+        return decide_new_cases(str(tmp_path / "new.csv"), None, whole, method, SETTINGS, 0).table
 
     return deciding
 
@@ -260,23 +260,114 @@ def test_an_unseen_group_is_refused_unless_the_method_is_blind(decide):
     assert len(decide(new.drop(columns="group"), "nwp_blind")) == 3
 
 
-def test_a_balanced_svm_refuses_some_and_comparators_share_its_boundary(fold_of):
-    fold = fold_of(columns=TRAINED)
-    scores = score_split(
-        fold.cases, 0, fold.split.test, replace(SVM, class_weight="balanced")
-    ).scores
-    assert 0.5 < (scores.epsilon >= 0).mean() < 0.8
-    assert scores.cutoff == pytest.approx(BOOK["paid"].mean(), abs=0.05)
+def test_a_balanced_svm_refuses_some_and_comparators_share_its_boundary(split_of):
+    split = split_of(columns=TRAINED, svm=replace(SVM, class_weight="balanced"))
+    assert 0.5 < (split.batch.epsilon >= 0).mean() < 0.8
+    assert split.training.boundary == pytest.approx(BOOK["paid"].mean(), abs=0.05)
 
 
-def test_codes_in_an_intersection_carry_their_column(fold_of):
+def test_codes_in_an_intersection_carry_their_column(split_of):
     book = BOOK.assign(male=BOOK.index % 2)
-    fold = fold_of(book, replace(SCORED, groups=("group", "male")))
-    assert fold.cases.groups.names == ["a / male=0", "a / male=1", "b / male=0", "b / male=1"]
+    split = split_of(book, replace(SCORED, groups=("group", "male")))
+    assert split.cases.groups.names == ["a / male=0", "a / male=1", "b / male=0", "b / male=1"]
 
 
-def test_a_term_that_nothing_uses_is_refused(fold_of):
+def test_a_term_that_nothing_uses_is_refused(split_of):
     cells = {"granted_good": "1 + gain", "granted_bad": 0.9, "refused_good": 1, "refused_bad": 1}
-    values = Values(subject=cells, institution=cells, terms={"gain": 0.1, "gian": 0.2})
+    values = StudyUtilities(subject=cells, institution=cells, terms={"gain": 0.1, "gian": 0.2})
     with pytest.raises(InputError, match=r"uses the term `utilities.terms.gian`.*mean 'gain'"):
-        fold_of(values=values)
+        split_of(values=values)
+
+
+def test_with_a_margin_and_no_cutoff_the_comparators_start_from_the_baselines_boundary(split_of):
+    book = BOOK.assign(group=BOOK.index % 2, margin=5 * (0.2 - BOOK["risk"]))
+    split = split_of(book, replace(SCORED, score="margin", scale=Scale("margin")))
+    granted = try_methods(split, ["calibrated_eq_odds", "eq_odds"], SETTINGS, 0).granted
+    assert (split.testing.probability >= 0.5).mean() > 0.9
+    assert [each.mean() for each in granted.values()] == pytest.approx([0.6] * 3, abs=0.08)
+
+
+def test_rules_are_fitted_on_scores_that_the_model_has_not_memorised(split_of):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 8))).add_prefix("x")
+    book = BOOK.head(600).join(noise).assign(paid=np.arange(600) % 2)
+    split = split_of(book, replace(TRAINED, features=tuple(noise)), svm=Svm("rbf", 1, 0.5, 10**7))
+    seen = (split.training.batch.epsilon >= 0) == split.training.good
+    assert seen.mean() == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("strength", [0, 0.5, 0.8, 0.99, 1])
+def test_at_equal_rates_nwp_keeps_the_safest_cases(split_of, strength):
+    book = BOOK.assign(amount=10, income=50, group="a")
+    strict = replace(SCORED, scale=Scale("probability", "worse", 0.05))
+    keen = StudyUtilities(replace(LENDING.lending, terms=Lending(0.3, 0.5, 0.5, 0.15)))
+    split, settings = split_of(book, strict, keen), Settings(NashSettings(strength=strength))
+    granted = try_methods(split, ["nwp"], settings, 0).granted_at_equal_rate["nwp"]
+    risk = book["risk"][split.test]
+    assert risk[granted].max() < risk[~granted].min()
+    assert risk[granted].max() == pytest.approx(0.05, abs=0.002)
+
+
+@pytest.mark.parametrize("method", ["calibrated_eq_odds", "eq_odds"])
+def test_a_case_draws_the_same_lot_in_any_file(decide, method):
+    draws = np.random.default_rng(0)
+    risk = draws.beta(*np.where(BOOK["group"] == "a", [[0.5], [1.5]], [[1], [3]]))
+    book = BOOK.assign(risk=risk, paid=1 * (draws.random(len(risk)) > risk))
+    decide, new = partial(decide, book=book), book.head(600).round(3).assign(id=range(600))
+    whole = decide(new, method)
+    drawn = whole["grant_chance"].between(0.01, 0.99)
+    assert whole["decision"][drawn].mean() == pytest.approx(
+        whole["grant_chance"][drawn].mean(), abs=0.15
+    )
+    other = new.iloc[::-1, ::-1].drop(columns="paid").assign(note="")
+    other = decide(other, method, sep=";", decimal=",", float_format="%.4f")
+    assert other["decision"].tolist()[::-1] == whole["decision"].tolist()
+    for row in np.flatnonzero(drawn)[:10]:
+        assert decide(new.iloc[[row]], method)["decision"].item() == whole["decision"][row]
+
+    alike = new.iloc[[np.flatnonzero(drawn)[0]] * 500]
+    for cases in (alike, alike.assign(id=range(500))):
+        found = decide(cases, method)
+        assert found["decision"].mean() == pytest.approx(found["grant_chance"][0], abs=0.07)
+
+
+@pytest.mark.parametrize("changed", [5, 10, 20, 100])
+def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_of, changed):
+    """Each of 500 groups is a table of its own, whose newly granted loans break even on average."""
+    draws, tables = np.random.default_rng(changed), 500
+    rows = tables * (changed + 2)
+    book = pd.DataFrame({"group": np.arange(rows) % tables, "size": draws.lognormal(0, 0.5, rows)})
+    book = book.assign(risk=0.1, paid=(draws.random(rows) > 0.1) * 1)
+    cells = {"refused_good": 1, "refused_bad": 1}
+    cells |= {"granted_good": "exp(0.01 * size)", "granted_bad": "exp(-0.09 * size)"}
+    split = split_of(
+        book, values=StudyUtilities(None, cells, cells), test=np.ones(rows, dtype=bool)
+    )
+    granted = {"baseline": np.zeros(rows, dtype=bool), "new": np.arange(rows) < tables * changed}
+    table = resampling.bootstrap(split.cases, [(split, granted)], 200, 0)
+    found = table.query("method == 'new' and metric == 'subject_welfare' and group != 'all'")
+    assert ((found["change_low"] > 0) | (found["change_high"] < 0)).mean() <= 0.07
+
+
+def test_a_rates_interval_is_clopper_and_pearsons(split_of):
+    split = split_of(BOOK.head(80).assign(group="a"), test=np.arange(80) < 40)
+    granted = {f"{k}": np.arange(40) < k for k in (0, 3, 40)}
+    table = resampling.bootstrap(split.cases, [(split, granted)], 20_000, 0)
+    for row in table.query("metric == 'selection_rate' and group == 'a'").itertuples():
+        exact = binomtest(int(row.method), 40).proportion_ci()
+        assert (row.ci_low, row.ci_high) == pytest.approx(exact, abs=0.005)
+
+
+@pytest.mark.parametrize("method", registry.METHODS)
+def test_every_rule_turns_into_plain_data_and_back(split_of, method):
+    split = split_of()
+    own, rows = split.policy(method, SETTINGS).rule, len(split.training.applicants)
+    for rule in (own, own.moved(split.training, np.ones(rows), 0.3 * rows)):
+        data = json.loads(json.dumps(rule.to_data(), allow_nan=False))
+        back = registry.METHODS[method].rule.from_data(data)
+        assert (back.chance(split.batch) == rule.chance(split.batch)).all()
+    assert rule.chance(split.training.applicants).mean() == pytest.approx(0.3, abs=1e-6)
+
+
+def test_an_unknown_method_is_an_error(split_of):
+    with pytest.raises(InputError, match=r"Unknown method 'eq_ods'\. Did you mean 'eq_odds'"):
+        try_methods(split_of(), ["eq_ods"], SETTINGS, 0)

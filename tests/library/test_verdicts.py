@@ -4,7 +4,7 @@ from scipy import stats
 
 from nashfair.evidence.verdicts import Condition, judge
 from nashfair.intervals import Interval, mean_interval
-from nashfair.studies.splits import draw_split
+from nashfair.studies.fit.drawing import draw_split
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,6 @@ def test_a_run_through_sbatch_gives_the_local_tables(project, local_tables):
     submitted = re.findall(r"submitted with SLURM jobid \d+ \(log: .*?/rule_(\w+)/", printed)
     assert completed.count("JobState=COMPLETED") == len(submitted)
     assert submitted.count("simulate") == 4  # two shards each of the main run and the variant
-    assert {"train_lender", "score_splits", "try_methods"} <= set(submitted)
+    assert {"train_classifier", "score_splits", "try_methods"} <= set(submitted)
     assert not {"download_file", "figure1", "write_index"} & set(submitted)
     assert project.tables() == local_tables

@@ -76,7 +76,7 @@ def test_every_variant_moves_an_estimate_and_shares_what_it_can(replication):
     assert default.equals(replication.table("tables/claims.csv"))
 
     work = replication.folder / "results/work"
-    assert len(list(work.glob("*/lender.pkl"))) == 1
+    assert len(list(work.glob("*/classifier.pkl"))) == 1
     trained = {path.parts[-4] for path in work.glob("*/studies/compas/scores")}
     assert trained == {"main", "variant-compas_unfiltered"}
 

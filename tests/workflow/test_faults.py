@@ -38,7 +38,7 @@ def test_a_kill_during_a_job_and_another_during_the_rerun(project, replication):
                 time.sleep(0.005)
         assert not (project.folder / "results/work/main" / output).exists()
 
-    kill_during("train_lender.log", "lender.pkl")
+    kill_during("train_classifier.log", "classifier.pkl")
     project.run("--unlock")
     kill_during("simulate/0-1000.log", "simulation/0-1000.npz", "--rerun-incomplete")
     finish(project, TABLE)

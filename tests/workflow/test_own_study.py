@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Project, run
-from nashfair.studies.overview import overview
+from nashfair.studies.judge.overview import overview
 
 
 def example(name):

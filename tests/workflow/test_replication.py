@@ -27,8 +27,8 @@ def test_row_counts(replication):
 
 
 def test_the_svms_accuracy_on_adult(replication):
-    lender = load(replication.folder / "results/work/main/lender.pkl")
-    assert lender["accuracy"] == pytest.approx(0.8535, abs=2e-4)
+    classifier = load(replication.folder / "results/work/main/classifier.pkl")
+    assert classifier["accuracy"] == pytest.approx(0.8535, abs=2e-4)
 
 
 @pytest.mark.parametrize("figure", FIGURES)
@@ -94,7 +94,7 @@ STUDY = {"try_methods", "tabulate_metrics", "tabulate_recidivism", "figure4"}
         ({"nwp": {"strength": 0.7}}, SIMULATION | STUDY),
         (
             {"svm": {"C": 2}},
-            {"train_lender", "fit_comparators", "score_splits"} | SIMULATION | STUDY,
+            {"train_classifier", "fit_comparators", "score_splits"} | SIMULATION | STUDY,
         ),
         (
             {"studies": {"compas": {"utilities": {"terms": {"over_policing": 0}}}}},
@@ -112,7 +112,7 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(replication, c
     [
         ("figures/errors.py", {"figure3"}),
         ("simulation/lenders.py", SIMULATION),
-        ("studies/measures.py", STUDY),
+        ("studies/judge/measures.py", STUDY),
         ("policies/nash_estimator.py", set()),
     ],
 )

@@ -23,7 +23,9 @@ from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 
 try:
     # A `module` statement's config takes the place of the defaults and of the command line's.
-    given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
+    given = (
+        config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
+    )
     config = resolved(config, given)
     PLAN = Plan(config)
 except InputError as error:
@@ -134,7 +136,7 @@ def optional_parts(w):
     study = PLAN.config(MAIN, w.study)
     return {
         "audit": ("score" in study, rules.audit_score, []),
-        "outlook": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
+        "simulation": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
         "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
     }
 
@@ -163,7 +165,11 @@ def absent_parts(w):
 
 def absent_figures(w):
     """The same for the replication's page."""
-    patterns = ["results/tables/{name}.csv", "results/figures/{name}.png", "results/figures/{name}.pdf"]
+    patterns = [
+        "results/tables/{name}.csv",
+        "results/figures/{name}.png",
+        "results/figures/{name}.pdf",
+    ]
     return [file.format(name=name) for name in DRAWN_BY if name not in FIGURES for file in patterns]
 
 

@@ -6,7 +6,6 @@ rule score_all_rows:
     input:
         cases=shared(rules.read_cases),
     output:
-        scorer="results/work/main/studies/{study}/scorer.pkl",
         scores="results/work/main/studies/{study}/all_scores.pkl",
     log:
         "logs/studies/{study}/score_all_rows.log",
@@ -47,9 +46,8 @@ rule decide_new_cases:
     """Each new case, with its decision and why."""
     input:
         cases=shared(rules.read_cases),
-        valuation=shared(rules.value_cases),
+        stakes=shared(rules.value_cases),
         scores=rules.score_all_rows.output.scores,
-        scorer=rules.score_all_rows.output.scorer,
         new_cases=lambda w: user_file(w.study, "apply_to"),
     output:
         csv="results/studies/{study}/decisions.csv",
@@ -73,7 +71,7 @@ rule summarise_study:
     """Intervals for every method and group."""
     input:
         cases=shared(rules.read_cases),
-        valuation=shared(rules.value_cases),
+        stakes=shared(rules.value_cases),
         scores=all_shards(rules.score_splits),
         trials=all_shards(rules.try_methods),
     output:
@@ -97,7 +95,7 @@ rule sweep_frontier:
     """NWP over a grid of w_inst and strength."""
     input:
         cases=shared(rules.read_cases),
-        valuation=shared(rules.value_cases),
+        stakes=shared(rules.value_cases),
         scores=all_shards(rules.score_splits),
         trials=all_shards(rules.try_methods),
     output:
@@ -121,12 +119,12 @@ rule simulate_study:
     """The lending simulation on the study's own people."""
     input:
         cases=shared(rules.read_cases),
-        valuation=shared(rules.value_cases),
+        stakes=shared(rules.value_cases),
         scores=all_shards(rules.score_splits),
         trials=all_shards(rules.try_methods),
     output:
         csv="results/studies/{study}/simulation.csv",
-        kept="results/work/main/studies/{study}/outlook.pkl",
+        kept="results/work/main/studies/{study}/simulation.pkl",
     log:
         "logs/studies/{study}/simulate_study.log",
     conda:
@@ -141,24 +139,31 @@ rule simulate_study:
         "../scripts/simulate_study.py"
 
 
+# Each file's name, the module that draws it, and the table that it needs besides the summary.
+STUDY_FIGURES = {
+    "gains": ("nashfair.figures.gains", []),
+    "frontier": ("nashfair.figures.frontier", rules.sweep_frontier.output.kept),
+    "outlook": ("nashfair.figures.simulation", rules.simulate_study.output.kept),
+}
+
+
 rule plot_study:
     """A figure of the report."""
     input:
         summary=rules.summarise_study.output.kept,
-        table=branch(
-            lambda w: w.figure != "gains", "results/work/main/studies/{study}/{figure}.pkl", []
-        ),
+        table=lambda w: expand(STUDY_FIGURES[w.figure][1], study=w.study),
     output:
         "results/studies/{study}/{figure}.svg",
     log:
         "logs/studies/{study}/plot_{figure}.log",
     wildcard_constraints:
-        figure="gains|frontier|outlook",
+        figure=one_of(STUDY_FIGURES),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        code=lambda w: fingerprint("plot_study", f"nashfair.figures.{w.figure}"),
+        module=lambda w: STUDY_FIGURES[w.figure][0],
+        code=lambda w: fingerprint("plot_study", STUDY_FIGURES[w.figure][0]),
     script:
         "../scripts/plot_study.py"
 

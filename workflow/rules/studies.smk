@@ -28,7 +28,7 @@ rule value_cases:
         table=lambda w: user_file(w.study, "table", w.run),
         cases=shared(rules.read_cases),
     output:
-        "results/work/{run}/studies/{study}/valuation.pkl",
+        "results/work/{run}/studies/{study}/stakes.pkl",
     log:
         "logs/{run}/{study}/value_cases.log",
     conda:
@@ -88,7 +88,7 @@ rule try_methods:
     """Each method's fitted rule, decisions and metrics on each split."""
     input:
         cases=shared(rules.read_cases),
-        valuation=shared(rules.value_cases),
+        stakes=shared(rules.value_cases),
         scores=shared(rules.score_splits),
     output:
         "results/work/{run}/studies/{study}/trials/{shard}.pkl",

@@ -1,4 +1,5 @@
 # config/README.md's reference is made from this file: python docs/make_reference.py
+# The choices of `methods` and `method` are filled in from the registry of methods.
 $schema: https://json-schema.org/draft/2020-12/schema
 
 $defs:
@@ -84,7 +85,6 @@ $defs:
       type: array
       minItems: 1
       uniqueItems: true
-      items: {enum: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]}
       description: The methods compared with the baseline.
     balance:
       <<: *section
@@ -92,7 +92,6 @@ $defs:
         steps: {<<: *count, description: "How often `nwp_balanced` repeats f_fairness; 100 if not set."}
         rate: {<<: *positive, maximum: 100, description: "Its η_f; 2 if not set."}
     method:
-      enum: [svm, baseline, nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]
       description: The method that decides the cases of `apply_to`.
     small_group: {<<: *size, description: "A group with fewer good or fewer bad outcomes among a split's test rows is too small to judge."}
     resamples: {type: integer, minimum: 100, description: "Bootstrap resamples behind the report's intervals."}

@@ -1,11 +1,11 @@
 """Decide the cases of `apply_to`."""
 
 from nashfair.errors import InputError
-from nashfair.studies.decisions import decide_new_cases
-from nashfair.tables.files import load, save
+from nashfair.studies.decide.decisions import decide_new_cases
+from nashfair.tables.files import save
 from nashfair.tables.results import write_csv
 from support.job import Job, run
-from support.studying import fitting, folds
+from support.studying import method_settings, splits
 
 
 def main(job: Job) -> None:
@@ -17,10 +17,9 @@ def main(job: Job) -> None:
     decided = decide_new_cases(
         str(job.input.new_cases),
         settings.get("apply_to_sheet"),
-        next(folds(job)),
-        load(job.input.scorer),
+        next(splits(job)),
         settings["method"],
-        fitting(job),
+        method_settings(settings),
         settings["seed"],
     )
     write_csv(decided.table, job.output.csv)

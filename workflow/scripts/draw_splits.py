@@ -1,6 +1,6 @@
 """Choose the test rows of a shard of splits."""
 
-from nashfair.studies.splits import draw_split
+from nashfair.studies.fit.drawing import draw_split
 from nashfair.tables.files import load, save
 from support.job import Job, run, shard
 

@@ -9,9 +9,9 @@ from support.job import Job, run
 
 def main(job: Job) -> None:
     summary = load(job.input.summary)
-    table = load(job.input.table) if job.input.table else summary.intervals
+    table = load(job.input.table[0]) if job.input.table else summary.intervals
     with house_style():
-        figure = import_module(f"nashfair.figures.{job.wildcards.figure}").draw(table, summary)
+        figure = import_module(job.params.module).draw(table, summary)
         save_figure(figure, job.output[0])
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from nashfair.scores.scale import Scale
-from nashfair.studies.cases import read_cases
-from nashfair.studies.spec import Columns, Outcome
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.tables.files import save
 from nashfair.tables.table import Source
 from support.job import Job, run

@@ -2,7 +2,7 @@
 
 from nashfair.progress import reported
 from nashfair.scores.svm import Svm
-from nashfair.studies.scoring import score_split
+from nashfair.studies.fit.scoring import score_split
 from nashfair.tables.files import load, save
 from support.job import Job, run
 

@@ -1,18 +1,26 @@
 """Fit and measure NWP over the grid of w_inst and strength."""
 
-from nashfair.studies.frontier import frontier_table
-from nashfair.studies.overview import small_groups
-from nashfair.studies.trials import metrics_table
+from nashfair.studies.judge.frontier import Point, frontier_table
+from nashfair.studies.judge.overview import small_groups
+from nashfair.studies.judge.trials import metrics_table
 from nashfair.tables.files import load, load_shards
 from nashfair.tables.results import keep_table
 from support.job import Job, run
-from support.studying import fitting, folds
+from support.studying import method_settings, splits
+
+_SWEPT = ("strength", "institution_weight")
 
 
 def main(job: Job) -> None:
     settings, metrics = job.params.settings, metrics_table(load_shards(job.input.trials))
     small = small_groups(load(job.input.cases), settings["test_share"], settings["small_group"])
-    table = frontier_table(folds(job), metrics, fitting(job), small, **settings["frontier"])
+    points = [
+        Point(
+            {"method": "nwp", **{key: point["nwp"][key] for key in _SWEPT}}, method_settings(point)
+        )
+        for point in settings["points"]
+    ]
+    table = frontier_table(splits(job), points, metrics, small, settings["seed"])
     keep_table(table, job.output.csv, job.output.kept)
 
 

@@ -1,6 +1,6 @@
 """Write the numbers that Figure 4 draws."""
 
-from nashfair.studies.differences import error_differences
+from nashfair.studies.judge.differences import error_differences
 from nashfair.tables.results import read_csv, write_csv
 from support.job import Job, run
 

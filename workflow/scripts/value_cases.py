@@ -1,6 +1,6 @@
 """Evaluate a study's utilities and standings on its rows."""
 
-from nashfair.studies.valuation import LoanColumns, Values, value_table
+from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.tables.files import load, save
 from nashfair.welfare.lending import Lending
 from support.job import Job, run
@@ -12,8 +12,8 @@ def main(job: Job) -> None:
         utilities["lending"] = LoanColumns(
             rates.pop("amount"), rates.pop("income"), Lending(**rates)
         )
-    values = Values(**utilities, standing=job.params.settings.get("standing"))
-    save(value_table(load(job.input.cases).table(values.wanted), values), job.output[0])
+    given = StudyUtilities(**utilities, standing=job.params.settings.get("standing"))
+    save((given, *given.stakes(load(job.input.cases).table(given.wanted))), job.output[0])
 
 
 if __name__ == "__main__":

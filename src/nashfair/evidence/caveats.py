@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from nashfair.policies.pleiss import PleissRule
-from nashfair.studies.trials import Trial, setbacks
+from nashfair.policies.rule import Rule
+from nashfair.studies.judge.trials import Trial, setbacks
 
 
-def caveats(
-    pleiss: PleissRule, groups: Sequence[str], trials: Sequence[Trial]
-) -> dict[str, list[str]]:
+def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:
     """Sentences by experiment. `pleiss` is the simulation's, and `trials` are COMPAS's splits."""
     shortfall = pleiss.shortfall(groups)
     return {"Simulation": [shortfall] if shortfall else [], "COMPAS": list(setbacks(trials))}

@@ -1,36 +1,23 @@
 """The trade-off between the bank and its borrowers, over w_inst and strength."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from nashfair.intervals import mean_interval
-from nashfair.simulation.lenders import Lender
 from nashfair.simulation.runs import Runs
+from nashfair.welfare.settings import NashSettings
 
 METRICS = ("profit", "welfare", "group_welfare", "income_ratio")
 
 
-def swept(
-    lenders: Mapping[str, Lender], institution_weights: Sequence[float], strengths: Sequence[float]
-) -> dict[str, Lender]:
-    """The other policies, the one that serves borrowers alone, and NWP at each grid point."""
-    nash = lenders["nwp"].settings.adjustable()
-    others = {name: lender for name, lender in lenders.items() if name != "nwp"}
-    grid = {
-        f"nwp {weight} {strength}": Lender(
-            "nwp", replace(nash, institution_weight=weight, strength=strength)
-        )
-        for strength in strengths
-        for weight in institution_weights
-    }
-    return {**others, "borrower": Lender("borrower", nash), **grid}
+def grid_name(settings: NashSettings) -> str:
+    return f"nwp {settings.institution_weight} {settings.strength}"
 
 
 def tradeoff_table(runs: Runs, groups: Sequence[str]) -> pd.DataFrame:
-    """Where each policy of `swept` stands after the last epoch."""
+    """Where each policy stands after the last epoch. NWP's runs go by their `grid_name`."""
     rows = []
     for name in runs.policies:
         policy, *point = name.split()

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from nashfair.figures import style
 from nashfair.figures.sweeps import plot_sweep
-from nashfair.studies.summary import Summary
+from nashfair.studies.judge.summary import Summary
 
 
 def draw(table: pd.DataFrame, summary: Summary) -> Figure:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
-from nashfair.studies.summary import Summary
+from nashfair.studies.judge.summary import Summary
 
 _MOST_GROUPS = 12
 

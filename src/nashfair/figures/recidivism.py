@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
-from nashfair.names import METHODS
+from nashfair.figures.looks import LOOKS
 
-_HATCHES = {"nwp_blind": "//", "nwp_balanced": "xx", "calibrated_eq_odds": "..", "eq_odds": "\\\\"}
+_HATCHES = ("", "//", "xx", "..", "\\\\", "oo", "--")
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -22,8 +22,8 @@ def draw(table: pd.DataFrame) -> Figure:
             width,
             color=style.colour(method),
             edgecolor="white",
-            hatch=_HATCHES.get(method),
-            label=METHODS[method],
+            hatch=_HATCHES[place % len(_HATCHES)],
+            label=LOOKS[method].label,
         )
         if len(splits) <= 3:
             axes.bar_label(bars, fmt=_label, fontsize=6, padding=2)

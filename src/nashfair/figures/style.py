@@ -11,22 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from nashfair.names import METHODS
+from nashfair.figures.looks import LOOKS
 from nashfair.tables.files import atomic
 
 #: Inches: the text width of a journal page.
 WIDTH = 7.2
-
-_LOOKS = {
-    "svm": ("#333333", "s", "--"),
-    "baseline": ("#333333", "s", "--"),
-    "nwp": ("#D55E00", "o", "-"),
-    "nwp_blind": ("#E69F00", "v", "-"),
-    "nwp_balanced": ("#CC79A7", "P", "-"),
-    "calibrated_eq_odds": ("#0072B2", "^", ":"),
-    "eq_odds": ("#009E73", "D", "-."),
-    "borrower": ("#56B4E9", "X", "-"),
-}
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
@@ -55,7 +44,7 @@ def house_style() -> AbstractContextManager[None]:
 
 
 def colour(method: str) -> str:
-    return _LOOKS[method][0]
+    return LOOKS[method].colour
 
 
 def points(method: str) -> dict[str, Any]:
@@ -64,8 +53,8 @@ def points(method: str) -> dict[str, Any]:
 
 
 def line(method: str) -> dict[str, Any]:
-    shade, marker, dashes = _LOOKS[method]
-    return {"color": shade, "marker": marker, "linestyle": dashes, "label": METHODS[method]}
+    label, shade, marker, dashes = LOOKS[method]
+    return {"color": shade, "marker": marker, "linestyle": dashes, "label": label}
 
 
 def legend_below(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import yaml
 
-from nashfair.names import METHODS
+from nashfair.figures.looks import LOOKS
 from nashfair.tables.files import atomic
 
 _PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
@@ -26,10 +26,11 @@ def write_page(template: str, path: str | Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     engine.filters |= {"number": number, "percent": percent, "embedded": _embedded, "yaml": _yaml}
-    engine.filters["method"], engine.tests["finite"] = METHODS.get, math.isfinite
+    labels = {name: look.label for name, look in LOOKS.items()}
+    engine.filters["method"], engine.tests["finite"] = labels.get, math.isfinite
     engine.globals["rounded_alike"] = rounded_alike
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
-    page = engine.get_template(template).render(methods=METHODS, versions=versions, **values)
+    page = engine.get_template(template).render(methods=labels, versions=versions, **values)
     with atomic(path) as partial:
         partial.write_text(page, encoding="utf-8")
 

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from nashfair.pages.rendering import write_page
-from nashfair.studies.labels import EVERYONE
-from nashfair.studies.summary import Summary
+from nashfair.studies.judge.summary import Summary
+from nashfair.studies.read.labels import EVERYONE
 
 
 def write_study(
     path: str | Path,
     summary: Summary,
     audit: pd.DataFrame | None,
-    outlook: pd.DataFrame | None,
+    simulation: pd.DataFrame | None,
     **values: Any,
 ) -> None:
     """`values` has the name, pictures, config and checksums, and the notes on new cases."""
@@ -29,7 +29,9 @@ def write_study(
         for method, groups in own.items()
         if method != summary.baseline
     }
-    last = None if outlook is None else outlook[outlook["epoch"] == outlook["epoch"].max()]
+    last = (
+        None if simulation is None else simulation[simulation["epoch"] == simulation["epoch"].max()]
+    )
     write_page(
         "study.html.j2",
         path,
@@ -41,7 +43,7 @@ def write_study(
         changes=changes,
         worse_for_all=[m for m, groups in changes.items() if _only_losses(groups)],
         audit=None if audit is None else audit.to_dict("records"),
-        outlook=None if last is None else _nested(last, ["policy", "metric", "group"]),
+        simulation=None if last is None else _nested(last, ["policy", "metric", "group"]),
         **values,
     )
 

@@ -1,1 +1,1 @@
-"""Decision rules fitted on training rows: NWP and its comparators."""
+"""Rules, the methods that fit them, and the policy that takes a case to its decision."""

@@ -6,15 +6,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Bools, Floats, Ints, by_name
 from nashfair.errors import InputError, listing
+
+#: What becomes of a missing value among strings, in NumPy or in `astype(str)`.
+_MISSING = ("", "nan", "NaN", "<NA>", "NaT")
+
+
+def floats(values: Any) -> Floats:
+    """At the precision that they came in, which is the one to compare them with a cut-off in."""
+    array = np.asarray(values)
+    return array if array.dtype.kind == "f" else np.asarray(values, dtype=float)
 
 
 def probabilities(X: Any) -> Floats:
     try:
-        p = _column("X", np.asarray(X, dtype=float))
+        p = _column("X", floats(X))
     except (TypeError, ValueError) as error:
         raise InputError(
             f"With no estimator, X must be one probability of the good outcome a row: {error}"
@@ -56,8 +65,8 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
         raise InputError(
             f"sensitive_features must hold each row's group, but is {sensitive_features!r}."
         )
-    if isinstance(sensitive_features, Mapping):  # pandas would match its columns by index
-        sensitive_features = {k: pd.Series(v).array for k, v in sensitive_features.items()}
+    if column_names(sensitive_features):  # as arrays, or pandas would match them by index
+        sensitive_features = {k: pd.Series(v).array for k, v in by_name(sensitive_features).items()}
     frame = pd.DataFrame(sensitive_features, copy=False)
     columns = [_factorized(frame.iloc[:, k]) for k in range(frame.shape[1])]
     if len(columns) == 1:
@@ -69,9 +78,8 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
 
 
 def column_names(sensitive_features: Any) -> list[Hashable]:
-    return (
-        list(sensitive_features) if isinstance(sensitive_features, pd.DataFrame | Mapping) else []
-    )
+    named = isinstance(sensitive_features, Mapping) or hasattr(sensitive_features, "columns")
+    return list(by_name(sensitive_features)) if named else []
 
 
 def known_group_codes(
@@ -79,7 +87,9 @@ def known_group_codes(
 ) -> Ints:
     """Each row's position in `known`, the groups that a fit found in these `columns`."""
     given = column_names(sensitive_features)
-    if len(columns) > 1 and given not in ([], columns):
+    if hasattr(sensitive_features, "columns") and set(given) == set(columns):
+        sensitive_features = sensitive_features[columns]
+    elif len(columns) > 1 and given not in ([], columns):
         raise InputError(
             f"sensitive_features has the columns {given}. Give those of the fit, in its order: "
             f"{columns}."
@@ -94,7 +104,16 @@ def known_group_codes(
     return codes if names == list(known) else np.array([position[name] for name in names])[codes]
 
 
-def require_rows(rows: int, **others: Floats | Ints | Bools | None) -> None:
+def case_ids(case_id: Any) -> NDArray[np.object_]:
+    """Each id as text, so that 7, 7.0 and "7" are one case."""
+    ids = pd.Series(_column("case_id", np.asarray(case_id, dtype=object)))
+    text = ids.astype("str").str.strip().str.removesuffix(".0")
+    if (missing := (ids.isna() | text.isin(_MISSING)).to_numpy()).any():
+        raise InputError(f"case_id is missing at position {_positions(missing)}. Fill it in.")
+    return text.to_numpy(object)
+
+
+def require_rows(rows: int, **others: NDArray[Any] | None) -> None:
     for name, values in others.items():
         if values is not None and values.shape != (rows,):
             raise InputError(f"Unequal lengths: X has {rows} rows and {name} has {values.size}.")
@@ -109,7 +128,7 @@ def require_cutoff(cutoff: float, *, probability: bool) -> None:
 def _factorized(column: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:
     codes, uniques = pd.factorize(column, sort=True)
     names = uniques.tolist()
-    blank = [code for code, name in enumerate(names) if isinstance(name, str) and not name.strip()]
+    blank = [code for code, name in enumerate(names) if str(name).strip() in _MISSING]
     if blank or (codes.size and codes.min() < 0):
         raise InputError(
             f"The group is missing at position {_positions(np.isin(codes, [-1, *blank]))}. "

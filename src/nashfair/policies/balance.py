@@ -10,22 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints, blocks
-from nashfair.policies.batch import Batch
+from nashfair.policies.batch import Batch, Training
 from nashfair.policies.nash import NashRule, leverage
+from nashfair.policies.settings import Settings
 from nashfair.scores.rates import Confusion
 from nashfair.welfare import product, weights
-from nashfair.welfare.settings import NashSettings
 
 #: Turning points are clipped to ±_REACH in ln t, so that all of them fit on one number line.
 _REACH = 50.0
-
-
-@dataclass(frozen=True)
-class Search:
-    """How often f_fairness is repeated, and its step size η_f."""
-
-    steps: int = 100
-    rate: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -63,13 +55,14 @@ class _TurningPoints:
         return Confusion(granted[..., 0], granted[..., 1], refused[..., 0], refused[..., 1])
 
 
-def fit_balanced(
-    batch: Batch, good: Bools, groups: int, settings: NashSettings, epochs: int, search: Search
-) -> NashRule:
+def fit_balanced(training: Training, settings: Settings) -> NashRule:
     """The rule at strength 1 whose G gives the lowest χ_fairness found on the training rows."""
-    settings = replace(settings, strength=1.0, fairness_rate=search.rate, group_blind=False)
-    rule = NashRule.unweighted(batch, groups, settings, epochs)
-    if settings.reading == "deltas":  # as factors, weights cannot change a decision
+    training.require_error_rates()
+    batch, good, groups = training.batch, training.good, len(training.groups)
+    search = settings.search
+    nash = replace(settings.nash, strength=1.0, fairness_rate=search.rate, group_blind=False)
+    rule = NashRule.unweighted(batch, groups, nash, settings.epochs)
+    if nash.reading == "deltas":  # as factors, weights cannot change a decision
         return rule
     points, direction = _TurningPoints.of(rule, batch, good), leverage(batch)
 
@@ -81,12 +74,12 @@ def fit_balanced(
 
     path = [rule.group_weights]
     for _ in range(search.steps):
-        path.append(weights.f_fairness(path[-1], counts(path[-1]), direction, settings))
+        path.append(weights.f_fairness(path[-1], counts(path[-1]), direction, nash))
     found = best(np.array(path))
 
     # f_fairness can stride over a narrow optimum, so finish with ever shorter single moves.
     moves = np.vstack([np.zeros(groups), np.eye(groups), -np.eye(groups)])
     for length in 0.8 ** np.arange(30):
-        nearby = weights.rescaled(np.log(found) + length * moves, settings.weight_limit)
+        nearby = weights.rescaled(np.log(found) + length * moves, nash.weight_limit)
         found = best(np.vstack([found, nearby]))
     return replace(rule, group_weights=found)

@@ -1,79 +1,116 @@
-"""Equalized odds (Hardt et al. 2016), fitted by fairlearn and kept as plain arrays."""
+"""Equalized odds (Hardt et al. 2016): one pair of error rates that every group is brought to."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints
-from nashfair.policies.pleiss import require_both_outcomes
+from nashfair.arrays import Bools, Floats, divide
+from nashfair.policies.batch import Batch, Training
+from nashfair.policies.pleiss import outcome_counts
+from nashfair.policies.rule import Rule, explain_lots
+from nashfair.policies.settings import Settings
 
-#: Bounds the time and memory that an extreme cut-off can cost; see `_padding`.
-_MOST_PADDING = 500_000
+#: Thresholds on p that no one passes, and that everyone does.
+_NO_ONE, _EVERYONE = 2.0, -1.0
+#: Where two groups' curves cross between their corners, the crossing is found to this step in FPR.
+_GRID = np.linspace(0, 1, 1001)
 
 
 @dataclass(frozen=True, eq=False)
-class HardtRule:
+class HardtRule(Rule):
     """A group's chance of a grant is `floor`, plus a `step` for each of two `thresholds` passed."""
 
     floor: Floats
     thresholds: Floats
     steps: Floats
 
-    def chance(self, p: Floats, epsilon: Floats, group: Ints) -> Floats:
-        """The probability of a grant."""
+    def chance(self, batch: Batch) -> Floats:
+        p, group = batch.probability, batch.group
         first, second = (self.steps[k][group] * (p > self.thresholds[k][group]) for k in (0, 1))
-        return self.floor[group] + first + second
+        return (self.floor[group] + first + second).round(12)
 
-    def decide(self, p: Floats, epsilon: Floats, group: Ints, lottery: Floats) -> Bools:
-        return lottery < self.chance(p, epsilon, group)
+    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+        return explain_lots(self.chance(batch), batch, granted)
 
+    def moved(self, training: Training, use: Floats, room: float) -> "HardtRule":
+        """Along the frontier, where the odds stay equal and no grant is wasted on a lot."""
+        from scipy.optimize import brentq
 
-def fit_hardt(
-    p: Floats, good: Bools, group: Ints, names: Sequence[object], cutoff: float | None
-) -> HardtRule:
-    """fairlearn's `ThresholdOptimizer`, with the two errors priced as the cut-off prices them."""
-    # Imported here so that jobs that only apply the rule do not wait for fairlearn.
-    from fairlearn.postprocessing import ThresholdOptimizer
-    from sklearn.base import BaseEstimator
+        frontier = _Frontier(training)
 
-    class GivenScore(BaseEstimator):
-        def fit(self, X: Floats, y: Any) -> "GivenScore":
-            self.fitted_ = True
-            return self
+        def excess(rate: float) -> float:
+            return float(frontier.rule(rate).chance(training.applicants) @ use - room)
 
-        def predict(self, X: Floats) -> Floats:
-            return X[:, 0]
-
-    groups = len(names)
-    require_both_outcomes(np.bincount(2 * group + good, minlength=2 * groups).reshape(-1, 2), names)
-    padding = _padding(good, cutoff)
-    optimizer = ThresholdOptimizer(
-        estimator=GivenScore(), constraints="equalized_odds", predict_method="predict"
-    ).fit(
-        np.r_[p, padding][:, None],
-        np.r_[good, padding].astype(int),
-        sensitive_features=np.r_[group, np.full(len(padding), groups)],
-    )
-    fitted = [optimizer.interpolated_thresholder_.interpolation_dict[g] for g in range(groups)]
-    return HardtRule(
-        floor=np.array([g.p_ignore * g.prediction_constant for g in fitted]),
-        thresholds=np.array([(g.operation0.threshold, g.operation1.threshold) for g in fitted]).T,
-        steps=np.array([((1 - g.p_ignore) * g.p0, (1 - g.p_ignore) * g.p1) for g in fitted]).T,
-    )
+        if excess(0) >= 0 or excess(1) <= 0:
+            return frontier.rule(float(excess(0) < 0))
+        return frontier.rule(brentq(excess, 0, 1, xtol=1e-9))
 
 
-def _padding(good: Bools, cutoff: float | None) -> Floats:
-    """Outcomes for an extra, perfectly scored group that turns accuracy into the cut-off's cost.
+class _Curve(NamedTuple):
+    """The corners of a group's convex ROC curve, with the threshold that reaches each."""
 
-    A cut-off c says that a bad grant costs c / (1 − c) wrong refusals. fairlearn takes no such
-    weights, but its objective uses the class totals. A perfect group moves those totals and
-    never constrains the other groups' rates.
+    fpr: Floats
+    tpr: Floats
+    thresholds: Floats
+
+    @classmethod
+    def of(cls, p: Floats, good: Bools) -> "_Curve":
+        from scipy.optimize import isotonic_regression
+
+        levels, cases = (values[::-1] for values in np.unique(p, return_counts=True))
+        goods = good.sum() - np.searchsorted(np.sort(p[good]), levels)
+        shares = np.diff(goods, prepend=0) / cases
+        corners = isotonic_regression(shares, weights=cases, increasing=False).blocks
+        goods, bads = np.r_[0, goods], np.r_[0, cases.cumsum() - goods]
+        # Halfway between two scores, unless rounding would put that on the higher one.
+        between = np.minimum((levels[:-1] + levels[1:]) / 2, np.nextafter(levels[:-1], 0))
+        thresholds = np.r_[_NO_ONE, between, _EVERYONE]
+        return cls(bads[corners] / bads[-1], goods[corners] / goods[-1], thresholds[corners])
+
+    def reaching(self, fpr: float, tpr: float) -> tuple[float, Floats, Floats]:
+        """The floor, thresholds and steps that give these rates, on or under the curve."""
+        # The mix runs along the ray from the diagonal's point (fpr, fpr) up to the curve.
+        last = np.searchsorted(self.fpr, fpr, side="right" if fpr else "left")
+        last = np.clip(last, 1, len(self.fpr) - 1)
+        ends = slice(last - 1, last + 1)
+        (x0, x1), (y0, y1) = self.fpr[ends], self.tpr[ends]
+        along = float(divide(fpr - x0, x1 - x0, empty=1))
+        scored = float(np.clip(divide(tpr - fpr, y0 + along * (y1 - y0) - fpr, empty=1), 0, 1))
+        return (1 - scored) * fpr, self.thresholds[ends], scored * np.array([1 - along, along])
+
+
+class _Frontier:
+    """The highest TPR that all groups can reach at each FPR."""
+
+    def __init__(self, training: Training) -> None:
+        p, good, group = training.batch.probability, training.good, training.batch.group
+        self.base_rate = float(good.mean())
+        members = (np.flatnonzero(group == g) for g in range(len(outcome_counts(training))))
+        self.curves = [_Curve.of(p[rows], good[rows]) for rows in members]
+        fpr = np.unique(np.concatenate([_GRID, *(curve.fpr for curve in self.curves)]))
+        tpr = np.min([np.interp(fpr, curve.fpr, curve.tpr) for curve in self.curves], axis=0)
+        self.fpr, self.tpr = np.r_[0, fpr], np.r_[0, tpr]
+
+    @cached_property
+    def rates(self) -> Floats:
+        """The grant rate at each point."""
+        return (1 - self.base_rate) * self.fpr + self.base_rate * self.tpr
+
+    def rule(self, rate: float) -> HardtRule:
+        fpr, tpr = (float(np.interp(rate, self.rates, axis)) for axis in (self.fpr, self.tpr))
+        mixes = (curve.reaching(fpr, tpr) for curve in self.curves)
+        return HardtRule(*(np.array(part).T for part in zip(*mixes, strict=True)))
+
+
+def fit_hardt(training: Training, settings: Settings) -> HardtRule:
+    """A bad grant costs p_c / (1 − p_c) wrong refusals, as it does for the baseline.
+
+    Of equally good points, the one whose grant rate is nearest the baseline's is taken.
     """
-    if cutoff is None or cutoff == 0.5:
-        return np.empty(0)
-    odds = float(np.clip(cutoff, 1e-9, 1 - 1e-9))
-    odds /= 1 - odds
-    extra = ((~good).sum() * (odds - 1), good.sum() * (1 / odds - 1))
-    return np.repeat([0.0, 1.0], np.clip(np.rint(extra), 1, _MOST_PADDING).astype(int))
+    training.require_error_rates()
+    frontier = _Frontier(training)
+    worth = frontier.base_rate * frontier.tpr - training.boundary * frontier.rates
+    best = frontier.rates[worth >= worth.max() - 1e-12]
+    return frontier.rule(best[np.abs(best - (training.batch.epsilon >= 0).mean()).argmin()])

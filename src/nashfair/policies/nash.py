@@ -1,18 +1,27 @@
 """The NWP rule on a table: fitted once, it decides each case on that case's values alone."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, blocks
-from nashfair.policies.batch import Batch
+from nashfair.policies.batch import Batch, Training
+from nashfair.policies.rule import Ranking, reasons
+from nashfair.policies.settings import Settings
 from nashfair.scores.rates import Confusion
 from nashfair.welfare import modulation, product, weights
 from nashfair.welfare.settings import NashSettings
 
+_REASONS = (
+    "the classifier and welfare agree",
+    "the classifier outweighs welfare",
+    "welfare overrules the classifier",
+)
+
 
 @dataclass(frozen=True, eq=False)
-class NashRule:
+class NashRule(Ranking):
     settings: NashSettings
     institution_weight: float
     #: G of each group.
@@ -39,6 +48,10 @@ class NashRule:
         return replace(rule, group_mass=np.bincount(batch.group, own, groups) / len(batch))
 
     @property
+    def uses_group(self) -> bool:
+        return not self.settings.group_blind
+
+    @property
     def mean_weight(self) -> float:
         return float((self.group_weights * self.group_mass).sum())
 
@@ -63,14 +76,17 @@ class NashRule:
             self.settings,
         )
 
-    def decide(self, batch: Batch) -> Bools:
-        granted = np.empty(len(batch), dtype=bool)
-        for rows in blocks(len(batch)):
-            granted[rows] = self.appraise(batch.take(rows)).granted
-        return granted
+    def merit(self, batch: Batch) -> Floats:
+        u_scaled = self.appraise(batch).u_scaled
+        return modulation.merit(batch.epsilon, u_scaled, self.settings.goal_strength)
 
-    def explain(self, batch: Batch) -> dict[str, Floats]:
-        """Every quantity between the score and the decision, one value a case."""
+    def own_chance(self, batch: Batch) -> Floats:
+        chance = np.empty(len(batch))
+        for rows in blocks(len(batch)):
+            chance[rows] = self.appraise(batch.take(rows)).granted
+        return chance
+
+    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
         weight, appraisal = self.weight(batch), self.appraise(batch)
         terms = (batch.stakes, weight, self.institution_weight)
         if self.settings.reading == "expected":
@@ -79,33 +95,35 @@ class NashRule:
         else:  # this reading ignores p, so no p breaks even
             cells, break_even = product.factor_cells(*terms), np.full(len(batch), np.nan)
         baseline = batch.epsilon >= 0
+        which = np.where(granted != baseline, 2, (appraisal.u_decision >= 0) != baseline)
         return {
-            "probability": batch.probability,
-            "epsilon": batch.epsilon,
             "weight": weight,
             **dict(zip(("nwp_11", "nwp_10", "nwp_01", "nwp_00"), cells, strict=True)),
             "u_decision": appraisal.u_decision,
             "break_even": break_even,
             "phi": appraisal.phi,
-            "baseline": baseline.astype(int),
-            "decision": appraisal.granted.astype(int),
-            "overruled": (appraisal.granted != baseline).astype(int),
+            "reason": reasons(_REASONS, which),
         }
 
 
-def fit_nash(
-    batch: Batch, good: Bools, groups: int, settings: NashSettings, epochs: int
-) -> NashRule:
-    """Apply τ `epochs` times to the decisions on the training rows."""
-    rule = NashRule.unweighted(batch, groups, settings, epochs)
-    if not (settings.steps_fairness and epochs):
+def fit_nash(training: Training, settings: Settings) -> NashRule:
+    """Apply τ M times to the decisions on the training rows."""
+    batch, groups, nash = training.batch, len(training.groups), settings.nash
+    if training.selective:  # without error rates there is nothing for f_fairness to act on
+        nash = replace(nash, group_blind=True)
+    rule = NashRule.unweighted(batch, groups, nash, settings.epochs)
+    if not (nash.steps_fairness and settings.epochs):
         return rule
     direction = leverage(batch)
-    for _ in range(epochs):
-        counts = Confusion.tally(rule.decide(batch), good, batch.group, groups)
-        updated = weights.f_fairness(rule.group_weights, counts, direction, settings)
+    for _ in range(settings.epochs):
+        counts = Confusion.tally(rule.chance(batch) > 0, training.good, batch.group, groups)
+        updated = weights.f_fairness(rule.group_weights, counts, direction, nash)
         rule = replace(rule, group_weights=updated)
     return rule
+
+
+def fit_blind(training: Training, settings: Settings) -> NashRule:
+    return fit_nash(training, replace(settings, nash=replace(settings.nash, group_blind=True)))
 
 
 def leverage(batch: Batch) -> Floats:

@@ -4,26 +4,22 @@ from dataclasses import fields
 from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from nashfair.arrays import Ints
 from nashfair.errors import InputError
-from nashfair.policies import arguments
-from nashfair.policies.balance import Search, fit_balanced
-from nashfair.policies.batch import Batch
-from nashfair.policies.classifier import fit_classifier
-from nashfair.policies.nash import fit_nash
+from nashfair.policies.classifier import Classifier
+from nashfair.policies.estimator import ArgumentReader, Given, PostProcessor, routed
+from nashfair.policies.policy import Policy
+from nashfair.policies.settings import Settings
 from nashfair.scores.rates import Confusion
-from nashfair.scores.scale import Scores
+from nashfair.scores.scorer import Scorer
 from nashfair.welfare.settings import Goal, NashSettings, Reading
-from nashfair.welfare.utilities import Utilities, positive
+from nashfair.welfare.utilities import Utilities
 
 
-class NashWelfarePostProcessor(BaseEstimator):
+class NashWelfarePostProcessor(PostProcessor):
     """Lets the joint welfare of institution and subject overrule a classifier (Eq. 2 to 5).
 
     Parameters
@@ -75,6 +71,10 @@ class NashWelfarePostProcessor(BaseEstimator):
     [0, 1, 1, 1]
     """
 
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(
+        "sensitive_features", "utilities", "standing"
+    )
+
     def __init__(
         self,
         estimator: Any = None,
@@ -118,29 +118,17 @@ class NashWelfarePostProcessor(BaseEstimator):
         standing: ArrayLike | None = None,
     ) -> Self:
         """Learn the weights. `y` is 1 for the good outcome; `standing` is income or the like."""
-        settings = self._settings()
-        good = arguments.outcomes(y)
-        names: list[Any]
-        if self.group_blind and sensitive_features is None:
-            group, names = np.zeros(len(good), dtype=int), []
-        else:
-            group, names = arguments.group_codes(sensitive_features)
-        classifier, score = fit_classifier(self.estimator, X, good, self.cutoff, prefit=self.prefit)
-        batch = _batch(classifier.scale.read(score), group, utilities, standing)
-
-        # Attributes are set only from here on, so a refit that fails leaves the last fit whole.
-        groups = max(len(names), 1)
-        if self.balanced:
-            self.rule_ = fit_balanced(batch, good, groups, settings, self.epochs, Search())
-            counts = Confusion.tally(self.rule_.decide(batch), good, group, groups)
-            self.remaining_gap_ = float(counts.gap)
-        else:
-            self.rule_ = fit_nash(batch, good, groups, settings, self.epochs)
-            self.__dict__.pop("remaining_gap_", None)
-        self.classifier_, self.estimator_ = classifier, classifier.estimator
+        method, settings = "nwp_balanced" if self.balanced else "nwp", self._settings()
+        given = Given(X, sensitive_features, utilities, standing)
+        training = self._fit(method, settings, given, y, grouped=not self.group_blind)
+        names = training.groups if sensitive_features is not None else []
         self.group_weights_ = dict(zip(names, self.rule_.group_weights.tolist(), strict=False))
-        self.group_columns_ = arguments.column_names(sensitive_features)
-        self.uses_standing_ = standing is not None
+        self.estimator_ = getattr(self.policy_.scorer.model, "estimator", None)
+        self.__dict__.pop("remaining_gap_", None)
+        if self.balanced:
+            batch, granted = training.batch, self.rule_.chance(training.batch) > 0
+            counts = Confusion.tally(granted, training.good, batch.group, len(names))
+            self.remaining_gap_ = float(counts.gap)
         return self
 
     def predict(
@@ -150,10 +138,10 @@ class NashWelfarePostProcessor(BaseEstimator):
         sensitive_features: Any = None,
         utilities: Utilities,
         standing: ArrayLike | None = None,
+        case_id: ArrayLike | None = None,
     ) -> Ints:
-        """1 to grant and 0 to refuse. A case's decision does not depend on the other rows."""
-        batch = self._new_batch(X, sensitive_features, utilities, standing)
-        return self.rule_.decide(batch).astype(int)
+        """1 to grant and 0 to refuse. NWP draws no lots, so `case_id` changes nothing."""
+        return self._predict(Given(X, sensitive_features, utilities, standing, case_id))
 
     def explain(
         self,
@@ -162,13 +150,25 @@ class NashWelfarePostProcessor(BaseEstimator):
         sensitive_features: Any = None,
         utilities: Utilities,
         standing: ArrayLike | None = None,
+        case_id: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """A row a case, with every quantity from its score to its decision."""
-        batch = self._new_batch(X, sensitive_features, utilities, standing)
-        index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(self.rule_.explain(batch), index=index)
+        given = Given(X, sensitive_features, utilities, standing, case_id)
+        return self._explain(given).drop(columns="reason")
 
-    def _settings(self) -> NashSettings:
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        sensitive_features: Any = None,
+        utilities: Utilities | None = None,
+        standing: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy of the decisions."""
+        return self._score(Given(X, sensitive_features, utilities, standing), y)
+
+    def _settings(self) -> Settings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:
             raise InputError(f"epochs must be a whole number of 0 or more, not {self.epochs!r}.")
         for name in ("group_blind", "balanced", "prefit"):
@@ -176,30 +176,14 @@ class NashWelfarePostProcessor(BaseEstimator):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
         if self.balanced and self.group_blind:
             raise InputError("balanced sets group weights and group_blind forbids them. Pick one.")
-        return NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
+        nash = NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
+        return Settings(nash, self.epochs)
 
-    def _new_batch(
-        self, X: Any, sensitive_features: Any, utilities: Utilities, standing: ArrayLike | None
-    ) -> Batch:
-        check_is_fitted(self, "rule_")
-        if self.uses_standing_ != (standing is not None):
-            raise InputError("Give standing both to fit and to predict or explain, or to neither.")
-        score = self.classifier_.score(X)
-        if self.rule_.settings.group_blind:
-            group = np.zeros(len(score), dtype=int)
-        else:
-            group = arguments.known_group_codes(
-                sensitive_features, list(self.group_weights_), self.group_columns_
-            )
-        return _batch(self.classifier_.scale.read(score), group, utilities, standing)
-
-
-def _batch(scores: Scores, group: Ints, utilities: Utilities, standing: ArrayLike | None) -> Batch:
-    if not isinstance(utilities, Utilities):
-        raise InputError("utilities must be a Utilities(subject=..., institution=...).")
-    p, epsilon, _ = scores
-    standings = None if standing is None else positive("standing", standing)
-    if standings is not None and not standings.ndim:
-        standings = np.full(len(p), standings)
-    arguments.require_rows(len(p), sensitive_features=group, standing=standings)
-    return Batch(p, epsilon, group, utilities.stakes(len(p)), standings)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "rule_" in state:  # a pickle of format 1, whose classifier held the scale
+            old, method = state.pop("classifier_"), "nwp_balanced" if state["balanced"] else "nwp"
+            groups, columns = list(state["group_weights_"]), state.pop("group_columns_")
+            reader = ArgumentReader(groups, columns, True, state.pop("uses_standing_"))
+            scorer = Scorer(Classifier(old.estimator), old.scale)
+            state["policy_"] = Policy(method, reader, scorer, state.pop("rule_"))
+        super().__setstate__(state)

@@ -1,21 +1,22 @@
 """Calibrated equalized odds as an estimator, after scikit-learn and fairlearn."""
 
 import warnings
-import zlib
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from nashfair.arrays import Floats, Ints
-from nashfair.policies import arguments
-from nashfair.policies.pleiss import Cost, fit_pleiss
+from nashfair.policies.classifier import Classifier
+from nashfair.policies.estimator import ArgumentReader, Given, PostProcessor, routed
+from nashfair.policies.lots import lots
+from nashfair.policies.policy import Policy
+from nashfair.policies.settings import Cost, Settings
+from nashfair.scores.scale import Scale
+from nashfair.scores.scorer import Scorer
 
 
-class CalibratedEqualizedOdds(BaseEstimator):
+class CalibratedEqualizedOdds(PostProcessor):
     """Equalises one cost across groups and keeps scores calibrated (Pleiss et al. 2017).
 
     X is the probability of the good outcome. In each group but the costliest, a random share of
@@ -28,8 +29,8 @@ class CalibratedEqualizedOdds(BaseEstimator):
     cutoff : float
         The lowest probability that is granted.
     random_state : int, numpy.random.Generator or None
-        Seeds the draw of the cases. With an int, equal scores give equal answers and other
-        scores get other lots. To decide one case at a time on a coarse score, pass a Generator.
+        Seeds the lots. With an int, a lot follows the case's `case_id` or, without one, its
+        score, its group and its occurrence among equal rows.
 
     Attributes
     ----------
@@ -44,6 +45,11 @@ class CalibratedEqualizedOdds(BaseEstimator):
     {'a': 0.5, 'b': 0.0}
     """
 
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(
+        "sensitive_features"
+    )
+    _reads_utilities = False
+
     def __init__(
         self,
         cost: Cost = "weighted",
@@ -56,37 +62,40 @@ class CalibratedEqualizedOdds(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any) -> Self:
-        arguments.require_cutoff(self.cutoff, probability=True)
-        p, good = arguments.probabilities(X), arguments.outcomes(y)
-        group, names = arguments.group_codes(sensitive_features)
-        arguments.require_rows(len(p), y=good, sensitive_features=group)
-        rule = self.rule_ = fit_pleiss(p, good, group, names, self.cost, self.cutoff)
+        given = Given(X, sensitive_features)
+        names = self._fit("calibrated_eq_odds", Settings(cost=self.cost), given, y).groups
+        rule = self.rule_
         self.base_rates_, self.mix_rates_, self.unclipped_mix_rates_ = (
             dict(zip(names, rates.tolist(), strict=True))
             for rates in (rule.base_rates, rule.mix_rates, rule.unclipped_mix_rates)
         )
-        self.group_columns_ = arguments.column_names(sensitive_features)
         if shortfall := rule.shortfall(names):
             warnings.warn(shortfall, stacklevel=2)
         return self
 
-    def predict_proba(self, X: ArrayLike, *, sensitive_features: Any) -> Floats:
+    def predict_proba(
+        self, X: ArrayLike, *, sensitive_features: Any, case_id: ArrayLike | None = None
+    ) -> Floats:
         """The mixed scores, as a column for the bad outcome and one for the good."""
-        mixed = self._mixed(X, sensitive_features)
+        given = Given(X, sensitive_features, case_id=case_id)
+        batch = self._policy.batch(given)
+        keys = self.policy_.reader.keys(given, batch, np.ones(len(batch), dtype=bool))
+        mixed = self.rule_.mixed(batch, lots(keys, self._seed(given)))
         return np.column_stack([1 - mixed, mixed])
 
-    def predict(self, X: ArrayLike, *, sensitive_features: Any) -> Ints:
+    def predict(
+        self, X: ArrayLike, *, sensitive_features: Any, case_id: ArrayLike | None = None
+    ) -> Ints:
         """1 to grant and 0 to refuse."""
-        return (self._mixed(X, sensitive_features) >= self.cutoff).astype(int)
+        return self._predict(Given(X, sensitive_features, case_id=case_id))
 
-    def _mixed(self, X: ArrayLike, sensitive_features: Any) -> Floats:
-        check_is_fitted(self, "rule_")
-        p = arguments.probabilities(X)
-        group = arguments.known_group_codes(
-            sensitive_features, list(self.mix_rates_), self.group_columns_
-        )
-        arguments.require_rows(len(p), sensitive_features=group)
-        seed: Any = self.random_state
-        if isinstance(seed, Integral):  # alone, it would give every call's first row the same lot
-            seed = [seed, zlib.crc32(p.data)]
-        return self.rule_.mixed(p, group, np.random.default_rng(seed).random(len(p)))
+    def score(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any = None) -> float:
+        """The accuracy that the decisions have on average over the lots."""
+        return self._score(Given(X, sensitive_features), y)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "rule_" in state:  # a pickle of format 1
+            reader = ArgumentReader(list(state["mix_rates_"]), state.pop("group_columns_"))
+            scorer = Scorer(Classifier(None), Scale("probability", cutoff=state["cutoff"]))
+            state["policy_"] = Policy("calibrated_eq_odds", reader, scorer, state.pop("rule_"))
+        super().__setstate__(state)

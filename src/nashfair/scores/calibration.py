@@ -3,12 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
-from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 
 from nashfair.arrays import Bools, Floats
-from nashfair.scores.scale import Scale, logit
+from nashfair.scores.scale import Scale, expit, logit
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Sigmoid:
         return expit(self.slope * margin + self.intercept)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Staircase:
     scores: Floats
     probabilities: Floats
@@ -34,18 +31,24 @@ class Staircase:
 
 
 def platt(margin: Floats, good: Bools) -> Sigmoid:
-    """Platt scaling, with his smoothed targets, which keep the fit finite on separable data."""
+    """Platt scaling, with his smoothed targets, which keep the fit finite on separable data.
+
+    The slope is never negative, so a better score never has a lower p.
+    """
+    from sklearn.linear_model import LogisticRegression
+
     goods, bads = good.sum(), (~good).sum()
     target = np.where(good, (goods + 1) / (goods + 2), 1 / (bads + 2))
-    centre = margin.mean()
-    # Heavy weights leave the default penalty faint: just enough to stop a constant SVM's rounding
-    # noise from being read as a signal.
-    model = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
-        np.tile(margin - centre, 2)[:, None],
+    centre, spread = margin.mean(), np.ptp(margin) and margin.std()
+    standard = (margin - centre) / (spread or np.inf)
+    if standard @ target <= 0:
+        return Sigmoid(0.0, float(logit(target.mean())))
+    model = LogisticRegression(C=1e9, solver="newton-cholesky", tol=1e-8).fit(
+        np.tile(standard, 2)[:, None],
         np.repeat([1, 0], len(margin)),
-        sample_weight=1e3 * np.concatenate([target, 1 - target]),
+        sample_weight=np.concatenate([target, 1 - target]),
     )
-    slope = float(model.coef_[0, 0])
+    slope = float(model.coef_[0, 0] / spread)
     return Sigmoid(slope, float(model.intercept_[0] - slope * centre))
 
 
@@ -55,10 +58,10 @@ def isotonic(rank: Floats, good: Bools) -> Staircase:
     Past the ends, where a lender's refusals lie, p follows the slope of a logistic fit. Level
     ends would make the worst applicant look as good as the last one accepted.
     """
-    spread = rank.std() or 1
-    slope = max(0, platt(rank / spread, good).slope / spread)
+    from sklearn.isotonic import IsotonicRegression
+
     model = IsotonicRegression().fit(np.r_[rank, rank.min(), rank.max()], np.r_[good, 1.0, 0.0])
-    return Staircase(model.X_thresholds_, model.y_thresholds_, slope)
+    return Staircase(model.X_thresholds_, model.y_thresholds_, platt(rank, good).slope)
 
 
 def calibrated(scale: Scale, score: Floats, good: Bools) -> Scale:

@@ -19,8 +19,8 @@ class Scores(NamedTuple):
 
     probability: Floats
     epsilon: Floats
-    #: p at the user's own cut-off, if there is one.
-    cutoff: float | None = None
+    #: The score itself with its better side up, which orders cases that p and ε leave tied.
+    turned: Floats
 
 
 @dataclass(frozen=True)
@@ -38,31 +38,44 @@ class Scale:
 
     def turned(self, score: Floats) -> Floats:
         """The score with its better side up."""
+        score = np.asarray(score, dtype=float)
         if self.higher_is == "better":
             return score
         return 1 - score if self.kind == "probability" else -score
 
-    def probability(self, score: Floats) -> Floats:
-        turned = self.turned(score)
+    def probability(self, turned: Floats) -> Floats:
         return self.calibration(turned) if self.calibration else turned
 
-    def read(self, score: Floats) -> Scores:
-        p = self.probability(score)
-        if self.cutoff is None:
-            return Scores(p, np.tanh(self.turned(score)) if self.kind == "margin" else 2 * p - 1)
+    @property
+    def boundary(self) -> float:
+        """p_c: the probability at which the baseline turns from refusing to granting."""
+        if self.cutoff is None and self.kind != "margin":
+            return 0.5
+        return float(self.probability(self.turned(np.array([self.cutoff or 0.0])))[0])
 
-        cutoff = np.array([self.cutoff], dtype=float)
-        p_cutoff = self.probability(cutoff)
+    def read(self, score: Floats) -> Scores:
+        turned = self.turned(score)
+        p = self.probability(turned)
+        if self.cutoff is None:
+            return Scores(p, np.tanh(turned) if self.kind == "margin" else 2 * p - 1, turned)
+
         if self.kind == "margin":
-            epsilon = np.tanh(self.turned(score) - self.turned(cutoff))
+            epsilon = np.tanh(turned - self.turned(np.array(self.cutoff)))
         else:
-            epsilon = np.tanh((logit(p) - logit(p_cutoff)) / 2)
-        granted = (score >= self.cutoff) == (self.higher_is == "better")
+            epsilon = np.tanh((logit(p) - logit(np.array(self.boundary))) / 2)
+        # Compared at the precision of the coarser of the two, in which 0.65 is still 0.65.
+        coarser = min(score.dtype, np.result_type(self.cutoff, 0.0))
+        high = score.astype(coarser, copy=False) >= coarser.type(self.cutoff)
+        granted = high == (self.higher_is == "better")
         epsilon = np.where(granted, np.maximum(epsilon, 0), np.minimum(epsilon, _JUST_REFUSED))
-        return Scores(p, epsilon, float(p_cutoff[0]))
+        return Scores(p, epsilon, turned)
 
 
 def logit(p: Floats) -> Floats:
     """Log odds, kept finite at 0 and 1."""
     p = np.clip(p, 1e-15, 1 - 1e-15)
     return np.log(p / (1 - p))
+
+
+def expit(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))

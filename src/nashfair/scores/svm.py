@@ -1,27 +1,43 @@
-"""The paper's classifier H: a support vector machine on standardised and one-hot features."""
+"""The paper's classifier H: a support vector machine."""
 
 import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
-from sklearn.compose import ColumnTransformer
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC, LinearSVC
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
-from nashfair.scores.scale import Scale
+from nashfair.scores.features import Encoding
+from nashfair.scores.scorer import Learner, Model
 
-_FOLDS = 5
+#: With discrete features, many margins are exactly 0 or exactly equal. The solver goes well past
+#: the decimals that are kept, so that its noise neither decides those cases nor orders them.
+_TOLERANCE, _DECIMALS = 1e-7, 4
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMargin:
+    encoding: Encoding
+    weights: Floats
+    intercept: float
+
+    def __call__(self, features: pd.DataFrame) -> Floats:
+        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
+        return _rounded(sum(terms) + self.intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMargin:
+    encoding: Encoding
+    machine: Any
+
+    def __call__(self, features: pd.DataFrame) -> Floats:
+        return _rounded(self.machine.decision_function(self.encoding.matrix(features)))
 
 
 @dataclass(frozen=True)
-class Svm:
+class Svm(Learner):
     kernel: Literal["linear", "rbf"]
     C: float
     #: The width of the kernel `rbf`; a linear kernel has none.
@@ -30,55 +46,27 @@ class Svm:
     #: `balanced` makes both outcomes count equally, however rare one is. It is not the paper's.
     class_weight: Literal["none", "balanced"] = "none"
 
-    @property
-    def scale(self) -> Scale:
-        """A balanced SVM's boundary is not at p = 0.5, so comparators get it as their cut-off."""
-        return Scale("margin", cutoff=0.0 if self.class_weight == "balanced" else None)
+    def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.svm import SVC, LinearSVC
 
-    def fit(self, features: pd.DataFrame, good: Bools) -> Pipeline:
-        return self._converged(self._pipeline(features).fit, features, good)
-
-    def held_out_margins(self, features: pd.DataFrame, good: Bools) -> Floats:
-        return self._converged(out_of_fold, self._pipeline(features), features, good)
-
-    def _pipeline(self, features: pd.DataFrame) -> Pipeline:
-        numeric = features.select_dtypes("number").columns
-        standardise = make_pipeline(
-            SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
-        )
-        one_hot = OneHotEncoder(handle_unknown="ignore")
-        encode = ColumnTransformer(
-            [
-                ("numbers", standardise, list(numeric)),
-                ("categories", one_hot, list(features.columns.drop(numeric))),
-            ]
-        )
-        weights = "balanced" if self.class_weight == "balanced" else None
-        shared = {"C": self.C, "max_iter": self.max_iterations, "class_weight": weights}
-        if self.kernel == "rbf":
-            return make_pipeline(encode, SVC(gamma=self.gamma, **shared))
+        encoding = Encoding.fit(inputs)
         # The problem is convex: the random state orders the solver's steps and nothing more.
-        return make_pipeline(encode, LinearSVC(loss="hinge", random_state=0, **shared))
-
-    def _converged(self, fit: Any, *arguments: Any) -> Any:
+        machine = SVC(gamma=self.gamma) if self.kernel == "rbf" else LinearSVC(loss="hinge")
+        machine.set_params(C=self.C, max_iter=self.max_iterations, tol=_TOLERANCE, random_state=0)
+        machine.set_params(class_weight="balanced" if self.class_weight == "balanced" else None)
         with warnings.catch_warnings(action="error", category=ConvergenceWarning):
             try:
-                return fit(*arguments)
+                machine.fit(encoding.matrix(inputs), good)
             except ConvergenceWarning:
                 raise InputError(
                     f"The SVM did not converge in {self.max_iterations:,} iterations. "
                     "Raise svm.max_iterations or lower svm.C."
                 ) from None
+        if self.kernel == "rbf":
+            return KernelMargin(encoding, machine)
+        return LinearMargin(encoding, machine.coef_[0], float(machine.intercept_[0]))
 
 
-def out_of_fold(
-    estimator: Any, features: Any, good: Bools, method: str = "decision_function"
-) -> Floats:
-    """Each row's score under a copy of the estimator that was fitted without it."""
-    rarer = int(min(good.sum(), (~good).sum()))
-    if rarer < 2:
-        raise InputError(
-            "Scoring rows out of fold takes at least two training rows of each outcome. Add rows."
-        )
-    folds = StratifiedKFold(min(_FOLDS, rarer), shuffle=True, random_state=0)
-    return cross_val_predict(estimator, features, good.astype(int), cv=folds, method=method)
+def _rounded(margin: Any) -> Floats:
+    return margin.round(_DECIMALS) + 0.0  # and not −0.0

@@ -8,7 +8,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from nashfair.arrays import Floats, Ints
-from nashfair.welfare.lending import Lending, LoanStakes
+from nashfair.policies.batch import Batch
+from nashfair.simulation.world import Scenario
+from nashfair.welfare import weights
+from nashfair.welfare.lending import LoanStakes
 
 #: The share of its capital that a bank always keeps, so that its log utility stays finite.
 RESERVE = 1e-9
@@ -25,18 +28,19 @@ class Applications:
     amount: Floats
     income: Floats
     weight: Floats
+    #: One value a person.
+    group: Ints
     #: One value a replicate.
     capital: Floats
     mean_weight: Floats
     institution_weight: Floats
     #: The same for all.
-    outcome_noise: float
-    terms: Lending
+    scenario: Scenario
     borrowers: int
 
     @cached_property
     def probability(self) -> Floats:
-        return ndtr(self.margin / self.outcome_noise)
+        return ndtr(self.margin / self.scenario.outcome_noise)
 
     @cached_property
     def epsilon(self) -> Floats:
@@ -45,12 +49,35 @@ class Applications:
     @cached_property
     def survivable(self) -> Floats:
         """The largest loan whose default the bank would survive."""
-        return (1 - RESERVE) * self.capital / self.terms.loss
+        return (1 - RESERVE) * self.capital / self.scenario.lending.loss
 
     @cached_property
     def stakes(self) -> LoanStakes:
         amount = np.minimum(self.amount, self.survivable)
-        return self.terms.stakes(amount, self.income, self.capital, self.borrowers)
+        return self.scenario.lending.stakes(amount, self.income, self.capital, self.borrowers)
+
+    @property
+    def leverage(self) -> Floats:
+        """Whether more weight means more grants (+1) or fewer (−1) in each replicate."""
+        if self.scenario.borrowers_always_keener:
+            return np.ones(1)
+        subject, institution = self.stakes.subject_gains, self.stakes.institution_gains
+        return weights.leverage(subject.reluctance(), institution.reluctance())
+
+    @property
+    def batch(self) -> Batch:
+        """As one table of cases, for a fitted rule."""
+        loans = self.stakes
+
+        def flat(values: Any) -> Any:
+            return np.broadcast_to(values, self.amount.shape).ravel()
+
+        income = flat(self.income)
+        stakes = replace(
+            loans, amount=flat(loans.amount), income=income, capital=flat(self.capital)
+        )
+        p, epsilon, margin = flat(self.probability), flat(self.epsilon), flat(self.margin)
+        return Batch(p, epsilon, margin, flat(self.group), stakes, income)
 
     def take(self, places: Ints) -> "Applications":
         """Those at these places, counted through one replicate after another."""
@@ -61,4 +88,5 @@ class Applications:
                 return values.reshape(())
             return values.take(places if values.shape[-1] > 1 else replicates)
 
-        return replace(self, **{name: taken(getattr(self, name)) for name in _ARRAYS})
+        group = self.group.take(places % self.borrowers)
+        return replace(self, group=group, **{name: taken(getattr(self, name)) for name in _ARRAYS})

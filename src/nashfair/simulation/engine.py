@@ -9,9 +9,10 @@ from nashfair.arrays import Floats, Ints, blocks
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.simulation import metrics
-from nashfair.simulation.epoch import Draws, Scenario, Society, State, advance
+from nashfair.simulation.epoch import Draws, advance
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool, Population
+from nashfair.simulation.world import Scenario, Society, State
 
 #: Replicates run in blocks of about so many people: enough to hide the cost of each NumPy
 #: call, and few enough to stay in cache.
@@ -49,7 +50,7 @@ def _simulate_block(
     society = Society(pool.take(population.people), population.sizes, population.income)
     state = first = State.first(society, scenario)
     states, rounds = [metrics.of_state(state, society, lender.settings)], []
-    epochs = draws(population, scenario.epochs, seed, lottery=lender.randomised)
+    epochs = draws(population, scenario.epochs, seed, lottery=lender.draws_lots)
     for drawn in reported(epochs, scenario.epochs, "Epochs"):
         state, decided = advance(state, society, drawn, lender, scenario)
         states.append(metrics.of_state(state, society, lender.settings))
@@ -58,7 +59,7 @@ def _simulate_block(
     found = {name: np.stack([each[name] for each in states], axis=1) for name in states[0]}
     for name, values in metrics.of_rounds(rounds).items():
         found[name] = np.insert(values.T, 0, np.nan, axis=1)
-    pairs = ((first.weight, state.weight), (first.income, state.income))
+    pairs = ((first.weights.total, state.weights.total), (first.income, state.income))
     histograms = [[metrics.histogram(values, society) for values in pair] for pair in pairs]
     return Trace(found, np.array(histograms))
 

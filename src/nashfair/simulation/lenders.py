@@ -1,60 +1,100 @@
-"""The policies that a simulated bank can follow, and its budget."""
+"""The policies that a simulated bank can follow. The engine knows them only as a `Lender`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints
-from nashfair.policies.hardt import HardtRule
-from nashfair.policies.pleiss import PleissRule
+from nashfair.arrays import Bools, Floats
+from nashfair.policies.rule import Rule
+from nashfair.scores.rates import Confusion
 from nashfair.simulation.applications import Applications
-from nashfair.welfare import modulation
+from nashfair.simulation.world import Society, Weights
+from nashfair.welfare import modulation, weights
 from nashfair.welfare.settings import NashSettings
+
+
+class Offers(NamedTuple):
+    approved: Bools
+    #: The interest rate: one for all, or one a request.
+    rate: Floats | float
 
 
 @dataclass(frozen=True)
 class Lender:
-    """A rule, and the settings that give w_inst in Eq. 2 and, for NWP, everything else.
+    """Follows the classifier. Other lenders override what they do differently."""
 
-    `baseline` follows the classifier, and `borrower` grants whenever the borrower expects to gain.
-    """
-
-    rule: Literal["nwp", "baseline", "borrower"] | PleissRule | HardtRule
+    #: These give w_inst in Eq. 2 and, for NWP, everything else.
     settings: NashSettings
+    draws_lots: ClassVar[bool] = False
 
-    @property
-    def randomised(self) -> bool:
-        return not isinstance(self.rule, str)
+    def offer(self, asked: Applications, lot: Floats) -> Offers:
+        """`lot` is a uniform draw for each request, if the lender `draws_lots`."""
+        return Offers(self.approve(asked, lot), asked.scenario.lending.interest)
 
-    def approve(self, asked: Applications, group: Ints, lottery: Floats) -> Bools:
-        """`lottery` is a uniform draw for each request, which only the randomised rules use."""
-        if not isinstance(self.rule, str):
-            return self.rule.decide(asked.probability, asked.epsilon, group, lottery)
-        if self.rule == "borrower":
-            return asked.stakes.subject_gains.expected(asked.probability) >= 0
+    def approve(self, asked: Applications, lot: Floats) -> Bools:
+        return asked.distance >= 0
+
+    def merit(self, asked: Applications) -> Floats:
+        """The order of service when the budget is short: highest first."""
+        return asked.epsilon
+
+    def reweighted(
+        self, now: Weights, society: Society, asked: Applications, counts: Confusion
+    ) -> Weights:
+        """The weights for the next epoch. Those of `now` are still the bare new standings."""
+        return now
+
+
+class BorrowersLender(Lender):
+    """Grants whenever the borrower expects to gain."""
+
+    def approve(self, asked: Applications, lot: Floats) -> Bools:
+        return asked.stakes.subject_gains.expected(asked.probability) >= 0
+
+
+@dataclass(frozen=True)
+class RuleLender(Lender):
+    """Follows a rule that was fitted beforehand."""
+
+    rule: Rule
+    draws_lots: ClassVar[bool] = True
+
+    def approve(self, asked: Applications, lot: Floats) -> Bools:
+        return self.rule.decide(asked.batch, lot.ravel()).reshape(lot.shape)
+
+    def merit(self, asked: Applications) -> Floats:
+        return self.rule.merit(asked.batch).reshape(asked.amount.shape)
+
+
+class NashLender(Lender):
+    """Eq. 2 to 4 on each request, and τ after each epoch."""
+
+    def approve(self, asked: Applications, lot: Floats) -> Bools:
         approved = asked.distance >= 0
-        if self.rule == "nwp":
-            reach = modulation.reach(self.settings.goal_strength)
-            close = np.flatnonzero(np.abs(asked.distance) <= reach)
-            approved.put(close, self._appraise(asked.take(close)).granted)
+        reach = modulation.reach(self.settings.goal_strength)
+        close = np.flatnonzero(np.abs(asked.distance) <= reach)
+        approved.put(close, self._appraise(asked.take(close)).granted)
         return approved
 
-    def serve(self, asked: Applications, approved: Bools, budget: Floats, tie: Floats) -> Bools:
-        """The approvals that the budget allows. A request that it could never cover is refused."""
-        granted = approved & (asked.amount <= np.minimum(budget, asked.survivable))
-        wanted = asked.amount * granted
-        if (short := np.flatnonzero(wanted.sum(axis=-1) > budget[:, 0])).size:
-            queue = asked.take(short[:, None] * asked.borrowers + np.arange(asked.borrowers))
-            granted[short] &= fitting(
-                wanted[short], self._priority(queue), tie[short], budget[short]
-            )
-        return granted
+    def merit(self, asked: Applications) -> Floats:
+        u_scaled = self._appraise(asked).u_scaled
+        return modulation.merit(asked.epsilon, u_scaled, self.settings.goal_strength)
 
-    def _priority(self, asked: Applications) -> Floats:
-        if self.rule == "nwp":
-            return self._appraise(asked).u_decision / asked.amount
-        return asked.probability
+    def reweighted(
+        self, now: Weights, society: Society, asked: Applications, counts: Confusion
+    ) -> Weights:
+        """f_fairness, then f_welfare on the weights that result."""
+        settings, group, boost = self.settings, now.group, now.boost
+        if settings.steps_fairness:
+            group = weights.f_fairness(group, counts, asked.leverage, settings)
+        total = society.spread(group) * boost * now.total
+        if settings.steps_welfare:
+            mean = total.mean(axis=-1, keepdims=True)
+            lift = weights.f_welfare(total, mean, settings.welfare_rate)
+            total *= lift
+            boost = np.multiply(boost, lift, out=lift)
+        return Weights(boost, group, total)
 
     def _appraise(self, asked: Applications) -> modulation.Appraisal:
         return modulation.appraise(
@@ -65,15 +105,3 @@ class Lender:
             asked.institution_weight,
             self.settings,
         )
-
-
-def fitting(amount: Floats, priority: Floats, tie: Floats, budget: Floats) -> Bools:
-    """Which amounts are served, by falling priority, before one does not fit the budget.
-
-    Equal priorities go by `tie`, a random draw, since position would favour the first group.
-    """
-    order = np.lexsort((tie, -priority))
-    fits = np.empty(amount.shape, dtype=bool)
-    spent = np.take_along_axis(amount, order, axis=-1).cumsum(axis=-1)
-    np.put_along_axis(fits, order, spent <= budget, axis=-1)
-    return fits

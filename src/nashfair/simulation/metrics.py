@@ -6,7 +6,8 @@ import numpy as np
 
 from nashfair.arrays import Floats, Ints
 from nashfair.scores.rates import Confusion
-from nashfair.simulation.epoch import Round, Society, State
+from nashfair.simulation.epoch import Round
+from nashfair.simulation.world import Society, State
 from nashfair.welfare import product, weights
 from nashfair.welfare.settings import NashSettings
 
@@ -16,12 +17,12 @@ _BINS_PER_DECADE, _LOWEST, _DECADES = 12, -9, 24
 
 def of_state(state: State, society: Society, settings: NashSettings) -> dict[str, Floats]:
     """Ratios are the last group over the first. `group_` metrics have a last axis of groups."""
-    group_weight, mean_weight = society.means(state.weight)
+    group_weight, mean_weight = society.means(state.weights.total)
     group_income, mean_income = society.means(state.income)
     group_welfare, welfare = society.means(state.growth)
-    capital, weight_gini = state.capital[:, 0], weights.gini(state.weight)
+    capital, weight_gini = state.capital[:, 0], weights.gini(state.weights.total)
     institution_weight = weights.institution_weight(settings, state.income)[..., 0]
-    nwp = product.log_joint_product(institution_weight, capital, state.weight, state.income)
+    nwp = product.log_joint_product(institution_weight, capital, state.weights.total, state.income)
     return {
         "mean_weight": mean_weight,
         "weight_gini": weight_gini,

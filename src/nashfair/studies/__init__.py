@@ -1,1 +1,1 @@
-"""Every method side by side on one table of decisions."""
+"""Every method side by side on one table. Data goes one way: read, fit, judge, decide."""

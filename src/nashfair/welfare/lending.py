@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nashfair.arrays import Floats, Rows
-from nashfair.welfare.stakes import Cells, Gains
+from nashfair.arrays import Floats, Rows, take
+from nashfair.welfare.stakes import Cells, Gains, Stakes
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class LoanStakes:
         return self._gains(self.capital, self.terms.interest, self.terms.loss)
 
     def take(self, rows: Rows) -> "LoanStakes":
-        """Some rows of a table, all of which share one bank."""
-        return replace(self, amount=self.amount[rows], income=self.income[rows])
+        capital = take(self.capital, rows)
+        return replace(self, amount=self.amount[rows], income=self.income[rows], capital=capital)
 
     def _cells(self, balance: Floats, won: float, lost: float) -> Cells:
         return Cells(balance + won * self.amount, balance - lost * self.amount, balance, balance)
@@ -62,3 +62,8 @@ class LoanStakes:
     def _gains(self, balance: Floats, won: float, lost: float) -> Gains:
         share = self.amount / balance
         return Gains(np.log1p(won * share), np.log1p(-lost * share))
+
+
+def loans_of(stakes: Stakes) -> LoanStakes | None:
+    """The stakes with their amounts and terms, if they are those of loans."""
+    return stakes if isinstance(stakes, LoanStakes) else None

@@ -23,6 +23,16 @@ def phi(epsilon: Floats, u_scaled: Floats, strength: float) -> Floats:
     return (1 - strength) * epsilon + strength * (1 - np.abs(epsilon)) * u_scaled
 
 
+def merit(epsilon: Floats, u_scaled: Floats, strength: float) -> Floats:
+    """φ over the sum of its two weights: a mean of ε and û with φ's sign, that rises with both.
+
+    φ itself is no order of merit, since above a strength of 0.5 it falls as ε nears 1.
+    """
+    if strength == 1:
+        return u_scaled
+    return phi(epsilon, u_scaled, strength) / (1 - strength * np.abs(epsilon))
+
+
 def reach(strength: float) -> float:
     """The distance artanh |ε| beyond which welfare cannot overrule the classifier."""
     return np.inf if strength == 1 else float(np.arctanh(strength))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Floats, by_name
 from nashfair.errors import InputError, listing
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
@@ -32,6 +33,17 @@ class Utilities:
 
     def __post_init__(self) -> None:
         self.stakes()
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With `__getitem__`, this lets scikit-learn's tools slice the utilities with the rows."""
+        stakes = self.stakes()
+        return (max(cell.size for cell in (*stakes.subject, *stakes.institution)),)
+
+    def __getitem__(self, rows: Any) -> "Utilities":
+        part = self.stakes().take(rows)
+        subject, institution = part.subject._asdict(), part.institution._asdict()
+        return Utilities(subject, institution, shared_by=self.shared_by)
 
     def stakes(self, rows: int | None = None) -> Stakes:
         """The checked arrays, for a table of `rows` rows."""
@@ -69,7 +81,7 @@ def positive(name: str, values: ArrayLike) -> Floats:
 
 
 def _cells(party: str, cells: Mapping[str, ArrayLike]) -> Cells:
-    cells = dict(cells)  # a pandas Series would list its values
+    cells = by_name(cells)
     if set(cells) != set(Cells._fields):
         raise InputError(
             f"The {party}'s utilities need exactly the cells {listing(Cells._fields)}, "

@@ -10,6 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from nashfair.errors import InputError, suggestion
+from nashfair.policies.methods import BASELINES, METHODS
 from support.slips import slips
 
 Config = dict[str, Any]
@@ -84,12 +85,12 @@ def _refuse(origin: str, faults: list[str]) -> None:
 
 def _slips(given: Config) -> Iterator[str]:
     """Those of the config itself, and those of each override of it."""
-    schema = _validator().schema
-    yield from slips(given, _shipped(), schema)
+    keys = _validator().schema
+    yield from slips(given, _shipped(), keys)
     for kind in OVERRIDES:
         for name, override in given[kind].items() if isinstance(given.get(kind), Mapping) else ():
             if isinstance(override, Mapping):
-                yield from slips(override, _shipped(), schema, f"{kind}.{name}.")
+                yield from slips(override, _shipped(), keys, f"{kind}.{name}.")
 
 
 def _load(path: Path) -> Config:
@@ -101,10 +102,19 @@ def _shipped() -> Config:
     return merged({}, _load(DEFAULTS))
 
 
+def schema() -> Config:
+    """With the registry's names as the choices of `methods` and `method`."""
+    found = _load(SCHEMA)
+    options = found["$defs"]["study_options"]
+    options["methods"]["items"] = {"enum": [name for name in METHODS if name not in BASELINES]}
+    options["method"]["enum"] = list(METHODS)
+    return found
+
+
 @cache
 def _validator() -> Any:
     strict = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, x: type(x) is int)
-    return validators.extend(Draft202012Validator, type_checker=strict)(_load(SCHEMA))
+    return validators.extend(Draft202012Validator, type_checker=strict)(schema())
 
 
 def _convert(config: Config, error: ValidationError) -> None:

@@ -4,8 +4,8 @@ import pandas as pd
 
 from nashfair.evidence.claims import claims_table
 from nashfair.simulation.runs import Runs
-from nashfair.studies.differences import combined_errors
-from nashfair.studies.trials import metrics_table
+from nashfair.studies.judge.differences import combined_errors
+from nashfair.studies.judge.trials import metrics_table
 from nashfair.tables.files import load_shards
 from support.job import Job
 

@@ -1,13 +1,12 @@
 """The runs that a config asks for, their settings and their shards."""
 
 import json
-from dataclasses import asdict
 from functools import cache
 
 from nashfair.errors import InputError
-from nashfair.welfare.settings import NashSettings
 from support.configuration import OVERRIDES, Config, checked, merged
 from support.stages import STAGES, pick, study_config
+from support.sweeps import overridden
 
 #: The config as it stands, and the same with as many splits of COMPAS as its claims take.
 MAIN, CLAIMS = "main", "claims"
@@ -64,7 +63,7 @@ class Plan:
         for name, override in self.overrides[kind].items():
             if name in _RESERVED[kind]:
                 raise InputError(f"`{kind}.{name}`: the tables use this name. Choose another.")
-            config = checked(merged(_base(self.runs[MAIN], override), override), f"`{kind}.{name}`")
+            config = checked(overridden(self.runs[MAIN], override), f"`{kind}.{name}`")
             study = (override.get("studies") or {}).get(RECIDIVISM) or {}
             if idle := {"splits", "methods"}.intersection(study):
                 raise InputError(
@@ -79,14 +78,6 @@ class Plan:
 def canonical(settings: Config) -> Config:
     """With sorted keys, since Snakemake takes a new order of `params` for a change."""
     return json.loads(json.dumps(settings, sort_keys=True))
-
-
-def _base(main: Config, override: Config) -> Config:
-    """What an override starts from, so that the main run's goal does not undo it."""
-    nwp = override.get("nwp")
-    if not isinstance(nwp, dict) or "goal" in nwp:
-        return main
-    return {**main, "nwp": asdict(NashSettings(**main["nwp"]).adjustable())}
 
 
 def _for_claims(config: Config) -> Config:

@@ -6,19 +6,20 @@ import numpy as np
 
 from nashfair.arrays import Floats, Ints
 from nashfair.simulation.engine import simulate
-from nashfair.simulation.epoch import Scenario
-from nashfair.simulation.lenders import Lender
+from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool
+from nashfair.simulation.world import Scenario
 from nashfair.tables.files import load
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 from support.job import Job
 
 
-def lenders(job: Job) -> dict[str, Lender]:
-    nash = NashSettings(**job.params.settings["nwp"])
-    rules = {"svm": "baseline", "nwp": "nwp", **load(job.input.comparators)}
-    return {name: Lender(rule, nash) for name, rule in rules.items()}
+def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:
+    """The paper's four policies."""
+    comparators = load(job.input.comparators).items()
+    fixed = {name: RuleLender(nash, rule) for name, rule in comparators}
+    return {"svm": Lender(nash), "nwp": NashLender(nash), **fixed}
 
 
 def traces(

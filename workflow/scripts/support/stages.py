@@ -6,7 +6,9 @@ A rule gets its part as `params`, so changing a key re-runs only the rules that 
 from collections.abc import Callable
 from typing import Any
 
+from nashfair.policies.methods import BASELINES
 from support.configuration import Config, merged
+from support.sweeps import nwp_grid, overridden
 
 
 def study_config(config: Config, name: str) -> Config:
@@ -17,7 +19,7 @@ def study_config(config: Config, name: str) -> Config:
     if "lending" in study["utilities"]:
         inherited["utilities"] = {"lending": pick(simulation["lending"], "gain", "harm")}
     study = merged(merged(inherited, config["study_defaults"]), study)
-    if "apply_to" in study and study["method"] not in ("svm", "baseline", *study["methods"]):
+    if "apply_to" in study and study["method"] not in (*BASELINES, *study["methods"]):
         study["methods"] = [*study["methods"], study["method"]]  # what decides is also judged
     return study
 
@@ -28,6 +30,11 @@ def pick(section: Config, *keys: str) -> Config:
 
 def _keys(*keys: str, simulation: tuple[str, ...] = ()) -> Callable[[Config], Config]:
     return lambda config: pick(config, *keys) | pick(config["simulation"], *simulation)
+
+
+def _points(config: Config, sweep: list[Config], *keys: str) -> Config:
+    """These keys at each point of a sweep whose points are quick enough to share a job."""
+    return {"points": [pick(overridden(config, override), *keys) for override in sweep]}
 
 
 def _classifier(config: Config) -> Config:
@@ -50,7 +57,9 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "fit_comparators": _keys("seed", "pleiss", simulation=("groups", "outcome_noise")),
     "sample_population": _keys("seed", simulation=("population", "incomes")),
     "simulate": _SIMULATE,
-    "sweep_tradeoff": lambda c: _SIMULATE(c) | pick(c["evidence"], "tradeoff"),
+    "sweep_tradeoff": lambda c: (
+        _SIMULATE(c) | _points(c, nwp_grid(**c["evidence"]["tradeoff"]), "nwp")
+    ),
     "read_cases": _keys(*_FILE, *_COLUMNS),
     "value_cases": _keys("utilities", "standing"),
     "draw_splits": _keys("seed", "test_share"),
@@ -59,7 +68,10 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "score_all_rows": _classifier,
     "decide_new_cases": _keys("seed", "method", "apply_to_sheet", *_FITTING),
     "summarise_study": _keys("seed", "test_share", "small_group", "resamples"),
-    "sweep_frontier": _keys("test_share", "small_group", "frontier", *_FITTING),
+    "sweep_frontier": lambda c: (
+        pick(c, "seed", "test_share", "small_group")
+        | _points(c, nwp_grid(**c["frontier"]), *_FITTING)
+    ),
     "simulate_study": _keys("seed", "simulation"),
     "write_report": dict,
 }

@@ -1,29 +1,28 @@
-"""A study's folds and fitting choices, from a job's inputs and settings."""
+"""A study's splits and settings, from a job's inputs and its part of the config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from nashfair.policies.balance import Search
+from nashfair.policies.settings import Search, Settings
 from nashfair.progress import reported
-from nashfair.studies.folds import Fold
-from nashfair.studies.methods import Fitting
+from nashfair.studies.fit.split import Split
 from nashfair.tables.files import load
 from nashfair.welfare.settings import NashSettings
 from support.job import Job
 
 
-def folds(job: Job) -> Iterator[Fold]:
-    """The folds of every shard among the job's `scores`, in order."""
-    cases, valuation = load(job.input.cases), load(job.input.valuation)
+def splits(job: Job) -> Iterator[Split]:
+    """The splits of every shard among the job's `scores`, in order."""
+    cases, valued = load(job.input.cases), load(job.input.stakes)
     for path in [job.input.scores] if isinstance(job.input.scores, str) else job.input.scores:
-        splits = load(path)
-        yield from (Fold(cases, valuation, s) for s in reported(splits, len(splits), "Splits"))
+        shard = load(path)
+        yield from (Split(cases, each, *valued) for each in reported(shard, len(shard), "Splits"))
 
 
-def fitting(job: Job) -> Fitting:
-    settings = job.params.settings
-    return Fitting(
-        NashSettings(**settings["nwp"]),
-        settings["epochs"],
-        Search(**settings.get("balance", {})),
-        settings["pleiss"]["cost"],
+def method_settings(study: Mapping[str, Any]) -> Settings:
+    return Settings(
+        NashSettings(**study["nwp"]),
+        study["epochs"],
+        Search(**study.get("balance", {})),
+        study["pleiss"]["cost"],
     )

@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
-from nashfair.studies.labels import EVERYONE
-from nashfair.studies.summary import Summary
+from nashfair.studies.judge.summary import Summary
+from nashfair.studies.read.labels import EVERYONE
 
 _PANELS = {
     "welfare": ("a  Borrowers", "Mean change in log income"),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Ints
 from nashfair.errors import InputError, listing
-from nashfair.studies.spec import Outcome
+from nashfair.studies.read.columns import Outcome
 from nashfair.tables import text
 from nashfair.tables.table import Labels, Table
 

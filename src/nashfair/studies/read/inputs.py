@@ -5,8 +5,8 @@ import pandas as pd
 
 from nashfair.arrays import Floats
 from nashfair.errors import InputError, counted
-from nashfair.studies.labels import require_few
-from nashfair.studies.spec import Columns
+from nashfair.studies.read.columns import Columns
+from nashfair.studies.read.labels import require_few
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nashfair.errors import counted, listing
-from nashfair.policies.nash import NashRule
 from nashfair.scores.scale import logit
-from nashfair.studies.folds import Fold
-from nashfair.studies.trials import Trial, setbacks
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.trials import Trial, setbacks
 from nashfair.tables.text import fold as folded
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
@@ -23,30 +22,30 @@ _RARELY_REFUSES = 0.05
 _CERTAIN = 0.99
 
 
-def cautions(first: Fold, trials: Sequence[Trial]) -> list[str]:
+def cautions(first: Split, trials: Sequence[Trial]) -> list[str]:
     """The table is judged on the `first` split, and the methods on all of them."""
     checks = (_outcomes(first), _score(first), _operating_point(first, trials[0]), _groups(first))
     return [*(caution for check in checks for caution in check), *setbacks(trials)]
 
 
-def uses_of_groups(fold: Fold) -> list[str]:
+def uses_of_groups(split: Split) -> list[str]:
     """The ways besides group weights in which a group column reaches the decisions."""
-    columns = fold.cases.columns
+    columns = split.cases.columns
     groups = {folded(name) for name in columns.groups}
-    users = {"the classifier": columns.inputs, "the utilities": fold.valuation.values.wanted}
+    users = {"the classifier": columns.inputs, "the utilities": split.utilities.wanted}
     return [user for user, names in users.items() if groups.intersection(map(folded, names))]
 
 
-def _outcomes(fold: Fold) -> Iterator[str]:
-    scale, refused = fold.cases.columns.scale, (fold.batch.epsilon < 0).mean()
-    if fold.selective:
+def _outcomes(split: Split) -> Iterator[str]:
+    scale, refused = split.cases.columns.scale, (split.batch.epsilon < 0).mean()
+    if split.selective:
         yield (
             "Error rates can't be measured: next to no outcome is known for cases that your rule "
             "refuses. On the other rows every group has a false positive rate of 1 and a false "
             "negative rate of 0, which looks perfectly fair and says nothing. NWP runs without its "
             "fairness step, and what is said of refused cases rests on the score alone."
             + " If your rule does refuse some, give its `cutoff`."
-            * (fold.split.scores.cutoff is None)
+            * (scale is not None and scale.cutoff is None)
         )
         if scale and scale.kind != "probability" and refused:
             yield (
@@ -58,18 +57,18 @@ def _outcomes(fold: Fold) -> Iterator[str]:
             f"Your rule refuses only {refused:.1%} of the rows. If the table holds only granted "
             "cases and these are overrides, its error rates say nothing about fairness."
         )
-    if unknown := int((~fold.cases.labelled).sum()):
+    if unknown := int((~split.cases.labelled).sum()):
         yield (
-            f"No outcome is known for {counted(unknown, 'row')} of {len(fold.cases):,}. They count "
-            "in grant rates and in expected welfare and profit, which use the score's probability. "
-            "They are left out of calibration and error rates, which mislead if the outcomes are "
-            "missing because those cases were refused."
+            f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. They "
+            "count in grant rates and in expected welfare and profit, which use the score's "
+            "probability. They are left out of calibration and error rates, which mislead if the "
+            "outcomes are missing because those cases were refused."
         )
 
 
-def _score(fold: Fold) -> Iterator[str]:
-    good, batch = fold.cases.good[fold.train], fold.training
-    granted, scale = batch.epsilon >= 0, fold.cases.columns.scale
+def _score(split: Split) -> Iterator[str]:
+    good, batch = split.training.good, split.training.batch
+    granted, scale = batch.epsilon >= 0, split.cases.columns.scale
     if scale is None:
         if granted.all() or not granted.any():
             yield (
@@ -85,7 +84,7 @@ def _score(fold: Fold) -> Iterator[str]:
                 "that no feature gives the outcome away."
             )
         return
-    rank = fold.cases.inputs.iloc[:, 0][fold.train].rank().to_numpy()
+    rank = split.cases.inputs.iloc[:, 0][split.train].rank().to_numpy()
     if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
         yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
     if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
@@ -100,19 +99,18 @@ def _score(fold: Fold) -> Iterator[str]:
         )
 
 
-def _operating_point(fold: Fold, trial: Trial) -> Iterator[str]:
-    rule = trial.rules.get("nwp")
-    if not isinstance(rule, NashRule) or rule.settings.reading == "deltas":
+def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
+    rule, batch = trial.rules.get("nwp"), split.training.batch
+    if rule is None or trial.settings.nash.reading == "deltas":
         return
-    break_even = rule.explain(fold.training)["break_even"]
+    break_even = rule.explain(batch, batch.epsilon >= 0)["break_even"]
     if np.isnan(break_even).mean() > 0.5:
         yield (
             "In most cases these utilities favour the same decision whatever the outcome, so "
             "there is no break-even probability. Check the cells."
         )
         return
-    own = fold.split.scores.cutoff
-    median, cutoff = float(np.nanmedian(break_even)), 0.5 if own is None else own
+    median, cutoff = float(np.nanmedian(break_even)), split.training.boundary
     if np.ptp(logit(np.array([median, cutoff]))) > np.log(_FAR):
         yield (
             f"The utilities are far from the cut-off: they break even at a {median:.0%} chance of "
@@ -122,6 +120,6 @@ def _operating_point(fold: Fold, trial: Trial) -> Iterator[str]:
         )
 
 
-def _groups(fold: Fold) -> Iterator[str]:
-    if len(names := fold.cases.groups.names) == 1:
+def _groups(split: Split) -> Iterator[str]:
+    if len(names := split.cases.groups.names) == 1:
         yield f"There is only one group, {listing(names)}, so there is no gap to measure."

@@ -5,8 +5,8 @@ import pandas as pd
 
 from nashfair.scores.rates import Confusion
 from nashfair.scores.scale import Scores
-from nashfair.studies.cases import Cases
-from nashfair.studies.labels import EVERYONE
+from nashfair.studies.read.cases import Cases
+from nashfair.studies.read.labels import EVERYONE
 
 
 def audit_table(cases: Cases, scores: Scores) -> pd.DataFrame:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Ints
 from nashfair.errors import InputError, counted
-from nashfair.studies import inputs, labels
-from nashfair.studies.spec import Columns
+from nashfair.studies.read import inputs, labels
+from nashfair.studies.read.columns import Columns
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
 from nashfair.tables.table import Source, Table

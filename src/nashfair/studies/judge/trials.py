@@ -8,20 +8,20 @@ import pandas as pd
 
 from nashfair.arrays import Bools
 from nashfair.errors import InputError
-from nashfair.names import METHODS
-from nashfair.policies.pleiss import PleissRule
-from nashfair.randomness import Stream
-from nashfair.studies import methods
-from nashfair.studies.folds import Fold
-from nashfair.studies.measures import Ledger, by_group
+from nashfair.policies.methods import method
+from nashfair.policies.rule import Rule
+from nashfair.policies.settings import Settings
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.measures import Ledger, by_group
 
-#: Values of ε closer than this differ by the solver's tolerance alone.
+#: Values of ε closer than this tell no cases apart.
 _SAME_MARGIN = 1e-3
 
 
 @dataclass
 class Trial:
-    rules: dict[str, methods.Rule] = field(default_factory=dict)
+    settings: Settings
+    rules: dict[str, Rule] = field(default_factory=dict)
     #: By method, a sentence on why it is not in `rules`, or why it falls short on this split.
     setbacks: dict[str, str] = field(default_factory=dict)
     #: The decisions on the test rows: as the method makes them, and at the baseline's grant rate.
@@ -30,36 +30,30 @@ class Trial:
     metrics: list[pd.DataFrame] = field(default_factory=list)
 
 
-def try_methods(fold: Fold, names: Sequence[str], fitting: methods.Fitting, seed: int) -> Trial:
-    trial, ledger, test = Trial(), Ledger(fold), fold.split.test
-    lotteries = Stream.METHODS.generator(seed, fold.split.number).random((2, len(test)))
-    rate = float((fold.batch.epsilon[~test] >= 0).mean())
-    for name in (fold.cases.baseline, *names):
+def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
+    trial, ledger, training = Trial(settings), Ledger(split), split.training
+    baseline, lot = split.cases.baseline, split.lots(seed)
+    each, grants = np.ones(len(training.applicants)), (training.applicants.epsilon >= 0).sum()
+    for name in (baseline, *names):
+        label = method(name).look.label
         try:
-            rule = trial.rules[name] = methods.fit_method(name, fold, fitting)
+            rule = trial.rules[name] = split.policy(name, settings).rule
         except InputError as error:
-            trial.setbacks[name] = f"{METHODS[name]} can't be fitted. {error}"
+            trial.setbacks[name] = f"{label} can't be fitted. {error}"
             continue
-        if shortfall := _shortfall(name, rule, fold):
+        if shortfall := rule.shortfall(training.groups):
             trial.setbacks[name] = shortfall
-        granted = trial.granted[name] = methods.decide(rule, fold.testing, lotteries[0, test])
-        trial.granted_at_equal_rate[name] = (
-            granted
-            if rule is None
-            else methods.decide_at_rate(rule, fold.batch, ~test, rate, lotteries)[test]
-        )
-        trial.metrics.append(by_group(fold, ledger, name, granted))
-    return trial
-
-
-def _shortfall(name: str, rule: methods.Rule, fold: Fold) -> str | None:
-    if isinstance(rule, PleissRule):
-        return rule.shortfall(fold.cases.groups.names)
-    if name == "svm":
-        epsilon = fold.training.epsilon
+        granted = trial.granted[name] = rule.decide(split.testing, lot)
+        level = rule if name == baseline else rule.moved(training, each, grants)
+        trial.granted_at_equal_rate[name] = level.decide(split.testing, lot)
+        trial.metrics.append(by_group(split, ledger, name, granted))
+    if split.cases.columns.score is None:
+        epsilon = split.testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:
-            return "The SVM gives most cases the same margin, so its score cannot tell them apart."
-    return None
+            trial.setbacks[baseline] = (
+                "The SVM gives most cases the same margin, so its score cannot tell them apart."
+            )
+    return trial
 
 
 def setbacks(trials: Sequence[Trial]) -> Iterator[str]:

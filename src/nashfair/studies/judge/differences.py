@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from nashfair.studies.labels import EVERYONE
+from nashfair.studies.read.labels import EVERYONE
 
 
 def combined_errors(metrics: pd.DataFrame) -> pd.DataFrame:

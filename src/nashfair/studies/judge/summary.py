@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nashfair.studies.cautions import cautions, uses_of_groups
-from nashfair.studies.folds import Fold
-from nashfair.studies.overview import overview
-from nashfair.studies.resampling import bootstrap
-from nashfair.studies.trials import Trial, metrics_table
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.cautions import cautions, uses_of_groups
+from nashfair.studies.judge.overview import overview
+from nashfair.studies.judge.resampling import bootstrap
+from nashfair.studies.judge.trials import Trial, metrics_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +34,20 @@ class Summary:
 
 
 def summarise(
-    folds: Callable[[], Iterable[Fold]],
+    splits: Callable[[], Iterable[Split]],
     trials: Sequence[Trial],
     small: Sequence[str],
     resamples: int,
     seed: int,
 ) -> Summary:
-    """`folds` gives the folds anew on each call, so that only one is in memory at a time."""
-    first = next(iter(folds()))
+    """`splits` gives the splits anew on each call, so that only one is in memory at a time."""
+    first = next(iter(splits()))
     cases, warned, uses = first.cases, cautions(first, trials), uses_of_groups(first)
     del first
     # Changes are paired, so a method counts only if every split could fit it.
     fitted = [name for name in trials[0].rules if all(name in t.rules for t in trials)]
     own, equal = (
-        bootstrap(cases, zip(folds(), decisions, strict=True), resamples, seed)
+        bootstrap(cases, zip(splits(), decisions, strict=True), resamples, seed)
         for decisions in (
             [{name: t.granted[name] for name in fitted} for t in trials],
             [{name: t.granted_at_equal_rate[name] for name in fitted} for t in trials],

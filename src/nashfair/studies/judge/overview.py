@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nashfair.scores.rates import largest_gap
-from nashfair.studies.cases import Cases
-from nashfair.studies.labels import EVERYONE
+from nashfair.studies.read.cases import Cases
+from nashfair.studies.read.labels import EVERYONE
 
 
 def small_groups(cases: Cases, test_share: float, least: float) -> list[str]:

@@ -1,0 +1,32 @@
+"""The point in an order of merit at which grants stop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nashfair.arrays import Floats
+
+
+@dataclass(frozen=True, order=True)
+class Bar:
+    """Equal merits go by score. Of the cases that tie in both, the share `refused` lose by lot."""
+
+    merit: float
+    score: float
+    refused: float
+
+    @classmethod
+    def filling(cls, merit: Floats, score: Floats, use: Floats, room: float) -> "Bar":
+        """The bar at which the grants, each with its `use`, just fill the `room`."""
+        edges, tied = [], np.ones(len(use), dtype=bool)
+        for order in (merit, score):
+            values, uses = order[tied], use[tied]
+            below = np.clip(1 - room / uses.sum(), 0, 1)
+            edges.append(float(np.quantile(values, below, weights=uses, method="inverted_cdf")))
+            room -= uses[values > edges[-1]].sum()
+            tied &= order == edges[-1]
+        return cls(edges[0], edges[1], float(np.clip(1 - room / use[tied].sum(), 0, 1).round(9)))
+
+    def chance(self, merit: Floats, score: Floats) -> Floats:
+        at_bar = np.where(score == self.score, 1 - self.refused, score > self.score)
+        return np.where(merit == self.merit, at_bar, merit > self.merit)

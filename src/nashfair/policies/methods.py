@@ -1,0 +1,56 @@
+"""The registry of methods. Config, studies, estimators, figures and pages all read it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nashfair.errors import InputError, suggestion
+from nashfair.policies.balance import fit_balanced
+from nashfair.policies.baseline import BaselineRule, fit_baseline
+from nashfair.policies.batch import Training
+from nashfair.policies.hardt import HardtRule, fit_hardt
+from nashfair.policies.nash import NashRule, fit_blind, fit_nash
+from nashfair.policies.pleiss import PleissRule, fit_pleiss
+from nashfair.policies.rule import Rule
+from nashfair.policies.settings import Settings
+
+
+class Look(NamedTuple):
+    """What readers see: a label, and a colour, marker and dashes in Matplotlib's terms."""
+
+    label: str
+    colour: str
+    marker: str
+    dashes: str = "-"
+
+
+class Method(NamedTuple):
+    #: Raises InputError, with the reason, if the method cannot be fitted on these rows.
+    fit: Callable[[Training, Settings], Rule]
+    rule: type[Rule]
+    look: Look
+    #: Whether τ goes on moving its weights in a simulation. Other rules stay as fitted.
+    reweights: bool = False
+
+
+METHODS = {
+    "svm": Method(fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--")),
+    "baseline": Method(fit_baseline, BaselineRule, Look("Your score", "#333333", "s", "--")),
+    "nwp": Method(fit_nash, NashRule, Look("NWP", "#D55E00", "o"), reweights=True),
+    "nwp_blind": Method(
+        fit_blind, NashRule, Look("NWP, group-blind", "#E69F00", "v"), reweights=True
+    ),
+    "nwp_balanced": Method(fit_balanced, NashRule, Look("NWP, balanced", "#CC79A7", "P")),
+    "calibrated_eq_odds": Method(
+        fit_pleiss, PleissRule, Look("Calibrated equalized odds", "#0072B2", "^", ":")
+    ),
+    "eq_odds": Method(fit_hardt, HardtRule, Look("Equalized odds", "#009E73", "D", "-.")),
+}
+
+#: The names of the baseline, which every study has without asking.
+BASELINES = [name for name, found in METHODS.items() if found.rule is BaselineRule]
+
+
+def method(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"Unknown method {name!r}. {suggestion(name, METHODS)}")
+    return METHODS[name]

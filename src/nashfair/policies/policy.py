@@ -1,0 +1,57 @@
+"""A fitted policy: all that it takes to get from a new case to its decision."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from nashfair.arrays import Bools
+from nashfair.policies.batch import Batch
+from nashfair.policies.lots import Keys, lots
+from nashfair.policies.rule import Rule
+from nashfair.scores.scorer import Scorer
+
+Cases = TypeVar("Cases", contravariant=True)
+
+
+class Reader(Protocol[Cases]):
+    """How cases and their utilities are read: from a table, or from an estimator's arguments."""
+
+    def batch(self, cases: Cases, scorer: Scorer, *, grouped: bool) -> Batch:
+        """Unless `grouped`, no group is read and all cases are in group 0."""
+
+    def keys(self, cases: Cases, batch: Batch, rows: Bools) -> Keys:
+        """What the lots of these rows follow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Policy(Generic[Cases]):
+    method: str
+    reader: Reader[Cases]
+    scorer: Scorer
+    rule: Rule
+
+    def batch(self, cases: Cases) -> Batch:
+        return self.reader.batch(cases, self.scorer, grouped=self.rule.uses_group)
+
+    def decide(self, cases: Cases, seed: int) -> tuple[Batch, Bools]:
+        batch = self.batch(cases)
+        chance = self.rule.chance(batch)
+        granted = chance >= 1
+        if (drawn := (chance > 0) & ~granted).any():
+            lot = lots(self.reader.keys(cases, batch, drawn), seed)
+            granted[drawn] = self.rule.decide(batch.take(np.flatnonzero(drawn)), lot)
+        return batch, granted
+
+    def explain(self, cases: Cases, seed: int) -> dict[str, Any]:
+        """Columns with every quantity from a case's score to its decision."""
+        batch, granted = self.decide(cases, seed)
+        baseline = batch.epsilon >= 0
+        return {
+            "probability": batch.probability,
+            "epsilon": batch.epsilon,
+            **self.rule.explain(batch, granted),
+            "baseline": baseline.astype(int),
+            "decision": granted.astype(int),
+            "overruled": (granted != baseline).astype(int),
+        }

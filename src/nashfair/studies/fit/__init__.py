@@ -1,0 +1,1 @@
+"""Splitting the cases, and fitting a policy on the training rows."""

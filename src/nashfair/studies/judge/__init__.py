@@ -1,0 +1,1 @@
+"""What each method does on test rows, and how sure that is."""

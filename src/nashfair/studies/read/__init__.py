@@ -1,0 +1,1 @@
+"""From a table to cases, with their outcomes, groups, inputs and stakes."""

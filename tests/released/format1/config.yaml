@@ -1,0 +1,113 @@
+# The defaults. Put your changes in a file of your own and pass it with --configfile.
+# config/README.md describes every key.
+
+seed: 0
+
+data_mirror: null
+data_sources: [publisher, package]
+data_timeout: 30
+publisher_urls:
+  adult: https://archive.ics.uci.edu/static/public/2/adult.zip
+  compas: https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv
+
+shards: {replicates: 1000, splits: 50}
+
+# These three sections hold for the simulation and for every study.
+svm: {kernel: linear, C: 1.0, gamma: 0.5, class_weight: none, max_iterations: 10000000}
+pleiss: {cost: weighted}
+nwp:
+  goal: mixed
+  reading: expected
+  strength: 0.5
+  institution_weight: 0.5
+  group_blind: false
+  fairness_rate: 0.5
+  welfare_rate: 0.3
+  pseudo_cases: 5
+  weight_limit: 10
+
+simulation:
+  population: 100
+  epochs: 6
+  replicates: 1000
+  groups: [White, Black]
+  features: [age, education_num, capital_gain, capital_loss, hours_per_week,
+             workclass, marital_status, occupation, relationship, sex]
+  incomes: {noise: 0.25, lowest: 100, highest: 1000}
+  standing_unit: 1000
+  requests: {mean: 0.3, spread: 0.1, lowest: 0.01, highest: 1}
+  feedback: 1.0
+  outcome_noise: 1.0
+  lend_fraction: 1.0
+  lending: {interest: 0.3, loss: 0.5, gain: 0.5, harm: 0.15}
+
+study_defaults:
+  splits: 3
+  test_share: 0.3
+  epochs: 1
+  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]
+  method: nwp
+  small_group: 20
+  resamples: 1000
+  frontier:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 1]
+  simulation: {population: 1000, replicates: 200}
+
+studies:
+  compas:
+    table: results/data/compas.csv
+    # ProPublica's filter, then the paper's subgroup, then the two groups compared.
+    where: >-
+      abs(days_b_screening_arrest) <= 30 and is_recid != -1 and c_charge_degree != "O"
+      and not missing(score_text)
+      and age <= 35 and priors_count < 3
+      and race in ["African-American", "Caucasian"]
+    outcome: {column: two_year_recid, good: 0}
+    groups: [race]
+    features: [age, priors_count, juv_fel_count, juv_misd_count, juv_other_count,
+               sex, c_charge_degree]
+    # Value judgements, not measurements: see docs/method.md.
+    utilities:
+      terms:
+        over_policing: 0.25
+        promise: >-
+          ((35 - age) / 17 + (1 - priors_count / 3)) / 2
+          * (1 + over_policing * (race == "African-American"))
+      subject: {granted_good: 1 + 0.5 * promise, granted_bad: 0.9, refused_good: 0.8, refused_bad: 0.8}
+      institution: {granted_good: 1 + 0.25 * promise, granted_bad: 0.4, refused_good: 0.9, refused_bad: 1}
+
+evidence:
+  splits: 50
+  tradeoff:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 0.75, 1]
+
+# A control or a variant is a name, and the keys above that it changes.
+controls:
+  strength_0: {nwp: {strength: 0}}
+  no_weight_update: {nwp: {fairness_rate: 0, welfare_rate: 0}}
+  fairness_step_only: {nwp: {welfare_rate: 0}}
+  welfare_step_only: {nwp: {fairness_rate: 0}}
+
+variants:
+  deltas_reading: {nwp: {reading: deltas}}
+  goal_fairness: {nwp: {goal: fairness}}
+  goal_welfare: {nwp: {goal: welfare}}
+  goal_profit: {nwp: {goal: profit}}
+  group_blind: {nwp: {group_blind: true}}
+  strength_0.25: {nwp: {strength: 0.25}}
+  strength_1: {nwp: {strength: 1}}
+  no_feedback: {simulation: {feedback: 0}}
+  noisier_outcomes: {simulation: {outcome_noise: 2}}
+  binding_budget: {simulation: {lend_fraction: 0.03}}
+  50_epochs: {simulation: {epochs: 50}}
+  1000_people: {simulation: {population: 1000}}
+  pleiss_fnr_cost: {pleiss: {cost: fnr}}
+  compas_no_race_term: {studies: {compas: {utilities: {terms: {over_policing: 0}}}}}
+  compas_milder_harm: {studies: {compas: {utilities: {institution: {granted_bad: 0.7}}}}}
+  compas_harsher_harm: {studies: {compas: {utilities: {institution: {granted_bad: 0.2}}}}}
+  compas_unfiltered:
+    studies:
+      compas:
+        where: age <= 35 and priors_count < 3 and race in ["African-American", "Caucasian"]
