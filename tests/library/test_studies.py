@@ -1,4 +1,6 @@
 import json
+import re
+from importlib import import_module
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +11,7 @@ from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_r
 from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score
 
+from helpers import ROOT
 from nashfair import NashWelfarePostProcessor, Utilities
 from nashfair.errors import InputError
 from nashfair.policies import methods as registry
@@ -371,3 +374,19 @@ def test_every_rule_turns_into_plain_data_and_back(split_of, method):
 def test_an_unknown_method_is_an_error(split_of):
     with pytest.raises(InputError, match=r"Unknown method 'eq_ods'\. Did you mean 'eq_odds'"):
         try_methods(split_of(), ["eq_ods"], SETTINGS, 0)
+
+
+def test_the_manuals_new_method_is_one_file_and_one_line(split_of, decide, monkeypatch, tmp_path):
+    page = (ROOT / "docs/development.md").read_text()
+    file, line = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "half.py").write_text(file)
+    monkeypatch.syspath_prepend(tmp_path)
+    entry = eval(f"{{{line}}}", vars(registry) | vars(import_module("half")))
+    monkeypatch.setitem(registry.METHODS, *entry.popitem())
+
+    split = split_of()
+    trial = try_methods(split, ["half"], SETTINGS, 0)
+    rates = metrics_table([trial]).query("method == 'half'")["selection_rate"]
+    assert rates.tolist() == pytest.approx([0.5] * 3, abs=0.04)
+    assert "half" in set(simulation_table(split, trial, StudyRuns(50, 2, 1, 1, 1), 0)["policy"])
+    assert decide(BOOK, "half")["decision"].mean() == pytest.approx(0.5, abs=0.001)
