@@ -2,7 +2,6 @@
 # copy of this file, so it can name no other. Jobs find nashfair itself where Snakemake found it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.13
   - pip
