@@ -21,9 +21,9 @@ from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
 from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 
+# A `module` statement's config takes the place of the defaults and of the command line's.
+given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
 try:
-    # A `module` statement's config takes the place of the defaults and of the command line's.
-    given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
     config = resolved(config, given)
     PLAN = Plan(config)
 except InputError as error:
@@ -65,7 +65,7 @@ def code(script, *also):
 
 @cache
 def recipe(source, run, study):
-    """All that the rule `source` makes this run's files from: its inputs and its params."""
+    """The inputs and params from which the rule `source` makes this run's files."""
     names = {"run": run, "study": study, "shard": "any"}
     w = Wildcards(fromdict=names)
     inputs = [file(w) if callable(file) else str(file).format(**names) for file in source.input]
@@ -119,18 +119,24 @@ def user_file(study, key, run=MAIN):
 
 
 @cache
-def digest(path):
-    theirs = os.path.isfile(path) and Path(path).resolve().parent != PREPARED
-    return sha256(path) if theirs else None
+def digest(path, modified):
+    """Every run of a study asks for it, so a file is read once until it is `modified`."""
+    return sha256(path)
 
 
 def contents(key):
     """As a param: the hash of a user's file, since one moved into place keeps its older time."""
-    return lambda w: digest(user_file(w.study, key, w.get("run", MAIN)) or "")
+
+    def param(w):
+        path = user_file(w.study, key, w.get("run", MAIN))
+        theirs = path and os.path.isfile(path) and Path(path).resolve().parent != PREPARED
+        return digest(path, os.path.getmtime(path)) if theirs else None
+
+    return param
 
 
 def optional_parts(w):
-    """For each part that a report can lack: whether this study has it, its rule and its figures."""
+    """For each part that a report can lack: whether this study has it, its maker and its figures."""
     study = PLAN.config(MAIN, w.study)
     return {
         "audit": ("score" in study, rules.audit_score, []),
@@ -163,8 +169,9 @@ def absent_parts(w):
 
 def absent_figures(w):
     """The same for the replication's page."""
-    patterns = ["results/tables/{name}.csv", "results/figures/{name}.png", "results/figures/{name}.pdf"]
-    return [file.format(name=name) for name in DRAWN_BY if name not in FIGURES for file in patterns]
+    absent = [figure for figure in DRAWN_BY if figure not in FIGURES]
+    tables = expand("results/tables/{figure}.csv", figure=absent)
+    return tables + [str(file) for figure in absent for file in getattr(rules, figure).output]
 
 
 def input_errors():
