@@ -1,10 +1,13 @@
 import fcntl
 import os
+import re
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from helpers import ROOT, Project
+from helpers import ROOT, Project, run
 from nashfair.tables.checksums import CHECKSUMS
 from nashfair.tables.downloads import Sources, fetch
 
@@ -70,3 +73,20 @@ def shared_run(once, tmp_path_factory, raw_data):
 def replication(shared_run):
     """The main job with the default config. A test that changes results works on a `copy`."""
     return shared_run("replication", "all")
+
+
+@pytest.fixture(scope="session")
+def guide(once):
+    """A folder in which the commands of the guide were run as they stand. Only read it."""
+
+    def fill(folder):
+        for name in ("Snakefile", "workflow", "config", "environment.yml"):
+            (folder / name).symlink_to(ROOT / name)
+        env = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        }
+        page = (ROOT / "docs/your-study.md").read_text()
+        for commands in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):
+            run(["bash", "-ec", commands.replace("./run ", "")], folder, env=env)
+
+    return once("guide", fill)

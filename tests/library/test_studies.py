@@ -1,8 +1,8 @@
 import json
 import re
-from importlib import import_module
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pandas as pd

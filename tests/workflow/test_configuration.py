@@ -4,7 +4,7 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
-from helpers import ROOT, Project
+from helpers import ROOT, SMALL, Project
 from nashfair.errors import InputError
 from nashfair.welfare.settings import NashSettings
 from support.configuration import resolved
@@ -101,5 +101,15 @@ def test_a_variant_is_checked_and_can_remove_a_key():
         plan(variants={"odd": {"nwp": {"strenght": 1}}})
     found = plan(variants={"everyone": {"studies": {"compas": {"where": None}}}})
     assert "where" not in found.config("variant-everyone", "compas")
-    assert found.owner("simulate", "variant-everyone", None) == "main"
-    assert found.owner("score_splits", "variant-everyone", "compas") == "variant-everyone"
+
+
+def test_a_variant_shares_the_files_that_it_leaves_unchanged(project):
+    variants = SMALL["variants"] | {"everyone": {"studies": {"compas": {"where": None}}}}
+    printed = project.run("sensitivity", "--dry-run", variants=variants)
+    assert "results/work/variant-everyone/studies/compas/scores" in printed
+    assert "results/work/variant-everyone/simulation" not in printed
+
+
+def test_an_unknown_method_is_refused():
+    with pytest.raises(InputError, match=r"`studies\.x\.method`: 'hardt' is not one of"):
+        plan(studies={"x": STUDY | {"method": "hardt"}})

@@ -2,9 +2,7 @@
 
 import os
 import re
-import sys
 from html import escape
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,7 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from helpers import ROOT, Project, run
+from helpers import ROOT, Project
 from nashfair.studies.judge.overview import overview
 
 
@@ -43,26 +41,19 @@ def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
     assert found["gap"]["nwp_balanced"] < found["gap"]["svm"]
 
 
-def test_the_guides_commands_work_and_download_nothing(tmp_path):
-    guide = (ROOT / "docs/your-study.md").read_text()
-    [study] = re.findall(r"```yaml\n(studies:.*?)```", guide, re.DOTALL)
+def test_the_guides_commands_work_and_download_nothing(guide):
+    page = (ROOT / "docs/your-study.md").read_text()
+    [study] = re.findall(r"```yaml\n(studies:.*?)```", page, re.DOTALL)
     assert yaml.safe_load(study) == example("lending")
-
-    for name in ("Snakefile", "workflow", "config", "environment.yml"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for commands in re.findall(r"```sh\n(.*?)```", guide, re.DOTALL):
-        run(["bash", "-ec", commands.replace("./run ", "")], tmp_path, env=env)
-
-    assert {path.name[:9] for path in (tmp_path / "data").iterdir()} == {"synthetic"}
-    results = tmp_path / "results/studies/synthetic_loans"
+    assert {path.name[:9] for path in (guide / "data").iterdir()} == {"synthetic"}
+    results = guide / "results/studies/synthetic_loans"
     assert {path.name for path in results.glob("*.csv")} == set(
-        re.findall(r"^\| `(\w+\.csv)`", guide, re.MULTILINE)
+        re.findall(r"^\| `(\w+\.csv)`", page, re.MULTILINE)
     )
-    new = pd.read_csv(tmp_path / "data/synthetic_applicants.csv", dtype=str)
+    new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
     assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
     opening = " ".join(re.sub("<.*?>", "", (results / "report.html").read_text()).split())
-    [quoted] = re.findall(r"(?:^> .*\n)+", guide, re.MULTILINE)
+    [quoted] = re.findall(r"(?:^> .*\n)+", page, re.MULTILINE)
     assert " ".join(quoted.replace("> ", "").split()) in opening
 
 

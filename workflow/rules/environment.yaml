@@ -2,7 +2,6 @@
 # copy of this file, so it can name no other. Jobs find nashfair itself where Snakemake found it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.13
   - pip
@@ -10,6 +9,7 @@ dependencies:
       - fairlearn==0.15.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
+      - msgspec==0.23.0
       - numpy==2.5.5
       - openpyxl==3.1.5
       - pandas==3.1.2

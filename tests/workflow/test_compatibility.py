@@ -1,0 +1,49 @@
+"""The configs, targets and result columns of an earlier release keep working."""
+
+import json
+
+import pandas as pd
+import yaml
+
+from helpers import ROOT
+
+RELEASED = ROOT / "tests/released/format1"
+TARGETS = json.loads((RELEASED / "targets.json").read_text())
+
+
+def lost(results, paths):
+    """The released files that are not among these results, and the columns that are not."""
+    files = [path for path in paths if not (results / path).is_file()]
+    return files or [
+        (path, column)
+        for path in paths
+        for column in TARGETS[path]
+        if column not in pd.read_csv(results / path, nrows=0)
+    ]
+
+
+def test_all_still_builds_each_file_with_its_columns(replication):
+    paths = [path for path in TARGETS if "synthetic_loans" not in path]
+    assert len(paths) > 30
+    assert lost(replication.folder / "results", paths) == []
+
+
+def test_a_study_still_builds_each_file_with_its_columns(guide):
+    paths = [path for path in TARGETS if "synthetic_loans" in path]
+    assert len(paths) == 10
+    assert lost(guide / "results", paths) == []
+
+
+def test_the_released_config_and_the_names_of_targets_are_accepted(project):
+    config = yaml.safe_load((RELEASED / "config.yaml").read_text()) | project.config
+    named = {
+        "all",
+        "studies",
+        "figure1",
+        "figure2",
+        "figure3",
+        "figure4",
+        "sensitivity",
+        "tradeoff",
+    }
+    assert named <= project.planned(*named, **config)
