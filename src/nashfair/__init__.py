@@ -8,7 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nashfair.policies.limits import Limits
     from nashfair.policies.nash_estimator import NashWelfarePostProcessor
+    from nashfair.policies.optimal_estimator import OptimalPostProcessor
     from nashfair.policies.pleiss_estimator import CalibratedEqualizedOdds
     from nashfair.welfare.utilities import Utilities
 else:
@@ -16,6 +18,8 @@ else:
     _HOMES = {
         "CalibratedEqualizedOdds": "nashfair.policies.pleiss_estimator",
         "NashWelfarePostProcessor": "nashfair.policies.nash_estimator",
+        "Limits": "nashfair.policies.limits",
+        "OptimalPostProcessor": "nashfair.policies.optimal_estimator",
         "Utilities": "nashfair.welfare.utilities",
     }
 
@@ -28,4 +32,10 @@ else:
         return __all__
 
 
-__all__ = ["CalibratedEqualizedOdds", "NashWelfarePostProcessor", "Utilities"]
+__all__ = [
+    "CalibratedEqualizedOdds",
+    "Limits",
+    "NashWelfarePostProcessor",
+    "OptimalPostProcessor",
+    "Utilities",
+]

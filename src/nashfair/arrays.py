@@ -25,6 +25,12 @@ def take(values: Floats, rows: Rows) -> Floats:
     return values[rows] if values.ndim else values
 
 
+def members(group: Ints, groups: int) -> list[Ints]:
+    """The rows of each group, in order. Groups are numbered from 0."""
+    order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")
+    return np.split(order, np.bincount(group, minlength=groups).cumsum()[:-1])
+
+
 def divide(top: ArrayLike, bottom: ArrayLike, *, empty: float = np.nan) -> Floats:
     """`top / bottom`, and `empty` where `bottom` is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):

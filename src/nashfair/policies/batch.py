@@ -1,13 +1,15 @@
 """The cases that a rule is fitted on or decides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError
+from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 _INDIFFERENT = Cells(*np.ones(4))
@@ -24,6 +26,12 @@ class Batch:
     group: Ints
     stakes: Stakes = NO_STAKES
     standing: Floats | None = None
+    #: For stakes that are not those of loans, which have their own.
+    given_amount: Floats | None = None
+
+    @property
+    def amount(self) -> Floats | None:
+        return loans.amount if (loans := loans_of(self.stakes)) else self.given_amount
 
     def __len__(self) -> int:
         return len(self.probability)
@@ -31,8 +39,9 @@ class Batch:
     def take(self, rows: Rows) -> "Batch":
         arrays = (self.probability, self.epsilon, self.turned)
         p, epsilon, turned = (values[rows] for values in arrays)
-        standing = None if self.standing is None else self.standing[rows]
-        return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), standing)
+        optional = (self.standing, self.given_amount)
+        standing, amount = (None if values is None else values[rows] for values in optional)
+        return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), standing, amount)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +55,15 @@ class Training:
     groups: Sequence[object]
     #: p_c, at which the baseline turns from refusing to granting.
     boundary: float
-    #: Whether outcomes are known only where the baseline grants.
+    #: Whether outcomes are known only where the baseline grants, or nowhere.
     selective: bool = False
+    sample_weight: Floats | None = None
+    #: Costly results that several fits on these rows have in common.
+    shared: dict[str, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.ones(len(self.applicants)) if self.sample_weight is None else self.sample_weight
 
     @cached_property
     def batch(self) -> Batch:

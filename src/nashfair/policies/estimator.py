@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from nashfair.arrays import Bools, Ints
-from nashfair.errors import InputError
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.errors import InputError, listing
 from nashfair.policies import arguments, lots
 from nashfair.policies.batch import NO_STAKES, Batch, Training
 from nashfair.policies.classifier import Classifier
-from nashfair.policies.methods import METHODS
+from nashfair.policies.methods import fit_rule
 from nashfair.policies.policy import Policy
 from nashfair.policies.settings import Settings
 from nashfair.scores.scale import Scale, Scores
@@ -42,6 +42,8 @@ class Given(NamedTuple):
     utilities: Utilities | None = None
     standing: ArrayLike | None = None
     case_id: ArrayLike | None = None
+    amount: ArrayLike | None = None
+    sample_weight: ArrayLike | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class ArgumentReader:
         arguments.require_rows(rows, sensitive_features=group, standing=standing)
         if cases.case_id is not None:
             arguments.require_rows(rows, case_id=arguments.case_ids(cases.case_id))
-        return Batch(*scores, group, stakes, standing)
+        return Batch(*scores, group, stakes, standing, _sizes("amount", cases.amount, rows))
 
     def keys(self, cases: Given, batch: Batch, rows: Bools) -> lots.Keys:
         if cases.case_id is not None:
@@ -96,31 +98,56 @@ class PostProcessor(BaseEstimator):
     cutoff: float | None = None
     random_state: int | np.random.Generator | None = 0
     _reads_utilities: ClassVar[bool] = True
+    _needs_outcomes: ClassVar[bool] = True
 
     @property
     def rule_(self) -> Any:
         return self.policy_.rule
 
     def _fit(
-        self, method: str, settings: Settings, given: Given, y: ArrayLike, *, grouped: bool = True
+        self,
+        method: str,
+        settings: Settings,
+        given: Given,
+        y: ArrayLike | None,
+        *,
+        grouped: bool = True,
     ) -> Training:
-        good, classifier = arguments.outcomes(y), Classifier(self.estimator)
-        group, names = np.zeros(len(good), dtype=int), list[Hashable]()
+        scorer, score, good = self._fit_scorer(given, y)
+        group, names = np.zeros(len(score), dtype=int), list[Hashable]()
         if grouped or given.sensitive_features is not None:
             group, names = arguments.group_codes(given.sensitive_features)
+        columns = arguments.column_names(given.sensitive_features)
+        reader = ArgumentReader(names, columns, self._reads_utilities, given.standing is not None)
+        training = Training(
+            reader.scored(given, scorer.scale.read(score), group),
+            np.full(len(score), y is not None),
+            good,
+            names or [None],
+            scorer.scale.boundary,
+            selective=y is None,
+            sample_weight=_weights(given, len(score)),
+        )
+        rules = (fit_rule(name, training, settings) for name in (method, "baseline"))
+        self.policy_ = Policy(method, reader, scorer, *rules)
+        self.estimator_ = getattr(scorer.model, "estimator", None)
+        return training
+
+    def _fit_scorer(self, given: Given, y: ArrayLike | None) -> tuple[Scorer, Floats, Bools]:
+        """The scorer, the score of each row, and the outcomes that there are."""
+        if self.prefit not in (True, False):
+            raise InputError(f"prefit must be True or False, not {self.prefit!r}.")
+        classifier = Classifier(self.estimator)
         if self.cutoff is not None:
             arguments.require_cutoff(self.cutoff, probability=classifier.kind == "probability")
         learner = None if self.estimator is None or self.prefit else classifier
         scale = Scale(classifier.kind, cutoff=self.cutoff)
-        scorer, score = fit_scorer(scale, given.X, good, classifier, learner)
-
-        columns = arguments.column_names(given.sensitive_features)
-        reader = ArgumentReader(names, columns, self._reads_utilities, given.standing is not None)
-        batch = reader.scored(given, scorer.scale.read(score), group)
-        labelled = np.ones(len(good), dtype=bool)
-        training = Training(batch, labelled, good, names or [None], scorer.scale.boundary)
-        self.policy_ = Policy(method, reader, scorer, METHODS[method].fit(training, settings))
-        return training
+        if y is not None:
+            weight = _weights(given, len(good := arguments.outcomes(y)))
+            return *fit_scorer(scale, given.X, good, classifier, learner, weight), good
+        if self._needs_outcomes or learner or scale.kind == "margin":
+            raise InputError("y is missing. Give each row's outcome, 1 for good and 0 for bad.")
+        return Scorer(classifier, scale), classifier(given.X), np.zeros(0, dtype=bool)
 
     @property
     def _policy(self) -> Policy[Given]:
@@ -136,7 +163,7 @@ class PostProcessor(BaseEstimator):
         return int(np.random.default_rng(self.random_state).integers(2**63))
 
     def _predict(self, given: Given) -> Ints:
-        return self._policy.decide(given, self._seed(given))[1].astype(int)
+        return self._policy.decide(given, self._seed(given)).astype(int)
 
     def _explain(self, given: Given) -> pd.DataFrame:
         index = given.X.index if isinstance(given.X, pd.Series | pd.DataFrame) else None
@@ -153,4 +180,31 @@ class PostProcessor(BaseEstimator):
             alone = given.sensitive_features is None and given.utilities is None
             raise InputError(f"{error} {ROUTING}" if alone else error) from None
         arguments.require_rows(len(chance), y=good)
-        return float(np.where(good, chance, 1 - chance).mean())
+        return float(
+            np.average(np.where(good, chance, 1 - chance), weights=_weights(given, len(good)))
+        )
+
+
+def _sizes(name: str, values: ArrayLike | None, rows: int) -> Floats | None:
+    """A finite number of 0 or more for each row."""
+    if values is None:
+        return None
+    try:
+        sizes = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+    sizes = sizes.reshape(-1) if sizes.ndim else np.full(rows, sizes)
+    arguments.require_rows(rows, **{name: sizes})
+    if (wrong := np.flatnonzero(~((sizes >= 0) & (sizes < np.inf)))).size:
+        raise InputError(
+            f"{name} must be finite and 0 or more, but is {sizes[wrong[0]]} at position "
+            f"{listing(wrong)}."
+        )
+    return sizes
+
+
+def _weights(given: Given, rows: int) -> Floats | None:
+    weight = _sizes("sample_weight", given.sample_weight, rows)
+    if weight is not None and not weight.any():
+        raise InputError("sample_weight is 0 for every row. Give some rows a weight.")
+    return weight

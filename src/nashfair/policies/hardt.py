@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, divide
+from nashfair.arrays import Bools, Floats, divide, members
 from nashfair.policies.batch import Batch, Training
 from nashfair.policies.pleiss import outcome_counts
 from nashfair.policies.rule import Rule, explain_lots
@@ -87,8 +87,8 @@ class _Frontier:
     def __init__(self, training: Training) -> None:
         p, good, group = training.batch.probability, training.good, training.batch.group
         self.base_rate = float(good.mean())
-        members = (np.flatnonzero(group == g) for g in range(len(outcome_counts(training))))
-        self.curves = [_Curve.of(p[rows], good[rows]) for rows in members]
+        groups = members(group, len(outcome_counts(training)))
+        self.curves = [_Curve.of(p[rows], good[rows]) for rows in groups]
         fpr = np.unique(np.concatenate([_GRID, *(curve.fpr for curve in self.curves)]))
         tpr = np.min([np.interp(fpr, curve.fpr, curve.tpr) for curve in self.curves], axis=0)
         self.fpr, self.tpr = np.r_[0, fpr], np.r_[0, tpr]

@@ -7,8 +7,11 @@ from nashfair.errors import InputError, suggestion
 from nashfair.policies.balance import fit_balanced
 from nashfair.policies.baseline import BaselineRule, fit_baseline
 from nashfair.policies.batch import Training
+from nashfair.policies.capacity import held
 from nashfair.policies.hardt import HardtRule, fit_hardt
 from nashfair.policies.nash import NashRule, fit_blind, fit_nash
+from nashfair.policies.optimal.fitting import fit_most_profit, fit_optimal
+from nashfair.policies.optimal.rule import OptimalRule
 from nashfair.policies.pleiss import PleissRule, fit_pleiss
 from nashfair.policies.rule import Rule
 from nashfair.policies.settings import Settings
@@ -44,6 +47,8 @@ METHODS = {
         fit_pleiss, PleissRule, Look("Calibrated equalized odds", "#0072B2", "^", ":")
     ),
     "eq_odds": Method(fit_hardt, HardtRule, Look("Equalized odds", "#009E73", "D", "-.")),
+    "nwp_optimal": Method(fit_optimal, OptimalRule, Look("NWP, optimal", "#7B3294", "*")),
+    "most_profit": Method(fit_most_profit, OptimalRule, Look("Most profit", "#8C6D31", "h", "--")),
 }
 
 #: The names of the baseline, which every study has without asking.
@@ -54,3 +59,8 @@ def method(name: str) -> Method:
     if name not in METHODS:
         raise InputError(f"Unknown method {name!r}. {suggestion(name, METHODS)}")
     return METHODS[name]
+
+
+def fit_rule(name: str, training: Training, settings: Settings) -> Rule:
+    """The method's rule, held to the capacities."""
+    return held(method(name).fit(training, settings), training, settings.limits)

@@ -86,7 +86,7 @@ class NashRule(Ranking):
             chance[rows] = self.appraise(batch.take(rows)).granted
         return chance
 
-    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
         weight, appraisal = self.weight(batch), self.appraise(batch)
         terms = (batch.stakes, weight, self.institution_weight)
         if self.settings.reading == "expected":

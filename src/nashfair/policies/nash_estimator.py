@@ -123,7 +123,6 @@ class NashWelfarePostProcessor(PostProcessor):
         training = self._fit(method, settings, given, y, grouped=not self.group_blind)
         names = training.groups if sensitive_features is not None else []
         self.group_weights_ = dict(zip(names, self.rule_.group_weights.tolist(), strict=False))
-        self.estimator_ = getattr(self.policy_.scorer.model, "estimator", None)
         self.__dict__.pop("remaining_gap_", None)
         if self.balanced:
             batch, granted = training.batch, self.rule_.chance(training.batch) > 0
@@ -171,7 +170,7 @@ class NashWelfarePostProcessor(PostProcessor):
     def _settings(self) -> Settings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:
             raise InputError(f"epochs must be a whole number of 0 or more, not {self.epochs!r}.")
-        for name in ("group_blind", "balanced", "prefit"):
+        for name in ("group_blind", "balanced"):
             if (value := getattr(self, name)) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
         if self.balanced and self.group_blind:

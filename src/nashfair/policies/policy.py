@@ -1,11 +1,12 @@
 """A fitted policy: all that it takes to get from a new case to its decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from nashfair.arrays import Bools
+from nashfair.policies.baseline import BaselineRule
 from nashfair.policies.batch import Batch
 from nashfair.policies.lots import Keys, lots
 from nashfair.policies.rule import Rule
@@ -30,23 +31,21 @@ class Policy(Generic[Cases]):
     reader: Reader[Cases]
     scorer: Scorer
     rule: Rule
+    #: What `rule` is compared with: the classifier, held to the same capacities.
+    baseline: Rule = field(default_factory=BaselineRule)
 
     def batch(self, cases: Cases) -> Batch:
         return self.reader.batch(cases, self.scorer, grouped=self.rule.uses_group)
 
-    def decide(self, cases: Cases, seed: int) -> tuple[Batch, Bools]:
-        batch = self.batch(cases)
-        chance = self.rule.chance(batch)
-        granted = chance >= 1
-        if (drawn := (chance > 0) & ~granted).any():
-            lot = lots(self.reader.keys(cases, batch, drawn), seed)
-            granted[drawn] = self.rule.decide(batch.take(np.flatnonzero(drawn)), lot)
-        return batch, granted
+    def decide(self, cases: Cases, seed: int) -> Bools:
+        return self._decide(self.rule, cases, self.batch(cases), seed)
 
     def explain(self, cases: Cases, seed: int) -> dict[str, Any]:
         """Columns with every quantity from a case's score to its decision."""
-        batch, granted = self.decide(cases, seed)
-        baseline = batch.epsilon >= 0
+        batch = self.batch(cases)
+        granted, baseline = (
+            self._decide(r, cases, batch, seed) for r in (self.rule, self.baseline)
+        )
         return {
             "probability": batch.probability,
             "epsilon": batch.epsilon,
@@ -55,3 +54,11 @@ class Policy(Generic[Cases]):
             "decision": granted.astype(int),
             "overruled": (granted != baseline).astype(int),
         }
+
+    def _decide(self, rule: Rule, cases: Cases, batch: Batch, seed: int) -> Bools:
+        chance = rule.chance(batch)
+        granted = chance >= 1
+        if (drawn := (chance > 0) & ~granted).any():
+            lot = lots(self.reader.keys(cases, batch, drawn), seed)
+            granted[drawn] = rule.decide(batch.take(np.flatnonzero(drawn)), lot)
+        return granted

@@ -11,6 +11,8 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.policies.bar import Bar
 from nashfair.policies.batch import Batch, Training
 
+NO_CAPACITY = "refused for lack of capacity"
+
 
 class Rule(Protocol):
     """A frozen dataclass of numbers that decides each case on that case's values alone."""
@@ -57,6 +59,18 @@ class Ranking(Rule):
     def own_chance(self, batch: Batch) -> Floats:
         """The probability of a grant while no bar is set."""
         raise NotImplementedError
+
+    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+        """Columns with the `reason` for each decision while no bar is set."""
+        raise NotImplementedError
+
+    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+        if self.bar is None:
+            return self.own_explanation(batch, granted)
+        own = self.own_chance(batch) > 0
+        columns = self.own_explanation(batch, own)
+        reason = np.where(own & ~granted, NO_CAPACITY, columns["reason"])
+        return columns | {"grant_chance": self.chance(batch), "reason": reason}
 
     def chance(self, batch: Batch) -> Floats:
         if self.bar is None:

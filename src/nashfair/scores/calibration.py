@@ -5,16 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nashfair.arrays import Bools, Floats
+from nashfair.scores.logistic import Sigmoid, fit_sigmoid
 from nashfair.scores.scale import Scale, expit, logit
-
-
-@dataclass(frozen=True)
-class Sigmoid:
-    slope: float
-    intercept: float
-
-    def __call__(self, margin: Floats) -> Floats:
-        return expit(self.slope * margin + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +22,15 @@ class Staircase:
         return np.where(beyond == 0, p, expit(logit(p) + self.slope * beyond))
 
 
-def platt(margin: Floats, good: Bools) -> Sigmoid:
-    """Platt scaling, with his smoothed targets, which keep the fit finite on separable data.
-
-    The slope is never negative, so a better score never has a lower p.
-    """
-    from sklearn.linear_model import LogisticRegression
-
-    goods, bads = good.sum(), (~good).sum()
+def platt(margin: Floats, good: Bools, weight: Floats | None = None) -> Sigmoid:
+    """Platt scaling, with his smoothed targets, which keep the fit finite on separable data."""
+    weight = np.ones(len(good)) if weight is None else weight
+    goods, bads = weight @ good, weight @ ~good
     target = np.where(good, (goods + 1) / (goods + 2), 1 / (bads + 2))
-    centre, spread = margin.mean(), np.ptp(margin) and margin.std()
-    standard = (margin - centre) / (spread or np.inf)
-    if standard @ target <= 0:
-        return Sigmoid(0.0, float(logit(target.mean())))
-    model = LogisticRegression(C=1e9, solver="newton-cholesky", tol=1e-8).fit(
-        np.tile(standard, 2)[:, None],
-        np.repeat([1, 0], len(margin)),
-        sample_weight=np.concatenate([target, 1 - target]),
-    )
-    slope = float(model.coef_[0, 0] / spread)
-    return Sigmoid(slope, float(model.intercept_[0] - slope * centre))
+    centre, spread = margin.mean(), margin.std() if np.ptp(margin) else np.inf
+    line = fit_sigmoid((margin - centre) / spread, target, weight, Sigmoid(0, 0), 1e-12, 0)
+    slope = float(line.slope / spread)
+    return Sigmoid(slope, float(line.intercept - slope * centre))
 
 
 def isotonic(rank: Floats, good: Bools) -> Staircase:
@@ -64,10 +45,10 @@ def isotonic(rank: Floats, good: Bools) -> Staircase:
     return Staircase(model.X_thresholds_, model.y_thresholds_, platt(rank, good).slope)
 
 
-def calibrated(scale: Scale, score: Floats, good: Bools) -> Scale:
+def calibrated(scale: Scale, score: Floats, good: Bools, weight: Floats | None = None) -> Scale:
     """The scale with its calibration fitted on these rows. A probability is taken as given."""
     if scale.kind == "probability":
         return scale
     turned = scale.turned(score)
-    fitted = platt(turned, good) if scale.kind == "margin" else isotonic(turned, good)
+    fitted = platt(turned, good, weight) if scale.kind == "margin" else isotonic(turned, good)
     return replace(scale, calibration=fitted)

@@ -49,11 +49,17 @@ class Scorer:
 
 
 def fit_scorer(
-    scale: Scale, inputs: Any, good: Bools, model: Model, learner: Learner | None = None
+    scale: Scale,
+    inputs: Any,
+    good: Bools,
+    model: Model,
+    learner: Learner | None = None,
+    weight: Floats | None = None,
 ) -> tuple[Scorer, Floats]:
     """Calibrate `model`, or the one that `learner` trains, and give these rows' scores.
 
-    A model flatters the rows that it was trained on, so theirs are out of fold.
+    A model flatters the rows that it was trained on, so theirs are out of fold. A row's `weight`
+    counts in calibrating a margin.
     """
     if learner is None:
         score = model(inputs)
@@ -61,7 +67,7 @@ def fit_scorer(
         model, score = learner.fit(inputs, good), learner.out_of_fold(inputs, good, _folds(good))
     if len(score) != len(good):
         raise InputError(f"Unequal lengths: X has {len(score)} rows and y has {len(good)}.")
-    return Scorer(model, calibrated(scale, score, good)), score
+    return Scorer(model, calibrated(scale, score, good, weight)), score
 
 
 def _folds(good: Bools) -> Folds:

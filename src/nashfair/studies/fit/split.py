@@ -5,7 +5,7 @@ from functools import cached_property
 
 from nashfair.arrays import Floats
 from nashfair.policies.batch import Batch, Training
-from nashfair.policies.methods import method
+from nashfair.policies.methods import fit_rule
 from nashfair.policies.policy import Policy
 from nashfair.policies.settings import Settings
 from nashfair.randomness import Stream
@@ -68,7 +68,8 @@ class Split:
 
     def policy(self, name: str, settings: Settings) -> Policy[Table]:
         """Raises InputError, with the reason, if the method cannot be fitted on these rows."""
-        return Policy(name, self.reader, self.scorer, method(name).fit(self.training, settings))
+        rules = (fit_rule(each, self.training, settings) for each in (name, self.cases.baseline))
+        return Policy(name, self.reader, self.scorer, *rules)
 
     @cached_property
     def selective(self) -> bool:

@@ -1,0 +1,37 @@
+"""Holding any rule to the grants and the money that there are."""
+
+from nashfair.arrays import Floats
+from nashfair.errors import InputError
+from nashfair.policies.batch import Batch, Training
+from nashfair.policies.limits import Limits
+from nashfair.policies.rule import Rule
+
+#: A rule that was fitted to a capacity can exceed it by this share, through rounding.
+_SLACK = 1e-7
+
+
+def amounts(batch: Batch) -> Floats:
+    if batch.amount is None:
+        raise InputError(
+            "The limit `amount_per_case` needs each case's amount. Pass `amount` to the estimator, "
+            "give a study `utilities.lending`, or limit `grant_rate` instead."
+        )
+    return batch.amount
+
+
+def uses(training: Training, limits: Limits) -> list[tuple[Floats, float]]:
+    """For each capacity, what granting each training row would use of it, and its size."""
+    weight, found = training.weights, []
+    if limits.grant_rate is not None:
+        found.append((weight, limits.grant_rate * weight.sum()))
+    if limits.amount_per_case is not None:
+        found.append((weight * amounts(training.applicants), limits.amount_per_case * weight.sum()))
+    return found
+
+
+def held(rule: Rule, training: Training, limits: Limits) -> Rule:
+    """The rule, with its bar raised if its training grants do not fit."""
+    for use, room in uses(training, limits):
+        if rule.chance(training.applicants) @ use > room * (1 + _SLACK):
+            rule = rule.moved(training, use, room)
+    return rule
