@@ -5,7 +5,10 @@ import sys
 from helpers import ROOT, Project, run
 
 
-def test_environment_yml_installs_and_jobs_run_in_their_own_environment(tmp_path, raw_data):
+def test_environment_yml_installs_and_jobs_run_in_their_own_environment(
+    tmp_path, raw_data, monkeypatch
+):
+    monkeypatch.setenv("PIP_COMPILE", "false")  # most of the modules are never imported
     prefix = tmp_path / "env"
     create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
     run([*create, "--file", "environment.yml", "python=3.13", "conda"], ROOT)
