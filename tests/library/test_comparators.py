@@ -152,3 +152,16 @@ def test_without_an_id_a_lot_follows_the_score_and_equal_rows_draw_their_own():
     assert (pleiss.predict(p[::-1], sensitive_features=group[::-1]) == forwards[::-1]).all()
     same = pleiss.predict_proba([0.1] * 500, sensitive_features=[0] * 500)[:, 1]
     assert (same != 0.1).mean() == pytest.approx(pleiss.mix_rates_[0], abs=0.08)
+
+
+def test_pleiss_heeds_a_cutoff_that_is_set_after_the_fit():
+    early, late = (
+        CalibratedEqualizedOdds(cutoff=cutoff, random_state=0).fit(
+            P, GOOD, sensitive_features=GROUP
+        )
+        for cutoff in (0.8, 0.4)
+    )
+    late.set_params(cutoff=0.8)
+    assert (
+        late.predict(P, sensitive_features=GROUP) == early.predict(P, sensitive_features=GROUP)
+    ).all()

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,18 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_validate,
 )
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from nashfair import CalibratedEqualizedOdds, NashWelfarePostProcessor, Utilities
+from nashfair import (
+    CalibratedEqualizedOdds,
+    Limits,
+    NashWelfarePostProcessor,
+    OptimalPostProcessor,
+    Utilities,
+)
 
 REFUSED = {"refused_good": 1, "refused_bad": 1}
 KEEN = {"granted_good": 1.15, "granted_bad": 0.95, **REFUSED}
@@ -34,21 +43,28 @@ Y = (rng.random(len(P)) < P).astype(int)
 GIVEN = {"sensitive_features": GROUPS, "utilities": UTILITIES}
 
 
+@pytest.fixture(params=[NashWelfarePostProcessor, OptimalPostProcessor])
+def kind(request):
+    """Makes an estimator that uses the groups."""
+    limits = {"limits": Limits(impact_ratio=0.95), "small_group": 0, "random_state": 0}
+    return partial(request.param, **limits if request.param is OptimalPostProcessor else {})
+
+
 def fitted(utilities=UTILITIES, standing=None, **options):
     post = NashWelfarePostProcessor(**options)
     return post.fit(P, Y, sensitive_features=GROUPS, utilities=utilities, standing=standing)
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame, pl.Series, pl.DataFrame])
-def test_lists_arrays_and_pandas_agree(form):
+def test_lists_arrays_and_pandas_agree(kind, form):
     given = {"sensitive_features": form(GROUPS), "utilities": UTILITIES}
-    post = NashWelfarePostProcessor().fit(form(P), form(Y), **given)
-    assert post.group_weights_ == fitted().group_weights_
-    assert (post.predict(form(P), **given) == fitted().predict(P, **GIVEN)).all()
+    post, usual = kind().fit(form(P), form(Y), **given), kind().fit(P, Y, **GIVEN)
+    assert post.rule_.to_data() == usual.rule_.to_data()
+    assert (post.predict(form(P), **given) == usual.predict(P, **GIVEN)).all()
 
 
-def test_clone_pickle_and_params():
-    post = fitted(strength=0.8, epochs=2)
+def test_clone_pickle_and_params(kind):
+    post = kind(institution_weight=0.8, cutoff=0.6).fit(P, Y, **GIVEN)
     assert clone(post).get_params() == post.get_params()
     assert pickle.loads(pickle.dumps(post)).explain(P, **GIVEN).equals(post.explain(P, **GIVEN))
     with pytest.raises(NotFittedError):
@@ -129,13 +145,13 @@ def test_the_cutoff_is_the_lowest_probability_granted():
     assert found["epsilon"][2] == pytest.approx(np.tanh(np.log(9 / 4) / 2))
 
 
-def test_an_estimator_gives_its_probability_or_its_platt_scaled_margin():
+def test_an_estimator_gives_its_probability_or_its_platt_scaled_margin(kind):
     X = np.column_stack([P, P**2])
-    logistic = NashWelfarePostProcessor(LogisticRegression()).fit(X, Y, **GIVEN)
+    logistic = kind(LogisticRegression()).fit(X, Y, **GIVEN)
     expected = LogisticRegression().fit(X, Y).predict_proba(X)[:, 1]
     assert np.allclose(logistic.explain(X, **GIVEN)["probability"], expected)
 
-    found = NashWelfarePostProcessor(LinearSVC()).fit(X, Y, **GIVEN).explain(X, **GIVEN)
+    found = kind(LinearSVC()).fit(X, Y, **GIVEN).explain(X, **GIVEN)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     peer = CalibratedClassifierCV(LinearSVC(), cv=folds, ensemble=False).fit(X, Y)
     assert np.allclose(found["probability"], peer.predict_proba(X)[:, 1], atol=1e-4)
@@ -143,10 +159,10 @@ def test_an_estimator_gives_its_probability_or_its_platt_scaled_margin():
 
 
 @pytest.mark.parametrize("labels", [("defaulted", "approved"), (2, 1), (-1, 1)])
-def test_a_fitted_estimator_must_know_the_good_outcome_as_1(labels):
+def test_a_fitted_estimator_must_know_the_good_outcome_as_1(kind, labels):
     estimator = LogisticRegression().fit(P[:, None], np.array(labels)[Y])
     with pytest.raises(ValueError, match="estimator's classes are"):
-        NashWelfarePostProcessor(estimator, prefit=True).fit(P[:, None], Y, **GIVEN)
+        kind(estimator, prefit=True).fit(P[:, None], Y, **GIVEN)
 
 
 def test_weights_are_learnt_on_scores_that_the_estimator_has_not_memorised():
@@ -179,9 +195,9 @@ def test_group_columns_are_matched_by_position_and_must_keep_their_order():
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_frames_columns_are_matched_by_name(frame):
+def test_a_frames_columns_are_matched_by_name(kind, frame):
     groups = frame({"first": GROUPS, "second": np.roll(GROUPS, 1)})
-    post = NashWelfarePostProcessor().fit(P, Y, sensitive_features=groups, utilities=UTILITIES)
+    post = kind().fit(P, Y, sensitive_features=groups, utilities=UTILITIES)
     usual, swapped = (
         post.explain(P, sensitive_features=each, utilities=UTILITIES)
         for each in (groups, groups[["second", "first"]])
@@ -201,7 +217,13 @@ def test_a_probability_at_the_cutoff_is_granted_at_any_precision(kind, cutoff):
     assert pleiss.predict(p, sensitive_features=[0, 0]).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize("estimator", [NashWelfarePostProcessor(strength=0.9)])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        NashWelfarePostProcessor(strength=0.9),
+        OptimalPostProcessor(limits=Limits(impact_ratio=0.95)),
+    ],
+)
 def test_scikit_learns_tools_slice_the_groups_and_the_utilities_with_the_rows(estimator):
     def given(rows):
         subject = KEEN | {"granted_good": 1 + np.roll(P, 1)[rows]}
@@ -221,6 +243,13 @@ def test_scikit_learns_tools_slice_the_groups_and_the_utilities_with_the_rows(es
     assert found["test_score"] == pytest.approx(by_hand, abs=1e-3)
     assert search.best_score_ == pytest.approx(np.mean(by_hand), abs=1e-3)
     assert (pleiss["test_score"] > 0.6).all()
+
+
+def test_an_estimator_can_be_cross_validated_at_the_end_of_a_pipeline(kind):
+    pipeline = make_pipeline(StandardScaler(), kind(LogisticRegression()))
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = cross_validate(pipeline, P[:, None], Y, cv=2, params=GIVEN, error_score="raise")
+    assert (found["test_score"] > 0.6).all()
 
 
 def test_without_routing_scikit_learns_tools_name_the_remedy():
@@ -255,13 +284,12 @@ SMALL = {"X": [0.2, 0.7, 0.9], "y": [0, 1, 1], "sensitive_features": ["a", "b", 
         ({"X": [0.2, np.nan, 0.9]}, "score is NaN at position 1"),
         ({"X": [0.2, 7, 0.9]}, r"outside \[0, 1\] at position 1"),
         ({"X": np.ones((3, 2))}, "one probability"),
-        ({"standing": [1, 0, 2]}, "standing must be positive"),
         ({"utilities": Utilities(KEEN | {"granted_good": [2, 2]}, WARY)}, "utilities have 2 rows"),
     ],
 )
-def test_bad_arguments_name_their_cause(change, message):
+def test_bad_arguments_name_their_cause(kind, change, message):
     with pytest.raises(ValueError, match=message):
-        NashWelfarePostProcessor().fit(**SMALL | {"utilities": UTILITIES} | change)
+        kind().fit(**SMALL | {"utilities": UTILITIES} | change)
 
 
 @pytest.mark.parametrize(
@@ -287,8 +315,26 @@ def test_a_utility_must_be_positive(value):
         Utilities(subject=KEEN | {"granted_bad": value}, institution=WARY)
 
 
-def test_new_cases_must_match_the_fit():
+@pytest.mark.parametrize(
+    ("estimator", "change", "message"),
+    [
+        (NashWelfarePostProcessor(), {"standing": [1, 0, 2]}, "standing must be positive"),
+        (NashWelfarePostProcessor(), {"y": None}, "y is missing"),
+        (OptimalPostProcessor(LogisticRegression()), {"y": None}, "y is missing"),
+        (OptimalPostProcessor(), {"amount": [1, np.nan, 2]}, "amount must be finite.*position 1"),
+        (OptimalPostProcessor(), {"sample_weight": [1, -1, 2]}, "sample_weight must be finite"),
+        (OptimalPostProcessor(), {"sample_weight": [1, 1]}, "sample_weight has 2"),
+        (OptimalPostProcessor(aversion=-1), {}, "aversion must be"),
+        (OptimalPostProcessor(limits={"grant_rate": 0.3}), {}, "limits must be a Limits"),
+    ],
+)
+def test_an_estimators_own_arguments_are_checked(estimator, change, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(**SMALL | {"utilities": UTILITIES} | change)
+
+
+def test_new_cases_must_match_the_fit(kind):
     with pytest.raises(ValueError, match="Unseen group 'z'"):
-        fitted().predict([0.5], sensitive_features=["z"], utilities=UTILITIES)
+        kind().fit(P, Y, **GIVEN).predict([0.5], sensitive_features=["z"], utilities=UTILITIES)
     with pytest.raises(ValueError, match="standing both"):
         fitted().predict(P, standing=P + 1, **GIVEN)

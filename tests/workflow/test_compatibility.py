@@ -24,7 +24,7 @@ def lost(results, paths):
 
 def test_all_still_builds_each_file_with_its_columns(replication):
     paths = [path for path in TARGETS if "synthetic_loans" not in path]
-    assert len(paths) > 30
+    assert len(paths) == 30
     assert lost(replication.folder / "results", paths) == []
 
 

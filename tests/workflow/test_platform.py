@@ -161,7 +161,7 @@ def test_a_fingerprint_covers_libraries_and_what_they_require(
     assert (fingerprint() == before) == (library == "openpyxl")
 
 
-def test_a_new_report_removes_the_results_of_an_earlier_config_and_no_others(tmp_path):
+def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(tmp_path):
     rows = (
         f"{k % 3 > 0:d},{'ab'[k % 2]},{(k % 3 > 0) / 4 + k % 7 / 10},100,900" for k in range(90)
     )
@@ -186,8 +186,9 @@ def test_a_new_report_removes_the_results_of_an_earlier_config_and_no_others(tmp
 
     project.run("results/studies/loans/report.html", studies={"loans": plain})
     left = {file.name for file in folder.iterdir()}
-    assert not left & {"decisions.csv", "outlook.svg"}
-    assert left >= {"simulation.csv", "notes.csv", "audit.csv", "report.html"}
+    assert not left & {"decisions.csv", "outlook.svg", "simulation.csv"}
+    assert left >= {"notes.csv", "audit.csv", "report.html"}
+    assert (folder / "earlier/simulation.csv").read_text() == "edited"
 
 
 def test_without_compas_the_index_takes_figure4_for_obsolete(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -103,6 +103,10 @@ class PostProcessor(BaseEstimator):
     @property
     def rule_(self) -> Any:
         return self.policy_.rule
+
+    @property
+    def group_columns_(self) -> list[Hashable]:
+        return cast(ArgumentReader, self.policy_.reader).group_columns
 
     def _fit(
         self,

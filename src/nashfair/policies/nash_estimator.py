@@ -71,8 +71,10 @@ class NashWelfarePostProcessor(PostProcessor):
     [0, 1, 1, 1]
     """
 
-    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(
-        "sensitive_features", "utilities", "standing"
+    __metadata_request__fit = routed("sensitive_features", "utilities", "standing")
+    __metadata_request__predict = routed("sensitive_features", "utilities", "standing", "case_id")
+    __metadata_request__score = routed(
+        "sensitive_features", "utilities", "standing", "sample_weight"
     )
 
     def __init__(
@@ -163,9 +165,11 @@ class NashWelfarePostProcessor(PostProcessor):
         sensitive_features: Any = None,
         utilities: Utilities | None = None,
         standing: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
         """The accuracy of the decisions."""
-        return self._score(Given(X, sensitive_features, utilities, standing), y)
+        given = Given(X, sensitive_features, utilities, standing, sample_weight=sample_weight)
+        return self._score(given, y)
 
     def _settings(self) -> Settings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:

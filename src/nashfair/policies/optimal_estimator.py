@@ -59,7 +59,7 @@ class OptimalPostProcessor(PostProcessor):
     """
 
     __metadata_request__predict = __metadata_request__predict_proba = routed(
-        "sensitive_features", "utilities", "amount"
+        "sensitive_features", "utilities", "amount", "case_id"
     )
     __metadata_request__fit = __metadata_request__score = routed(
         "sensitive_features", "utilities", "amount", "sample_weight"

@@ -1,6 +1,7 @@
 """Calibrated equalized odds as an estimator, after scikit-learn and fairlearn."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -45,9 +46,10 @@ class CalibratedEqualizedOdds(PostProcessor):
     {'a': 0.5, 'b': 0.0}
     """
 
-    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(
-        "sensitive_features"
-    )
+    __metadata_request__fit = routed("sensitive_features")
+    __metadata_request__predict = routed("sensitive_features", "case_id")
+    __metadata_request__predict_proba = routed("sensitive_features", "case_id")
+    __metadata_request__score = routed("sensitive_features", "sample_weight")
     _reads_utilities = False
 
     def __init__(
@@ -89,13 +91,27 @@ class CalibratedEqualizedOdds(PostProcessor):
         """1 to grant and 0 to refuse."""
         return self._predict(Given(X, sensitive_features, case_id=case_id))
 
-    def score(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> float:
         """The accuracy that the decisions have on average over the lots."""
-        return self._score(Given(X, sensitive_features), y)
+        return self._score(Given(X, sensitive_features, sample_weight=sample_weight), y)
+
+    @property
+    def _policy(self) -> Policy[Given]:
+        """The mix rates do not depend on the cut-off, so that can be changed without a new fit."""
+        fitted, scale = super()._policy, Scale("probability", cutoff=self.cutoff)
+        rule = replace(self.rule_, cutoff=scale.boundary)
+        return replace(fitted, scorer=replace(fitted.scorer, scale=scale), rule=rule)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "rule_" in state:  # a pickle of format 1
             reader = ArgumentReader(list(state["mix_rates_"]), state.pop("group_columns_"))
-            scorer = Scorer(Classifier(None), Scale("probability", cutoff=state["cutoff"]))
+            scorer = Scorer(Classifier(None), Scale("probability"))
             state["policy_"] = Policy("calibrated_eq_odds", reader, scorer, state.pop("rule_"))
         super().__setstate__(state)

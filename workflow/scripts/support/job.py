@@ -1,18 +1,15 @@
-"""Running a script as a Snakemake job, with its log, its errors and its receipts."""
+"""Running a script as a Snakemake job, with its log and its errors."""
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Protocol
 
 from nashfair.errors import InputError
-from nashfair.tables.checksums import sha256
 
 #: Starts the message of an InputError in a log, so that the workflow can repeat it at the end.
 ERROR_MARK = "Error: "
-
-_WORK = Path("results/work")
 
 
 class Job(Protocol):
@@ -38,7 +35,7 @@ def run(main: Callable[[Job], None]) -> None:
     logger.handlers = [to_file, logging.StreamHandler()]
     try:
         main(job)
-        _tidy(job)
+        _set_aside(job.params.get("obsolete", ()))
     except InputError as error:
         logger.error("%s%s", ERROR_MARK, error)
         sys.exit(1)
@@ -47,21 +44,15 @@ def run(main: Callable[[Job], None]) -> None:
         sys.exit(1)
 
 
-def _tidy(job: Job) -> None:
-    """Note each result's hash. Remove the `obsolete` results, unless a user made or edited them."""
-    for file in map(Path, job.output):
-        if not file.is_relative_to(_WORK):
-            _receipt(file).parent.mkdir(parents=True, exist_ok=True)
-            _receipt(file).write_text(sha256(file))
-    for file in map(Path, job.params.get("obsolete", ())):
-        receipt = _receipt(file)
-        if file.is_file() and receipt.is_file() and receipt.read_text() == sha256(file):
-            file.unlink()
-            logging.getLogger("nashfair").info("Removed %s, which an earlier config made.", file)
-
-
-def _receipt(file: Path) -> Path:
-    return _WORK / "receipts" / f"{file}.sha256"
+def _set_aside(obsolete: Iterable[str]) -> None:
+    """Move what an earlier config made out of the way. A user may have edited it, so it is kept."""
+    for file in map(Path, obsolete):
+        if file.is_file():
+            (aside := file.with_name("earlier")).mkdir(exist_ok=True)
+            file.replace(aside / file.name)
+            logging.getLogger("nashfair").info(
+                "Moved %s, of an earlier config, to %s.", file, aside
+            )
 
 
 def shard(job: Job) -> range:

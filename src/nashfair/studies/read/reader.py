@@ -18,6 +18,9 @@ from nashfair.tables.numbers import Numerals
 from nashfair.tables.reading import read_table
 from nashfair.tables.table import Source, Table, rows_named
 
+#: Some formats write a date with this after it.
+_MIDNIGHT = r"[ t]00:00:00(?:\.0+)?$"
+
 
 @dataclass(frozen=True)
 class TableReader:
@@ -68,7 +71,7 @@ class TableReader:
 
 def _cell_keys(cells: "pd.Series[str]", table: Table) -> tuple[lots.Keys, Bools]:
     """A number counts by its value and other text by its folded form. Also, which are filled."""
-    cells = cells.str.strip().str.lower()
+    cells = cells.str.strip().str.lower().str.replace(_MIDNIGHT, "", regex=True)
     keys = lots.hashed(cells.to_numpy(object))
     usual = table.source.decimal or table.usual_decimal or ","
     for mark in (*{".", ","} - {usual}, usual):
