@@ -45,8 +45,9 @@ study_defaults:
   splits: 3
   test_share: 0.3
   epochs: 1
-  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]
+  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, most_profit]
   method: nwp
+  optimal: {institution_weight: 0.5, aversion: 1}
   small_group: 20
   resamples: 1000
   frontier:
@@ -67,6 +68,7 @@ studies:
     groups: [race]
     features: [age, priors_count, juv_fel_count, juv_misd_count, juv_other_count,
                sex, c_charge_degree]
+    methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]  # those of Figure 4
     # Value judgements, not measurements: see docs/method.md.
     utilities:
       terms:

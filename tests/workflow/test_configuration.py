@@ -40,6 +40,14 @@ def test_the_config_and_the_python_api_have_the_same_defaults():
         ({"simulation": {"lending": {"harm": 1}}}, "would leave no income"),
         ({"studies": {"x": STUDY | {"features": ["a"]}}}, "either `features`.*or your own `score`"),
         ({"studies": {"x": STUDY | {"table": "{year}.csv"}}}, "rename the file"),
+        (
+            {"studies": {"x": STUDY | {"limits": {"grant_rate": 30}}}},
+            r"x\.limits`.*`grant_rate`.*30% as 0\.3",
+        ),
+        (
+            {"studies": {"compas": {"limits": {"amount_per_case": 5}}}},
+            r"amount_per_case` needs.*`utilities\.lending`",
+        ),
         ({"studies": {"my loans": STUDY}}, "A name becomes a folder"),
     ],
 )

@@ -35,7 +35,7 @@ def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
     config = example("adult")
     config["studies"]["adult_race"]["splits"] = 3
     project.run("results/studies/adult_race/metrics.csv", **config)
-    found = overview(project.table("studies/adult_race/metrics.csv"), []).set_index("method")
+    found = overview(project.table("studies/adult_race/metrics.csv"), 0).set_index("method")
     assert found["accuracy"]["svm"] == pytest.approx(0.8511, abs=0.004)
     assert found["accuracy"]["nwp_balanced"] > found["accuracy"]["svm"] - 0.003
     assert found["gap"]["nwp_balanced"] < found["gap"]["svm"]

@@ -15,6 +15,7 @@ WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
 
 from nashfair.errors import InputError
+from nashfair.policies.limits import Limits
 from nashfair.tables.checksums import sha256
 from support.configuration import resolved
 from support.fingerprint import fingerprint
@@ -141,6 +142,7 @@ def optional_parts(w):
     return {
         "audit": ("score" in study, rules.audit_score, []),
         "simulation": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
+        "limits": (bool(Limits(**study.get("limits", {})).given), rules.price_limits, []),
         "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
     }
 
@@ -149,7 +151,7 @@ def report_parts(w):
     """As named inputs: the parts of a report that depend on what the study has."""
     study = PLAN.config(MAIN, w.study)
     files = [user_file(w.study, key) for key in ("table", "apply_to") if key in study]
-    parts, figures = {"files": files}, ["gains", "frontier"]
+    parts, figures = {"files": files}, ["gains", "frontier", "nwp_sweep"]
     for name, (present, source, drawn) in optional_parts(w).items():
         if present:
             parts[name] = source.output.kept

@@ -92,7 +92,7 @@ rule summarise_study:
 
 
 rule sweep_frontier:
-    """NWP over a grid of w_inst and strength."""
+    """NWP, the best rule and the plain cut-off over their settings."""
     input:
         cases=shared(rules.read_cases),
         stakes=shared(rules.value_cases),
@@ -113,6 +113,29 @@ rule sweep_frontier:
         code=code("sweep_frontier"),
     script:
         "../scripts/sweep_frontier.py"
+
+
+rule price_limits:
+    """What each limit costs, and what it comes to on the test rows."""
+    input:
+        cases=shared(rules.read_cases),
+        stakes=shared(rules.value_cases),
+        scores=all_shards(rules.score_splits),
+    output:
+        csv="results/studies/{study}/limits.csv",
+        kept="results/work/main/studies/{study}/limits.pkl",
+    log:
+        "logs/studies/{study}/price_limits.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(5),
+        runtime=minutes_for_inputs(0.5),
+    params:
+        settings=settings("price_limits"),
+        code=code("price_limits"),
+    script:
+        "../scripts/price_limits.py"
 
 
 rule simulate_study:
@@ -143,6 +166,7 @@ rule simulate_study:
 STUDY_FIGURES = {
     "gains": ("nashfair.figures.gains", []),
     "frontier": ("nashfair.figures.frontier", rules.sweep_frontier.output.kept),
+    "nwp_sweep": ("nashfair.figures.nwp_sweep", rules.sweep_frontier.output.kept),
     "outlook": ("nashfair.figures.simulation", rules.simulate_study.output.kept),
 }
 

@@ -93,7 +93,22 @@ $defs:
         rate: {<<: *positive, maximum: 100, description: "Its η_f; 2 if not set."}
     method:
       description: The method that decides the cases of `apply_to`.
-    small_group: {<<: *size, description: "A group with fewer good or fewer bad outcomes among a split's test rows is too small to judge."}
+    optimal:
+      <<: *section
+      properties:
+        institution_weight: {<<: *share, description: "w_inst of `nwp_optimal`. At 0 only people count, and at 1 only the institution."}
+        aversion: {<<: *size, maximum: 100, description: "η. At 0 money is added up, at 1 its logarithm, and as it grows only the worst off count."}
+    limits:
+      <<: *section
+      properties:
+        grant_rate: {type: number, description: "The largest share of cases that any method may grant."}
+        amount_per_case: {type: number, description: "The most that any method may lend for each applicant, granted or not."}
+        impact_ratio: {type: number, description: "The least that a group's grant rate may be, as a share of the highest. The four-fifths rule is 0.8."}
+        fpr_gap: {type: number, description: "The largest gap between groups in the share of bad cases granted."}
+        fnr_gap: {type: number, description: "The largest gap between groups in the share of good cases refused."}
+        no_group_worse_off: {type: boolean, description: "Every group must gain at least what it gains under the baseline."}
+        profit_share: {type: number, description: "The share that the institution keeps of the most that the other limits allow it."}
+    small_group: {<<: *size, description: "A group's rate is judged if it rests on so many of a split's test rows. Group limits bind the groups with so many training rows."}
     resamples: {type: integer, minimum: 100, description: "Bootstrap resamples behind the report's intervals."}
     frontier: *grid
     simulation:

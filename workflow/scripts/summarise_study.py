@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from nashfair.studies.judge.overview import small_groups
 from nashfair.studies.judge.summary import summarise
-from nashfair.tables.files import load, load_shards, save
+from nashfair.tables.files import load_shards, save
 from nashfair.tables.results import write_csv
 from support.job import Job, run
 from support.studying import splits
@@ -12,8 +11,7 @@ from support.studying import splits
 
 def main(job: Job) -> None:
     settings, trials = job.params.settings, list(load_shards(job.input.trials))
-    small = small_groups(load(job.input.cases), settings["test_share"], settings["small_group"])
-    summary = summarise(lambda: splits(job), trials, small, settings["resamples"], settings["seed"])
+    summary = summarise(lambda: splits(job), trials, settings["resamples"], settings["seed"])
     both = {"own": summary.intervals, "equal": summary.at_equal_rates}
     write_csv(pd.concat(both, names=["grant_rate"]).reset_index(level=0), job.output.csv)
     save(summary, job.output.kept)

@@ -1,27 +1,28 @@
-"""Fit and measure NWP over the grid of w_inst and strength."""
+"""Fit and measure NWP, the best rule and the plain cut-off over their settings."""
 
-from nashfair.studies.judge.frontier import Point, frontier_table
-from nashfair.studies.judge.overview import small_groups
+from typing import Any
+
+from nashfair.studies.judge.frontier import frontier_table
 from nashfair.studies.judge.trials import metrics_table
-from nashfair.tables.files import load, load_shards
+from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
 from support.job import Job, run
-from support.studying import method_settings, splits
-
-_SWEPT = ("strength", "institution_weight")
+from support.studying import point, splits
 
 
 def main(job: Job) -> None:
-    settings, metrics = job.params.settings, metrics_table(load_shards(job.input.trials))
-    small = small_groups(load(job.input.cases), settings["test_share"], settings["small_group"])
-    points = [
-        Point(
-            {"method": "nwp", **{key: point["nwp"][key] for key in _SWEPT}}, method_settings(point)
-        )
-        for point in settings["points"]
-    ]
-    table = frontier_table(splits(job), points, metrics, small, settings["seed"])
+    settings, trials = job.params.settings, list(load_shards(job.input.trials))
+    points = [(columns(each), point(each)) for each in settings["points"]]
+    metrics = metrics_table(trials)
+    table = frontier_table(splits(job), points, metrics, trials[0].settings, settings["seed"])
     keep_table(table, job.output.csv, job.output.kept)
+
+
+def columns(found: dict[str, Any]) -> dict[str, Any]:
+    swept = found["nwp"] if found["name"] == "nwp" else found["optimal"]
+    return {key: swept.get(key) for key in ("strength", "institution_weight")} | {
+        "sweep": found["name"]
+    }
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from support.job import Job, run
 def main(job: Job) -> None:
     optional = {
         part: load(path) if (path := job.input.get(part)) else None
-        for part in ("audit", "simulation", "new_cases")
+        for part in ("audit", "simulation", "limits", "new_cases")
     }
     write_study(
         job.output[0],

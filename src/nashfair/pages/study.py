@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nashfair.pages.rendering import write_page
+from nashfair.studies.judge.parity import LEAST_IMPACT_RATIO
 from nashfair.studies.judge.summary import Summary
 from nashfair.studies.read.labels import EVERYONE
 
@@ -16,6 +17,7 @@ def write_study(
     summary: Summary,
     audit: pd.DataFrame | None,
     simulation: pd.DataFrame | None,
+    limits: pd.DataFrame | None,
     **values: Any,
 ) -> None:
     """`values` has the name, pictures, config and checksums, and the notes on new cases."""
@@ -42,6 +44,8 @@ def write_study(
         overview=_nested(summary.overview, ["method"]),
         changes=changes,
         worse_for_all=[m for m, groups in changes.items() if _only_losses(groups)],
+        limits=None if limits is None else limits.to_dict("records"),
+        least_ratio=LEAST_IMPACT_RATIO,
         audit=None if audit is None else audit.to_dict("records"),
         simulation=None if last is None else _nested(last, ["policy", "metric", "group"]),
         **values,

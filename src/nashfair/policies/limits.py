@@ -10,6 +10,12 @@ CAPACITIES = ("grant_rate", "amount_per_case")
 GROUP_LIMITS = ("impact_ratio", "fpr_gap", "fnr_gap", "no_group_worse_off")
 #: These need outcomes on both sides of the decision.
 ERROR_LIMITS = ("fpr_gap", "fnr_gap")
+#: Names for the best rule under all the limits, and for the institution's own best.
+ALL_LIMITS, MOST_PROFIT = "all limits", "most profit"
+
+
+class ConflictError(InputError):
+    """Limits that no rule can meet together."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The paper's classifier H: a support vector machine."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,7 +14,9 @@ from nashfair.scores.scorer import Learner, Model
 
 #: With discrete features, many margins are exactly 0 or exactly equal. The solver goes well past
 #: the decimals that are kept, so that its noise neither decides those cases nor orders them.
-_TOLERANCE, _DECIMALS = 1e-7, 4
+_DECIMALS = 4
+#: A tolerance and the iterations that it is given. Ill-conditioned tables need the second.
+_ATTEMPTS = ((1e-7, 1_000_000), (1e-4, 2**31 - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,25 +50,33 @@ class Svm(Learner):
     class_weight: Literal["none", "balanced"] = "none"
 
     def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
-        from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import SVC, LinearSVC
 
         encoding = Encoding.fit(inputs)
         # The problem is convex: the random state orders the solver's steps and nothing more.
         machine = SVC(gamma=self.gamma) if self.kernel == "rbf" else LinearSVC(loss="hinge")
-        machine.set_params(C=self.C, max_iter=self.max_iterations, tol=_TOLERANCE, random_state=0)
-        machine.set_params(class_weight="balanced" if self.class_weight == "balanced" else None)
-        with warnings.catch_warnings(action="error", category=ConvergenceWarning):
-            try:
-                machine.fit(encoding.matrix(inputs), good)
-            except ConvergenceWarning:
-                raise InputError(
-                    f"The SVM did not converge in {self.max_iterations:,} iterations. "
-                    "Raise svm.max_iterations or lower svm.C."
-                ) from None
+        weights = "balanced" if self.class_weight == "balanced" else None
+        machine.set_params(C=self.C, class_weight=weights, random_state=0)
+        self._converge(machine, encoding.matrix(inputs), good)
         if self.kernel == "rbf":
             return KernelMargin(encoding, machine)
         return LinearMargin(encoding, machine.coef_[0], float(machine.intercept_[0]))
+
+    def _converge(self, machine: Any, matrix: Any, good: Bools) -> None:
+        from sklearn.exceptions import ConvergenceWarning
+
+        for tolerance, most in _ATTEMPTS:
+            machine.set_params(tol=tolerance, max_iter=min(most, self.max_iterations))
+            with (
+                warnings.catch_warnings(action="error", category=ConvergenceWarning),
+                suppress(ConvergenceWarning),
+            ):
+                machine.fit(matrix, good)
+                return
+        raise InputError(
+            f"The SVM did not converge in {self.max_iterations:,} iterations. "
+            "Raise svm.max_iterations or lower svm.C."
+        )
 
 
 def _rounded(margin: Any) -> Floats:

@@ -29,6 +29,8 @@ class Plan:
         self.variants = {"default": CLAIMS, **self._add("variants")}
         self.controls = self._add("controls")
         self._study = cache(lambda run, study: study_config(self.runs[run], study))
+        for study in self.studies:  # so that a study's faults are found before any job starts
+            self.config(MAIN, study)
 
     @property
     def replication(self) -> Config:

@@ -6,9 +6,11 @@ A rule gets its part as `params`, so changing a key re-runs only the rules that 
 from collections.abc import Callable
 from typing import Any
 
+from nashfair.errors import InputError
+from nashfair.policies.limits import Limits
 from nashfair.policies.methods import BASELINES
 from support.configuration import Config, merged
-from support.sweeps import nwp_grid, overridden
+from support.sweeps import each_limit_dropped, frontier, nwp_grid, overridden
 
 
 def study_config(config: Config, name: str) -> Config:
@@ -19,9 +21,22 @@ def study_config(config: Config, name: str) -> Config:
     if "lending" in study["utilities"]:
         inherited["utilities"] = {"lending": pick(simulation["lending"], "gain", "harm")}
     study = merged(merged(inherited, config["study_defaults"]), study)
+    _check_limits(study, name)
     if "apply_to" in study and study["method"] not in (*BASELINES, *study["methods"]):
         study["methods"] = [*study["methods"], study["method"]]  # what decides is also judged
     return study
+
+
+def _check_limits(study: Config, name: str) -> None:
+    try:
+        limits = Limits(**study.get("limits", {}))
+    except InputError as error:
+        raise InputError(f"`studies.{name}.limits`: {error}") from None
+    if limits.amount_per_case is not None and "lending" not in study["utilities"]:
+        raise InputError(
+            f"`studies.{name}.limits.amount_per_case` needs each case's amount. Give the study "
+            "`utilities.lending`, or limit `grant_rate` instead."
+        )
 
 
 def pick(section: Config, *keys: str) -> Config:
@@ -46,7 +61,8 @@ def _classifier(config: Config) -> Config:
 
 _FILE = ("table", "encoding", "decimal", "sheet", "missing")
 _COLUMNS = ("where", "outcome", "groups", "features", "categorical", "score")
-_FITTING = ("nwp", "epochs", "balance", "pleiss")
+_FITTING = ("nwp", "epochs", "balance", "pleiss", "optimal", "limits", "small_group")
+_POINT = ("name", "method", *_FITTING)
 _SCENARIO = ("epochs", "feedback", "outcome_noise", "requests", "lend_fraction", "standing_unit")
 _SIMULATE = _keys("seed", "nwp", simulation=(*_SCENARIO, "lending"))
 
@@ -67,10 +83,10 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "try_methods": _keys("seed", "methods", *_FITTING),
     "score_all_rows": _classifier,
     "decide_new_cases": _keys("seed", "method", "apply_to_sheet", *_FITTING),
-    "summarise_study": _keys("seed", "test_share", "small_group", "resamples"),
-    "sweep_frontier": lambda c: (
-        pick(c, "seed", "test_share", "small_group")
-        | _points(c, nwp_grid(**c["frontier"]), *_FITTING)
+    "summarise_study": _keys("seed", "resamples"),
+    "sweep_frontier": lambda c: pick(c, "seed") | _points(c, frontier(c), *_POINT),
+    "price_limits": lambda c: (
+        pick(c, "seed", "resamples") | _points(c, each_limit_dropped(c), *_POINT)
     ),
     "simulate_study": _keys("seed", "simulation"),
     "write_report": dict,

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from nashfair.policies.settings import Search, Settings
+from nashfair.policies.limits import Limits
+from nashfair.policies.settings import Objective, Search, Settings
 from nashfair.progress import reported
 from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.sweeping import Point
 from nashfair.tables.files import load
 from nashfair.welfare.settings import NashSettings
 from support.job import Job
@@ -25,4 +27,11 @@ def method_settings(study: Mapping[str, Any]) -> Settings:
         study["epochs"],
         Search(**study.get("balance", {})),
         study["pleiss"]["cost"],
+        Objective(**study["optimal"]),
+        Limits(**study.get("limits", {})),
+        study["small_group"],
     )
+
+
+def point(found: Mapping[str, Any]) -> Point:
+    return Point(found["method"], method_settings(found))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from nashfair.policies.limits import ALL_LIMITS, GROUP_LIMITS, MOST_PROFIT, Limits
 from nashfair.welfare.settings import NashSettings
 from support.configuration import Config, merged
 
@@ -21,3 +22,32 @@ def nwp_grid(institution_weights: Sequence[float], strengths: Sequence[float]) -
         for strength in strengths
         for weight in institution_weights
     ]
+
+
+def frontier(study: Config) -> list[Config]:
+    """NWP's grid, then the best rule from all weight on people to all on the institution.
+
+    `profit_share` would cut that curve short, so it is left out.
+    """
+    grid = study["frontier"]
+    sweep = [{"name": "nwp", "method": "nwp", **point} for point in nwp_grid(**grid)]
+    dropped: dict[str, tuple[str, ...]] = {"limits": ("profit_share",)}
+    if Limits(**study.get("limits", {})).any_of(GROUP_LIMITS):
+        dropped["capacities"] = ("profit_share", *GROUP_LIMITS)
+    return sweep + [
+        _best(name, *keys) | {"optimal": {"institution_weight": weight}}
+        for name, keys in dropped.items()
+        for weight in sorted({0, *grid["institution_weights"]})
+    ]
+
+
+def each_limit_dropped(study: Config) -> list[Config]:
+    keys = Limits(**study.get("limits", {})).given
+    sweep = [_best(ALL_LIMITS), *(_best(key, key) for key in keys)]
+    if "profit_share" in keys:
+        sweep.append(_best(MOST_PROFIT, "profit_share") | {"optimal": {"institution_weight": 1}})
+    return sweep
+
+
+def _best(name: str, *dropped: str) -> Config:
+    return {"name": name, "method": "nwp_optimal", "limits": dict.fromkeys(dropped)}

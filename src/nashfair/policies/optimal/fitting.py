@@ -11,7 +11,7 @@ from nashfair.errors import InputError, listing
 from nashfair.policies.baseline import BaselineRule
 from nashfair.policies.batch import Training
 from nashfair.policies.capacity import held
-from nashfair.policies.limits import ERROR_LIMITS, GROUP_LIMITS, Limits
+from nashfair.policies.limits import ERROR_LIMITS, GROUP_LIMITS, ConflictError, Limits
 from nashfair.policies.optimal.recalibration import Recalibration, recalibrate
 from nashfair.policies.optimal.rule import OptimalRule
 from nashfair.policies.optimal.solver import Pool, Solution, solve
@@ -36,7 +36,15 @@ def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
         first = problem.solve(_PROFIT, limits)
         least = first.value - (1 - limits.profit_share) * abs(first.value)
         found = problem.solve(settings.objective, limits, least, first)
-        found.prices["profit_share"] *= abs(first.value)
+        # Loosening another limit raises the most profit, and with it the share to be kept.
+        price, kept = (
+            found.prices["profit_share"],
+            1 - (1 - limits.profit_share) * np.sign(first.value),
+        )
+        found.prices.update(
+            {k: found.prices[k] - price * kept * p for k, p in first.prices.items()}
+        )
+        found.prices["profit_share"] = price * abs(first.value)
 
     width = max(map(len, found.mixes))
     shares, columns = np.zeros((len(found.mixes), width)), np.zeros((len(found.mixes), width, 5))
@@ -57,7 +65,7 @@ def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
         problem.unbound,
         found.value,
         found.bound,
-        {key: found.prices.get(key, 0.0) for key in limits.given},
+        {key: float(found.prices.get(key, 0)) for key in limits.given},
     )
 
 
@@ -120,7 +128,7 @@ class _Problem:
             if not self._attempt(_PROFIT, limits.without(key)).feasible:
                 limits = limits.without(key)
         asked = [f"`{key}: {str(getattr(limits, key)).lower()}`" for key in limits.given]
-        raise InputError(
+        raise ConflictError(
             f"No rule can meet the limits {listing(asked, most=7)} together. "
             "Loosen or drop one of them."
         )

@@ -14,7 +14,7 @@ from nashfair.tables.text import fold as folded
 #: Added to the input's columns. A column that does not apply to the method is blank.
 ADDED = (
     "decision method reason baseline overruled probability epsilon weight nwp_11 nwp_10 nwp_01 "
-    "nwp_00 u_decision break_even phi grant_chance"
+    "nwp_00 u_decision break_even phi grant_chance required_probability"
 ).split()
 
 
@@ -39,13 +39,13 @@ def decide_new_cases(
     seen = whole.reader.inputs(table)
     notes = [
         f"{counted(len(table), 'case')} decided: {added['decision'].sum():,} granted, and "
-        f"{added['overruled'].sum():,} decided against the classifier.",
+        f"{added['overruled'].sum():,} decided against the baseline.",
         *table.notes,
         *imputation_notes(seen),
         *_unseen_categories(seen, whole.cases.inputs),
     ]
     taken = {folded(cell) for cell in table.cells.columns}
-    added = added.reindex(columns=[*ADDED, *added.columns.difference(ADDED)])
+    added = added.reindex(columns=[*ADDED, *added.columns.difference(ADDED, sort=False)])
     added = added.rename(columns=lambda column: _free(column, taken))
     return Decided(pd.concat([table.cells.reset_index(drop=True), added], axis="columns"), notes)
 

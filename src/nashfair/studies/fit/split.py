@@ -7,6 +7,7 @@ from nashfair.arrays import Floats
 from nashfair.policies.batch import Batch, Training
 from nashfair.policies.methods import fit_rule
 from nashfair.policies.policy import Policy
+from nashfair.policies.rule import Rule
 from nashfair.policies.settings import Settings
 from nashfair.randomness import Stream
 from nashfair.studies.fit.scoring import Scored
@@ -66,9 +67,12 @@ class Split:
         groups = dict(zip(cases.groups.keys, cases.groups.names, strict=True))
         return TableReader(cases.source, cases.columns, numeric, groups, self.utilities)
 
-    def policy(self, name: str, settings: Settings) -> Policy[Table]:
+    def rule(self, name: str, settings: Settings) -> Rule:
         """Raises InputError, with the reason, if the method cannot be fitted on these rows."""
-        rules = (fit_rule(each, self.training, settings) for each in (name, self.cases.baseline))
+        return fit_rule(name, self.training, settings)
+
+    def policy(self, name: str, settings: Settings) -> Policy[Table]:
+        rules = (self.rule(each, settings) for each in (name, self.cases.baseline))
         return Policy(name, self.reader, self.scorer, *rules)
 
     @cached_property

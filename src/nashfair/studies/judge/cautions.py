@@ -43,7 +43,8 @@ def _outcomes(split: Split) -> Iterator[str]:
             "Error rates can't be measured: next to no outcome is known for cases that your rule "
             "refuses. On the other rows every group has a false positive rate of 1 and a false "
             "negative rate of 0, which looks perfectly fair and says nothing. NWP runs without its "
-            "fairness step, and what is said of refused cases rests on the score alone."
+            "fairness step, the best rules take your score's probabilities as given, "
+            "and what is said of refused cases rests on the score alone."
             + " If your rule does refuse some, give its `cutoff`."
             * (scale is not None and scale.cutoff is None)
         )

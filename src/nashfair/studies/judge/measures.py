@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.policies.batch import Batch
 from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.parity import impact_ratios
 from nashfair.studies.read.labels import EVERYONE
+from nashfair.welfare.aversion import institution_gains
 from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Gains
 
@@ -22,10 +24,9 @@ _TOTALS = {"lent_per_case": "amount_lent", "profit_per_case": "profit"}
 def worth(batch: Batch) -> dict[str, Gains]:
     """What a grant adds to each of the metrics that are no rates, by its outcome."""
     stakes = batch.stakes
-    # K puts a bank's gain on one loan on the scale of one borrower's income.
     found = {
         "subject_welfare": stakes.subject_gains,
-        "institution_welfare": Gains(*(stakes.shared_by * g for g in stakes.institution_gains)),
+        "institution_welfare": institution_gains(stakes),
     }
     if loans := loans_of(stakes):
         found["lent_per_case"] = Gains(loans.amount, loans.amount)
@@ -38,9 +39,10 @@ def worth(batch: Batch) -> dict[str, Gains]:
 class Ledger:
     """What granting each test row would add to each sum."""
 
-    def __init__(self, split: Split) -> None:
+    def __init__(self, split: Split, baseline: Bools) -> None:
+        self._split = split
         batch, good = split.testing, split.cases.good[split.test]
-        bad, refused = split.cases.labelled[split.test] & ~good, batch.epsilon < 0
+        bad, refused = split.cases.labelled[split.test] & ~good, ~baseline
         self._fixed = {"n": np.ones(len(batch)), "good": good, "bad": bad, "baseline": ~refused}
         self._if_granted: dict[str, NDArray[Any]] = {
             "granted": np.ones(len(batch)),
@@ -66,6 +68,27 @@ class Ledger:
             for name, values in self._if_granted.items()
         }
 
+    def by_group(self, method: str, granted: Bools, least: float) -> pd.DataFrame:
+        """A row for everyone and then one for each group. A group is judged from `least` rows."""
+        split, names = self._split, self._split.cases.groups.names
+        sums = self.sums(granted, split.testing.group, len(names))
+        sums = {name: np.r_[values.sum(), values] for name, values in sums.items()}
+        found = {
+            k: divide(*parts) for k, parts in fractions(sums, selective=split.selective).items()
+        }
+        columns: dict[str, Any] = {
+            "split": split.number,
+            "method": method,
+            "group": [EVERYONE, *names],
+            "n": sums["n"].astype(int),
+            **found,
+            **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
+            "n_good": sums["good"].astype(int),
+            "n_bad": sums["bad"].astype(int),
+            "impact_ratio": impact_ratios(found["selection_rate"][1:], sums["n"][1:] >= least),
+        }
+        return pd.DataFrame(columns)
+
 
 def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple[Floats, Floats]]:
     """Each metric's top and bottom. Realised ones are over the rows that have an outcome."""
@@ -88,21 +111,3 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
         elif name in sums:
             found[name] = (sums[name], n)
     return found | {name: (n * np.nan, n) for name in ERROR_METRICS if selective}
-
-
-def by_group(split: Split, ledger: Ledger, method: object, granted: Bools) -> pd.DataFrame:
-    """A row for everyone and then one for each group."""
-    sums = ledger.sums(granted, split.testing.group, len(split.cases.groups.names))
-    sums = {name: np.r_[values.sum(), values] for name, values in sums.items()}
-    found = fractions(sums, selective=split.selective)
-    columns: dict[str, Any] = {
-        "split": split.number,
-        "method": method,
-        "group": [EVERYONE, *split.cases.groups.names],
-        "n": sums["n"].astype(int),
-        **{name: divide(*parts) for name, parts in found.items()},
-        **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
-        "n_good": sums["good"].astype(int),
-        "n_bad": sums["bad"].astype(int),
-    }
-    return pd.DataFrame(columns)

@@ -20,6 +20,7 @@ from nashfair.randomness import Stream
 from nashfair.studies.fit.drawing import shuffled_rank
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.measures import Ledger, fractions, worth
+from nashfair.studies.judge.parity import Draws, gap_draws, impact_draws
 from nashfair.studies.read.cases import Cases
 from nashfair.studies.read.labels import EVERYONE
 from nashfair.welfare.stakes import Gains
@@ -28,6 +29,16 @@ from nashfair.welfare.stakes import Gains
 _MOST_BUCKETS = 5_000
 #: The most buckets of all groups together, which bounds memory if there are hundreds of groups.
 _ALL_BUCKETS = 100_000
+#: What one case can add to a rate, if not 0 or 1. The last two are changes already.
+_SPANS = {"combined_error": (0, 2), "newly_granted": (0, 0), "newly_refused": (0, 0)}
+#: The rates that are compared between groups, and the metric that each comparison gives.
+_COMPARED = {
+    "selection_rate": ("impact_ratio", impact_draws),
+    "fpr": ("fpr_gap", gap_draws),
+    "fnr": ("fnr_gap", gap_draws),
+}
+
+LEVEL, CHANGE = ["estimate", "ci_low", "ci_high"], ["change", "change_low", "change_high"]
 
 
 class _Extra(NamedTuple):
@@ -56,8 +67,12 @@ def bootstrap(
     decided: Iterable[tuple[Split, Mapping[str, Bools]]],
     resamples: int,
     seed: int,
+    least: float = 0,
 ) -> pd.DataFrame:
-    """`decided` has each split's decisions on its test rows by method, the baseline first."""
+    """`decided` has each split's decisions on its test rows by method, the baseline first.
+
+    A group's rate is compared with the others' if it rests on `least` test rows a split.
+    """
     rng, group = Stream.BOOTSTRAP.generator(seed), cases.groups.codes
     most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(cases.groups.names))
     edges = np.r_[0, np.minimum(np.bincount(group), most).cumsum()]
@@ -65,8 +80,9 @@ def bootstrap(
 
     totals, selective, tests = np.zeros(()), False, np.zeros(len(cases), dtype=np.int32)
     won: dict[str, Ints] = {}
+    splits = 0
     for split, granted in decided:
-        ledger, baseline = Ledger(split), next(iter(granted.values()))
+        ledger, splits = Ledger(split, baseline := next(iter(granted.values()))), splits + 1
         sums = [ledger.sums(each, bucket[split.test], edges[-1]) for each in granted.values()]
         totals = totals + np.array([list(method.values()) for method in sums])
         selective |= split.selective
@@ -75,15 +91,18 @@ def bootstrap(
             won.setdefault(name, np.zeros_like(tests))[split.test] += each.view(np.int8) - baseline
     gains = worth(split.batch)
 
+    rates: list[Floats] = []
+    counts: list[Floats] = []
+
     def table(name: str, drawn: Floats, rows: Ints) -> pd.DataFrame:
-        by_name = dict(zip(sums[0], drawn.swapaxes(0, 1), strict=True))
-        found = fractions(by_name, selective=selective)
-        keys = pd.MultiIndex.from_product([list(won), [name], list(found)])
-        level = _Extra.among(tests, rows, gains)
-        changes = [_Extra.among(times, rows, gains) for times in won.values()]
-        weight = np.r_[0, rng.standard_exponential(resamples)]
-        columns = _intervals(found, level, changes, weight)
-        return keys.to_frame(index=False, name=["method", "group", "metric"]).assign(**columns)
+        found = fractions(
+            dict(zip(sums[0], drawn.swapaxes(0, 1), strict=True)), selective=selective
+        )
+        extras = [_Extra.among(times, rows, gains) for times in (tests, *won.values())]
+        level, change = _draws(found, extras, np.r_[0, rng.standard_exponential(resamples)])
+        rates.append(np.array(level)[:, :, [list(found).index(rate) for rate in _COMPARED]])
+        counts.append(np.array([found[rate][1][0, 0] for rate in _COMPARED]))
+        return _table({"method": list(won), "group": [name], "metric": list(found)}, level, change)
 
     tables, everyone = [], np.zeros(())
     for code, name in enumerate(cases.groups.names):
@@ -94,35 +113,41 @@ def bootstrap(
         drawn = own @ weights.T
         tables.append(table(name, drawn, np.flatnonzero(group == code)))
         everyone = everyone + drawn
+
+    by_rate, judged = np.transpose(rates, (3, 1, 0, 2, 4)), np.transpose(counts) >= least * splits
+    for (metric, compare), rate, among in zip(_COMPARED.values(), by_rate, judged, strict=True):
+        level = compare(Draws(*rate), among)
+        names = [EVERYONE, *cases.groups.names][: len(level.value)]
+        keys = {"group": names, "method": list(won), "metric": [metric]}
+        tables.append(_table(keys, level, Draws(*[level.value - level.value[:, :1]] * 3)))
     return pd.concat([table(EVERYONE, everyone, np.arange(len(cases))), *tables], ignore_index=True)
 
 
-def _intervals(
-    found: Mapping[str, tuple[Floats, Floats]], level: _Extra, changes: list[_Extra], weight: Floats
-) -> dict[str, Floats]:
-    """`found` has each metric by method and resample, and `weight` is the one more case's."""
-    top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
-    value, rates = divide(top, bottom), {"combined_error": (0, 2)}
-    rates |= {"newly_granted": (0, 0), "newly_refused": (0, 0)}
-    level_ends = [[level.ends.get(name, rates.get(name, (0, 1))) for name in found]]
-    change_ends = [[extra.ends.get(name, (-1, 1)) for name in found] for extra in changes]
-    change_times = np.array([extra.times for extra in changes])[:, None, None]
+def _draws(
+    found: Mapping[str, tuple[Floats, Floats]], extras: list[_Extra], weight: Floats
+) -> tuple[Draws, Draws]:
+    """Each metric's level and its change, by method, metric and resample.
 
-    columns = {}
-    for names, values, ends, added in (
-        (("estimate", "ci_low", "ci_high"), value, level_ends, level.times * weight),
-        (
-            ("change", "change_low", "change_high"),
-            value - value[:1],
-            change_ends,
-            change_times * weight,
-        ),
-    ):
+    `extras` has the one more case of the levels, then that of each method's change.
+    """
+    top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
+
+    def widened(values: Floats, cases: list[_Extra], usual: Mapping[str, tuple[int, int]]) -> Draws:
+        ends = np.array([[case.ends.get(name, usual[name]) for name in found] for case in cases])
+        added = np.array([case.times for case in cases])[:, None, None] * weight
         share = divide(added, bottom + added)
-        columns[names[0]] = values[..., 0].ravel()
-        for name, end, quantile in zip(
-            names[1:], np.moveaxis(np.array(ends), -1, 0), (0.025, 0.975), strict=True
-        ):
-            mixed = values + share * (end[..., None] - values)
-            columns[name] = np.quantile(mixed[..., 1:], quantile, axis=-1).ravel()
-    return columns
+        return Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
+
+    value, spans = divide(top, bottom), dict.fromkeys(found, (0, 1)) | _SPANS
+    change = widened(value - value[:1], extras[1:], dict.fromkeys(found, (-1, 1)))
+    return widened(value, extras[:1], spans), change
+
+
+def _table(keys: dict[str, list[str]], level: Draws, change: Draws) -> pd.DataFrame:
+    """The draws' first axes are those of `keys`."""
+    table = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
+    for (middle, low, high), draws in zip((LEVEL, CHANGE), (level, change), strict=True):
+        table[middle] = draws.value[..., 0].ravel()
+        table[low] = np.quantile(draws.low[..., 1:], 0.025, axis=-1).ravel()
+        table[high] = np.quantile(draws.high[..., 1:], 0.975, axis=-1).ravel()
+    return table

@@ -89,7 +89,7 @@ def _population(split: Split, loans: LoanStakes, runs: StudyRuns, seed: int) -> 
 
 def _lender(name: str, trial: Trial) -> Lender:
     rule, nash = trial.rules[name], trial.settings.nash
-    if METHODS[name].reweights:
+    if METHODS[name].reweights and not trial.settings.limits.capacities.given:
         return NashLender(replace(nash, group_blind=not rule.uses_group))
     return RuleLender(nash, rule)
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.cautions import cautions, uses_of_groups
-from nashfair.studies.judge.overview import overview
+from nashfair.studies.judge.overview import overview, too_few
+from nashfair.studies.judge.parity import levelling
 from nashfair.studies.judge.resampling import bootstrap
 from nashfair.studies.judge.trials import Trial, metrics_table
 
@@ -16,17 +17,23 @@ from nashfair.studies.judge.trials import Trial, metrics_table
 @dataclass(frozen=True, eq=False)
 class Summary:
     baseline: str
-    #: Rows by group, and the groups too small to judge.
+    #: Rows by group and, for each rate, the groups too small for it to be judged.
     sizes: dict[str, int]
-    small: Sequence[str]
+    too_few: dict[str, list[str]]
     intervals: pd.DataFrame
     at_equal_rates: pd.DataFrame
     overview: pd.DataFrame
+    #: A sentence for each method that nears parity in a way that helps no one.
+    levelling: dict[str, str]
     #: Whether any outcome is missing, so that expected values must stand in for realised ones.
     incomplete: bool
     notes: Sequence[str]
     cautions: Sequence[str]
     uses_of_groups: Sequence[str]
+
+    @property
+    def small(self) -> list[str]:
+        return [name for name in self.sizes if any(name in few for few in self.too_few.values())]
 
     def metric(self, name: str) -> str:
         """The form of a welfare or profit metric that covers every case."""
@@ -36,7 +43,6 @@ class Summary:
 def summarise(
     splits: Callable[[], Iterable[Split]],
     trials: Sequence[Trial],
-    small: Sequence[str],
     resamples: int,
     seed: int,
 ) -> Summary:
@@ -44,23 +50,27 @@ def summarise(
     first = next(iter(splits()))
     cases, warned, uses = first.cases, cautions(first, trials), uses_of_groups(first)
     del first
+    least = trials[0].settings.small_group
     # Changes are paired, so a method counts only if every split could fit it.
     fitted = [name for name in trials[0].rules if all(name in t.rules for t in trials)]
     own, equal = (
-        bootstrap(cases, zip(splits(), decisions, strict=True), resamples, seed)
+        bootstrap(cases, zip(splits(), decisions, strict=True), resamples, seed, least)
         for decisions in (
             [{name: t.granted[name] for name in fitted} for t in trials],
             [{name: t.granted_at_equal_rate[name] for name in fitted} for t in trials],
         )
     )
     metrics = metrics_table(trials)
+    small, means = too_few(metrics, least), overview(metrics[metrics["method"].isin(fitted)], least)
+    gaps = dict(zip(means["method"], means["gap"], strict=True))
     return Summary(
         baseline=cases.baseline,
         sizes=dict(zip(cases.groups.names, np.bincount(cases.groups.codes).tolist(), strict=True)),
-        small=small,
+        too_few=small,
         intervals=own,
         at_equal_rates=equal,
-        overview=overview(metrics[metrics["method"].isin(fitted)], small),
+        overview=means,
+        levelling=dict(levelling(own, gaps, small["selection_rate"])),
         incomplete=not cases.labelled.all(),
         notes=cases.notes,
         cautions=warned,

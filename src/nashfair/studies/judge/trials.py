@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools
+from nashfair.arrays import Bools, divide
 from nashfair.errors import InputError
+from nashfair.policies.limits import ConflictError
 from nashfair.policies.methods import method
 from nashfair.policies.rule import Rule
 from nashfair.policies.settings import Settings
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.measures import Ledger, by_group
+from nashfair.studies.judge.measures import Ledger
 
 #: Values of ε closer than this tell no cases apart.
 _SAME_MARGIN = 1e-3
@@ -31,22 +32,29 @@ class Trial:
 
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
-    trial, ledger, training = Trial(settings), Ledger(split), split.training
+    trial, training, testing = Trial(settings), split.training, split.testing
     baseline, lot = split.cases.baseline, split.lots(seed)
-    each, grants = np.ones(len(training.applicants)), (training.applicants.epsilon >= 0).sum()
     for name in (baseline, *names):
         label = method(name).look.label
         try:
-            rule = trial.rules[name] = split.policy(name, settings).rule
+            trial.rules[name] = split.rule(name, settings)
+        except ConflictError:
+            raise
         except InputError as error:
             trial.setbacks[name] = f"{label} can't be fitted. {error}"
-            continue
+
+    ledger = Ledger(split, trial.rules[baseline].decide(testing, lot))
+    each, grants = training.weights, trial.rules[baseline].chance(training.applicants).sum()
+    for name, rule in trial.rules.items():
         if shortfall := rule.shortfall(training.groups):
             trial.setbacks[name] = shortfall
-        granted = trial.granted[name] = rule.decide(split.testing, lot)
-        level = rule if name == baseline else rule.moved(training, each, grants)
-        trial.granted_at_equal_rate[name] = level.decide(split.testing, lot)
-        trial.metrics.append(by_group(split, ledger, name, granted))
+        granted = trial.granted[name] = rule.decide(testing, lot)
+        equal = abs(rule.chance(training.applicants).sum() - grants) < 0.5
+        level = granted if equal else rule.moved(training, each, grants).decide(testing, lot)
+        trial.granted_at_equal_rate[name] = level
+        table = ledger.by_group(name, granted, settings.small_group)
+        drawn = np.bincount(testing.group, rule.chance(testing) % 1 > 0, len(training.groups))
+        trial.metrics.append(table.assign(lot_share=divide(np.r_[drawn.sum(), drawn], table["n"])))
     if split.cases.columns.score is None:
         epsilon = split.testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:
