@@ -9,6 +9,7 @@ data_timeout: 30
 publisher_urls:
   adult: https://archive.ics.uci.edu/static/public/2/adult.zip
   compas: https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv
+  fico: https://raw.githubusercontent.com/fairmlbook/fairmlbook.github.io/a76b9802cd20d599ce0669ab60e4cd8ae14ddc79/code/creditscore/data/
 
 shards: {replicates: 1000, splits: 50}
 

@@ -1,10 +1,12 @@
 # Raw files, and the two plain tables made from them.
 
+from nashfair.tables.checksums import CHECKSUMS
+
 # Snakemake deletes outputs, whoever put them there. So a raw file that is there is no output.
-ABSENT = [file for file in RAW_FILES if not os.path.lexists(f"data/{file}")]
+ABSENT = [file for file in CHECKSUMS if not os.path.lexists(f"data/{file}")]
 
 # Its path stays a target, as the name of a rule with nothing to do.
-for file in sorted(set(RAW_FILES) - set(ABSENT)):
+for file in sorted(set(CHECKSUMS) - set(ABSENT)):
 
     rule:
         name:

@@ -114,6 +114,7 @@ properties:
     properties:
       adult: {type: string, description: "The address of UCI's zip archive."}
       compas: {type: string, description: "The address of ProPublica's file."}
+      fico: {type: string, description: "The address of the folder that holds the three TransRisk tables."}
   shards:
     <<: *section
     properties:

@@ -7,14 +7,21 @@ from support.job import Job, run
 
 
 def main(job: Job) -> None:
-    config, target = job.config, Path(job.output[0])
+    config = job.config
     sources = Sources(
         mirror=config.get("data_mirror"),
         order=config["data_sources"],
-        url=config["publisher_urls"]["adult" if target.stem == "adult" else "compas"],
+        url=_address(Path(job.wildcards.file), config["publisher_urls"]),
         timeout=config["data_timeout"],
     )
-    fetch(target, sources)
+    fetch(Path(job.output[0]), sources)
+
+
+def _address(file: Path, urls: dict[str, str]) -> str:
+    """A data set that has a folder here has one at its publisher's too."""
+    if folder := file.parent.name:
+        return f"{urls[folder].rstrip('/')}/{file.name}"
+    return urls["adult" if file.stem == "adult" else "compas"]
 
 
 if __name__ == "__main__":

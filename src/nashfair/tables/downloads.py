@@ -1,4 +1,4 @@
-"""Fetching the raw Adult and COMPAS files, each verified by its SHA-256."""
+"""Fetching the raw files, each verified by its SHA-256."""
 
 import logging
 import shutil
@@ -36,8 +36,8 @@ class Sources:
 
 
 def fetch(target: Path, sources: Sources) -> str:
-    """Put the raw file of that name at `target`, and return the source that served it."""
-    name = target.name
+    """Fetch the raw file whose name ends the path `target`. Return the source that served it."""
+    (name,) = filter(target.match, CHECKSUMS)
     getters = {
         "mirror": partial(_from_mirror, sources.mirror or ""),
         "publisher": partial(_from_publisher, sources.url, sources.timeout),
@@ -59,8 +59,8 @@ def fetch(target: Path, sources: Sources) -> str:
         return source
     raise InputError(
         f"Could not get {name}. Tried:{''.join(failures) or ' nothing, as no source is set.'}\n"
-        f"Get it from {sources.url} and put it at {target.resolve()}, or in a folder that "
-        f"data_mirror names. Its SHA-256 must be {CHECKSUMS[name]}."
+        f"Get it from {sources.url} and put it at {target.resolve()}, or as {name} in a folder "
+        f"that data_mirror names. Its SHA-256 must be {CHECKSUMS[name]}."
     )
 
 
@@ -91,6 +91,6 @@ def _from_package(timeout: float, name: str, scratch: Path) -> Path:
 def _member(archive: Path, name: str, scratch: Path) -> Path:
     with zipfile.ZipFile(archive) as opened:
         for member in opened.namelist():
-            if PurePosixPath(member).name == name:
+            if PurePosixPath(member).match(name):
                 return Path(opened.extract(member, scratch / "unzipped"))
     raise FileNotFoundError(f"the archive holds no {name}")
