@@ -1,0 +1,19 @@
+"""Write what each lending policy does to the FICO groups, and the numbers that its figure draws."""
+
+import pandas as pd
+
+from nashfair.evidence import fico
+from nashfair.tables import datasets
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    rows = fico.applicants(datasets.fico(**job.input))
+    policies = fico.policy_outcomes(rows)
+    write_csv(policies, job.output.policies)
+    write_csv(pd.concat([policies, fico.cutoff_outcomes(rows)]), job.output.curves)
+
+
+if __name__ == "__main__":
+    run(main)
