@@ -23,7 +23,10 @@ def draw(table: pd.DataFrame, summary: Summary) -> Figure:
     figure = Figure(figsize=(style.WIDTH, 4.4))
     axes = figure.subplots()
     for name, look in _SWEEPS.items():
-        if len(rows := table[table["sweep"] == name]):
+        on_line = (table["sweep"] == name) | (
+            (table["method"] == summary.baseline) & (name == "cutoff")
+        )
+        if len(rows := table[on_line].sort_values(["institution_weight", "selection_rate"])):
             axes.plot(rows[x], rows[y], marker=".", ms=3, **look)
     methods = table[table["sweep"].isna()]
     for place, (_, row) in enumerate(methods.iterrows()):
