@@ -48,6 +48,7 @@ study_defaults:
   epochs: 1
   methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, most_profit]
   method: nwp
+  model: svm
   optimal: {institution_weight: 0.5, aversion: 1}
   small_group: 20
   resamples: 1000

@@ -91,8 +91,9 @@ $defs:
       properties:
         steps: {<<: *count, description: "How often `nwp_balanced` repeats f_fairness; 100 if not set."}
         rate: {<<: *positive, maximum: 100, description: "Its η_f; 2 if not set."}
+    model: {enum: [svm, logistic], description: "What is trained on `features`."}
     method:
-      description: The method that decides the cases of `apply_to`.
+      description: The method that `rule.json` holds, and that decides the cases of `apply_to`.
     optimal:
       <<: *section
       properties:
@@ -173,14 +174,25 @@ properties:
       <<: *section
       required: [table, outcome, groups, utilities]
       oneOf: [{required: [features]}, {required: [score]}]
-      errorMessage: Give either `features`, to train the SVM, or your own `score`, but not both
+      errorMessage: Give either `features`, to train a model, or your own `score`, but not both
       properties:
         <<: *study_options
         table: {<<: *file, description: "A CSV, TSV, xlsx or Parquet file, relative to the folder that you run in."}
         encoding: {type: string, description: "The encoding of text files, if not UTF-8: `cp1252`, say."}
         decimal: {enum: [".", ","], description: "The decimal mark. Needed only if the file leaves it in doubt."}
         sheet: {type: string, description: "The worksheet. Needed only if several have the study's columns."}
-        missing: {<<: *labels, description: "Further ways in which the file writes no value, such as `unknown` or `-999`."}
+        test: {<<: *file, description: "A later period's file to judge on, in place of random splits."}
+        test_sheet: {type: string, description: "Its worksheet, if several have the columns."}
+        id: {type: string, description: "The column that identifies a case. A lot follows it, and errors quote it."}
+        columns:
+          type: object
+          additionalProperties: *expression
+          description: Derived columns, of numbers or of text. Each can be used wherever a column can.
+        missing:
+          <<: *labels
+          type: [string, number, boolean, array, object]
+          additionalProperties: *labels
+          description: "Further ways in which the file writes no value: `[unknown, -999]` for all columns, or `{bureau: [0]}` by column."
         where: {type: string, description: "A condition that rows must meet."}
         outcome:
           <<: *section
@@ -190,7 +202,7 @@ properties:
             good: {<<: *labels, description: "The label, or labels, of the good outcome."}
             bad: {<<: *labels, description: "Those of the bad outcome. Needed only if there are several."}
         groups: {<<: *names, description: "The group column. Several mean their intersections."}
-        features: {<<: *names, description: "Columns to train the SVM on."}
+        features: {<<: *names, description: "Columns to train the model on."}
         categorical: {<<: *names, description: "Those features whose numbers are codes."}
         score:
           <<: *section
@@ -213,7 +225,10 @@ properties:
               properties:
                 amount: {<<: *expression, description: "The loan, as a column or an expression."}
                 income: {<<: *expression, description: "The borrower's income, in the same unit."}
-                <<: *rates
+                interest: {<<: *expression, description: "The bank's gain on a repaid loan, as a share of it: 0.08 for 8%, or an expression."}
+                loss: {<<: *expression, description: "The bank's loss on a default, as a share of the loan."}
+                gain: {<<: *expression, description: "The borrower's gain from a repaid loan, as a share of it. If not set, the simulation's."}
+                harm: {<<: *expression, description: "The borrower's loss on a default, as a share of the loan. If not set, the simulation's."}
             subject: {<<: *cells, description: "`granted_good`, `granted_bad`, `refused_good` and `refused_bad`, each a positive number or an expression."}
             institution: {<<: *cells, description: "The same four cells for the institution."}
             terms:

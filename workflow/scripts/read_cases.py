@@ -13,10 +13,13 @@ from support.job import Job, run
 def main(job: Job) -> None:
     study = job.params.settings
     outcome, score = study["outcome"], dict(study.get("score", {}))
+    by_column = isinstance(missing := study.get("missing", []), dict)
     source = Source(
         str(job.input.table),
-        missing=listed(study.get("missing", [])),
-        **{key: study[key] for key in ("encoding", "decimal", "sheet") if key in study},
+        missing=() if by_column else listed(missing),
+        missing_by_column={name: listed(missing[name]) for name in missing} if by_column else {},
+        derived=study.get("columns", {}),
+        **{key: study[key] for key in ("encoding", "decimal", "sheet", "id") if key in study},
     )
     columns = Columns(
         Outcome(outcome["column"], listed(outcome["good"]), listed(outcome.get("bad", []))),
@@ -30,7 +33,7 @@ def main(job: Job) -> None:
     save(read_cases(source, columns), job.output[0])
 
 
-def listed(value: Any) -> tuple[object, ...]:
+def listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,)
 
 

@@ -35,7 +35,7 @@ def read_table(source: Source, wanted: Collection[str]) -> Table:
     if suffix in (".xls", ".ods", ".numbers", ".gz", ".zip", ".json"):
         raise InputError(f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}.")
     readers = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}
-    folded = {fold(name) for name in wanted}
+    folded = {fold(name) for name in source.needs(wanted)}
     try:
         table = readers.get(suffix, _delimited)(source, folded)
     except UnicodeError:

@@ -4,9 +4,10 @@ Every complaint names the file, the column and the rows, numbered as an editor s
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,15 @@ from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError, listing, suggestion
 from nashfair.tables import text
 from nashfair.tables.numbers import Numerals
+
+Label = str | float | int | bool
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a column was read, and so how it is read in every later file."""
+
+    kind: Literal["number", "label"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,17 @@ class Source:
     decimal: str | None = None
     sheet: str | None = None
     #: Further ways in which this file writes "no value".
-    missing: tuple[object, ...] = ()
+    missing: tuple[Label, ...] = ()
+    missing_by_column: dict[str, tuple[Label, ...]] = field(default_factory=dict)
+    #: Columns that are worked out from others, and the column that identifies a case.
+    derived: dict[str, str | float] = field(default_factory=dict)
+    id: str | None = None
+    #: By column, as settled on the study's own table.
+    formats: dict[str, Format] = field(default_factory=dict)
+
+    def needs(self, wanted: Collection[str]) -> set[str]:
+        """The words that may name a column of the file that these columns depend on."""
+        return set(wanted)
 
     @property
     def blanks(self) -> frozenset[str]:
@@ -61,6 +81,18 @@ class Table:
     notes: tuple[str, ...] = ()
     #: The folded names of the columns that the study may use.
     wanted: frozenset[str] = frozenset()
+    #: By a column's position, which cells the file stores as numbers. Their text has a decimal point.
+    typed: dict[int, "pd.Series[bool]"] = field(default_factory=dict)
+
+    @property
+    def formats(self) -> dict[str, Format]:
+        """Of the columns that have been read so far."""
+        return self.source.formats
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must check about the columns and labels that have been read so far."""
+        return []
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -59,7 +59,7 @@ def _classifier(config: Config) -> Config:
     return {"svm": svm if svm["kernel"] == "rbf" else {**svm, "gamma": None}}
 
 
-_FILE = ("table", "encoding", "decimal", "sheet", "missing")
+_FILE = ("table", "encoding", "decimal", "sheet", "missing", "columns", "id", "test", "test_sheet")
 _COLUMNS = ("where", "outcome", "groups", "features", "categorical", "score")
 _FITTING = ("nwp", "epochs", "balance", "pleiss", "optimal", "limits", "small_group")
 _POINT = ("name", "method", *_FITTING)
