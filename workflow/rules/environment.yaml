@@ -11,9 +11,9 @@ dependencies:
       - matplotlib==3.11.2
       - msgspec==0.23.0
       - numpy==2.5.5
-      - openpyxl==3.1.5
       - pandas==3.1.2
       - pooch==1.9.0
       - pyarrow==27.0.0
+      - python-calamine==0.11.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
