@@ -1,5 +1,6 @@
 """One look for all figures. Colours are Okabe and Ito's, and each method has its own marker too."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -16,6 +17,8 @@ from nashfair.tables.files import atomic
 
 #: Inches: the text width of a journal page.
 WIDTH = 7.2
+
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
@@ -104,3 +107,5 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
     with atomic(path) as partial:
         figure.savefig(partial, format=kind, metadata=undated)
+        if kind == "svg":  # Matplotlib passes on characters for which a browser refuses the file
+            partial.write_bytes(_NOT_XML.sub("\ufffd", partial.read_bytes().decode()).encode())

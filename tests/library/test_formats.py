@@ -1,0 +1,246 @@
+"""From a file's bytes to its cells, and from a result's cells to bytes."""
+
+import io
+import uuid
+import zipfile
+from decimal import Decimal
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from matplotlib.figure import Figure
+from openpyxl import Workbook
+from pyarrow import parquet
+
+from nashfair.errors import InputError
+from nashfair.figures.style import house_style, save_figure
+from nashfair.tables.reading import read_table
+from nashfair.tables.results import write_csv, write_csv_to
+from nashfair.tables.table import Source
+
+HEADER = ["name", "region", "amount", "status", "note"]
+ROWS = [[f"Case {k}", "North", f"{k}00", "paid", "x"] for k in range(1, 5)]
+TEXT = "".join(",".join(row) + "\n" for row in [HEADER, *ROWS])
+
+
+def read(path, content=None, **options):
+    if content is not None:
+        path.write_bytes(content.encode())
+    return read_table(Source(str(path), **options), ["amount", "status"])
+
+
+def cells(table):
+    return table.cells.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "CSV.GZ", "csv.bz2", "csv.xz", "zip", "tar.gz"])
+def test_a_compressed_file_is_read_unless_it_is_cut_short(tmp_path, suffix):
+    path = tmp_path / f"t.{suffix}"
+    pd.DataFrame(ROWS, columns=HEADER).to_csv(path, index=False)
+    assert cells(read(path)) == ROWS
+    path.write_bytes(path.read_bytes()[:60])
+    with pytest.raises(InputError, match=f"t.{suffix} cannot be read"):
+        read(path)
+
+
+def test_an_archive_of_several_files_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("a.csv", TEXT)
+        archive.writestr("b.csv", TEXT)
+    with pytest.raises(InputError, match=r"t\.zip cannot be unpacked.*b\.csv.*Unpack it"):
+        read(tmp_path / "t.zip")
+
+
+@pytest.mark.parametrize("delimiter", ",\t;")
+@pytest.mark.parametrize("last", [3, 5])
+def test_a_stray_quote_does_not_swallow_rows(tmp_path, delimiter, last):
+    lines = TEXT.replace(",", delimiter).splitlines()
+    lines[1] = lines[1].replace("x", '"wants a TV')
+    lines[last - 1] = lines[last - 1].replace("x", 'screen 55"')
+    with pytest.raises(InputError, match=f"row 2: a quotation mark joins .* to row {last} "):
+        read(tmp_path / "t.csv", "\n".join(lines))
+
+
+def test_a_cell_of_several_lines_is_one_cell(tmp_path):
+    table = read(tmp_path / "t.csv", TEXT.replace("x", '"1 Main St\nLeeds, UK"', 1))
+    assert table.column("note").to_dict() == {2: "1 Main St\nLeeds, UK", 4: "x", 5: "x", 6: "x"}
+
+
+@pytest.mark.parametrize(
+    ("below", "note"),
+    [
+        ("\n\nTotal lent: 1000\nTotal lost: 0\n", "2 lines below the table skipped (rows 8, 9)"),
+        ("\nTotal lent: 1,000\n", "1 line below the table skipped (row 7)"),
+        (",,,,\nSource: our books,,,,\n", "(row 7): 'Source: our books'."),
+        ("(4 rows)\n", "(row 6): '(4 rows)'."),
+    ],
+)
+def test_notes_below_the_table_are_skipped_and_quoted(tmp_path, below, note):
+    table = read(tmp_path / "t.csv", TEXT + below)
+    assert cells(table) == ROWS
+    assert note in table.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Case 5,North",
+        "\n5",
+        "\n5,North",
+        "\nCase 5,North,500,paid",
+        "\nCase 5;North;500;paid;x",
+        "\nSecond half\nCase 5,North,500,paid,x",
+    ],
+)
+def test_a_short_row_that_could_be_a_case_or_has_one_below_it_is_refused(tmp_path, below):
+    with pytest.raises(InputError, match=r"row [67] has \d cells? and the header has 5"):
+        read(tmp_path / "t.csv", TEXT + below)
+
+
+@pytest.mark.parametrize("below", ["Case 5,,,,", "\nCase 5,North,,,"])
+def test_a_last_case_with_few_values_is_kept(tmp_path, below):
+    assert len(read(tmp_path / "t.csv", TEXT + below)) == 5
+
+
+def test_a_header_of_any_width_is_found(tmp_path):
+    header = ",".join(f"feature_number_{k}" for k in range(8000))
+    table = read(tmp_path / "t.csv", f"Title\n{header},status\n{'0,' * 8000}paid\n")
+    assert table.column("status").to_dict() == {3: "paid"}
+
+
+def test_a_long_file_keeps_its_rows_and_their_numbers(tmp_path):
+    table = read(tmp_path / "t.csv", "amount,b\n" + "".join(f"{k},\n" for k in range(2, 60_000)))
+    assert table.column("amount").to_dict() == {k: str(k) for k in range(2, 60_000)}
+
+
+def test_parquet_cells_are_spelt_as_people_write_them(tmp_path):
+    key = uuid.UUID(int=2**127 + 1)
+    columns = {
+        "id": (pa.array([12345678901.0, None]), "12345678901"),
+        "long": (pa.array([2**62 + 1, None]), "4611686018427387905"),
+        "amount": (pa.array([0.1 + 0.2, None]), "0.30000000000000004"),
+        "single": (pa.array([0.1, None], pa.float32()), "0.1"),
+        "money": (pa.array([Decimal("1.125"), None]), "1.125"),
+        "month": (pa.array(pd.array(["2024-03", None], "period[M]")), "2024-03"),
+        "band": (pa.array(pd.arrays.IntervalArray.from_tuples([(0.5, 1), None])), "(0.5, 1.0]"),
+        "key": (pa.array([key.bytes, None], pa.uuid()), str(key)),
+        "bytes": (pa.array([b"a\xff", None]), "a\\xff"),
+        "list": (pa.array([[1, 2], None]), "[1, 2]"),
+        "status": (pa.array(["1.125", None]).dictionary_encode(), "1.125"),
+    }
+    parquet.write_table(pa.table({n: c for n, (c, _) in columns.items()}), tmp_path / "t.parquet")
+    table = read(tmp_path / "t.parquet")
+    assert cells(table) == [[text for _, text in columns.values()], [""] * len(columns)]
+    typed = {k: stored.to_dict() for k, stored in table.typed.items()}
+    assert typed == {k: {1: True, 2: False} for k in range(5)}
+
+
+def workbook(path, replaced=(), **values):
+    """The table from B2 on, with some cells set and some of its XML then replaced."""
+    book, saved = Workbook(), io.BytesIO()
+    for row in [[], *([None, *row] for row in [HEADER, *ROWS])]:
+        book.active.append(row)
+    for address, value in values.items():
+        book.active[address] = value
+    book.active["B3"].number_format = "00000"
+    book.save(saved)
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).decode()
+            for before, after in replaced:
+                xml = xml.replace(before, after)
+            new.writestr(name, xml)
+    return path
+
+
+STRICT = [
+    (f"schemas.openxmlformats.org/{part}/2006/{kind}", f"purl.oclc.org/ooxml/{part}/{kind}")
+    for part, kind in [("spreadsheetml", "main"), ("officeDocument", "relationships")]
+]
+
+
+@pytest.mark.parametrize("dialect", [[], STRICT])
+def test_a_workbook_says_which_cells_are_numbers(tmp_path, dialect):
+    replaced = [*dialect, ("<v>77</v>", "<v>12345678901234567</v>")]
+    values = {"B3": 42, "B4": 77, "D3": 1.125, "D4": 1200, "D5": "1.125", "D6": True}
+    table = read(workbook(tmp_path / "t.xlsx", replaced, **values))
+    assert table.column("name").tolist()[:2] == ["00042", "12345678901234567"]
+    assert table.column("amount").to_dict() == {3: "1.125", 4: "1200", 5: "1.125", 6: "True"}
+    assert list(table.typed) == [0, 2]
+    assert table.typed[2].to_dict() == {3: True, 4: True, 5: False, 6: False}
+
+
+@pytest.mark.parametrize("dialect", [[], STRICT])
+@pytest.mark.parametrize(
+    ("value", "fault"), [("=1+1", "a formula with no saved value"), ("#DIV/0!", "an error")]
+)
+def test_a_cell_with_no_value_is_reported(tmp_path, dialect, value, fault):
+    with pytest.raises(InputError, match=f"column 'amount', row 4: {fault}"):
+        read(workbook(tmp_path / "t.xlsx", dialect, D4=value))
+    unused = read(workbook(tmp_path / "t.xlsx", dialect, F4=value))
+    assert unused.column("note")[4] == value
+    assert unused.notes[-1] == f"Column 'note': 1 cell with {fault} (row 4)."
+
+
+def test_an_error_that_is_listed_as_missing_is_missing(tmp_path):
+    table = read(workbook(tmp_path / "t.xlsx", D4="#DIV/0!"), missing=("#DIV/0!",))
+    np.testing.assert_array_equal(table.numbers("amount"), [100, np.nan, 300, 400])
+
+
+@pytest.mark.parametrize(("kind", "saved"), [("n", "2"), ("str", "")])
+def test_a_formula_is_its_saved_value(tmp_path, kind, saved):
+    cell = '<c r="D4" t="n"><v>77</v>', f'<c r="D4" t="{kind}"><f>A1</f><v>{saved}</v>'
+    assert read(workbook(tmp_path / "t.xlsx", [cell], D4=77)).column("amount")[4] == saved
+
+
+def test_a_file_that_is_no_workbook_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"t\.xlsx cannot be read"):
+        read(tmp_path / "t.xlsx", TEXT)
+
+
+def written(table):
+    write_csv_to(table, stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def test_a_carriage_return_stays_in_its_cell():
+    table = pd.DataFrame({"a\rb": ["one\r=1+1", "\r=1+1"], "n": [1, 2]})
+    assert written(table) == b'"a\rb",n\n"one\r=1+1",1\n"\'\r=1+1",2\n'
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(1), slice(7, 8)])
+@pytest.mark.parametrize("repeats", [0, 4001])
+def test_results_are_written_as_pandas_writes_them(tmp_path, columns, repeats):
+    table = pd.DataFrame(
+        {
+            "float": [1 / 3, np.nan, -0.0, 0.0, -np.inf],
+            "far": [1e-5, 1e12, 123456789012.5, -1e300, 5e-324],
+            "single": np.float32([0.1, 1, 2, 3, np.nan]),
+            "nullable": pd.array([1 / 3, None, 1, 2, 3], "Float64"),
+            "int": [-1, 0, 2**62, 3, 4],
+            "Int": pd.array([-1, None, 2, 3, 4], "Int64"),
+            "bool": [True, False] * 2 + [True],
+            'a, "b"': ["Süd, Nord", None, 'a "b"', "a\nb", ""],
+            "mixed": [1, True, 1 / 3, None, " x "],
+            "category": pd.Categorical(["a", None, "b", "a", "b"]),
+            5: pd.to_datetime(["2024-03-01"] * 4 + [None]),
+        }
+    )
+    table = table.iloc[list(range(5)) * repeats, columns]
+    write_csv(table, tmp_path / "t.csv")
+    expected = table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
+    assert (tmp_path / "t.csv").read_bytes().split(b"\n") == expected.split(b"\n")
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_figure_is_valid_xml_whatever_its_text(tmp_path):
+    forbidden = "".join(map(chr, [*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF]))
+    with house_style():
+        axes = Figure().subplots()
+        axes.bar([f"tick{forbidden}"], [1])
+        axes.set_title("Süd\x1b")
+        save_figure(axes.figure, tmp_path / "f.svg")
+    texts = [text.text for text in ElementTree.parse(tmp_path / "f.svg").iterfind(".//{*}text")]
+    assert {"Süd\ufffd", "tick" + "\ufffd" * len(forbidden)} <= set(texts)
