@@ -17,7 +17,7 @@ sys.path.insert(0, str(WORKFLOW / "scripts"))
 from nashfair.errors import InputError
 from nashfair.policies.limits import Limits
 from nashfair.tables.checksums import sha256
-from support.configuration import resolved
+from support.configuration import refuse_repeated_keys, resolved
 from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
 from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
@@ -25,6 +25,8 @@ from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 # A `module` statement's config takes the place of the defaults and of the command line's.
 given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
 try:
+    for config_file in workflow.overwrite_configfiles:
+        refuse_repeated_keys(config_file)
     config = resolved(config, given)
     PLAN = Plan(config)
 except InputError as error:

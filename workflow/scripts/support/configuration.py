@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 
 from nashfair.errors import InputError, suggestion
 from nashfair.policies.methods import BASELINES, METHODS
-from support.slips import slips
+from support.slips import repeated_keys, slips
 
 Config = dict[str, Any]
 
@@ -34,6 +34,12 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
         if value not in (None, "null"):
             result[str(key)] = value
     return result
+
+
+def refuse_repeated_keys(path: str | Path) -> None:
+    """Check a config file that Snakemake can load, since it takes the last of two equal keys."""
+    text = Path(path).read_text(encoding="utf-8").expandtabs()  # JSON may be indented by tabs
+    _refuse(str(path), list(repeated_keys(yaml.compose(text, yaml.SafeLoader), set())))
 
 
 def resolved(config: Config, given: Config) -> Config:

@@ -1,0 +1,32 @@
+import pytest
+
+from helpers import Project, run
+from nashfair.errors import InputError
+from support.configuration import refuse_repeated_keys
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("studies:\n  s:\n    where: a\n    'where': b\n", r"`studies\.s\.where` .* lines 3 and 4"),
+        ("seed: 1\nruns: 2\nseed: 1\n", "`seed` is given twice, on lines 1 and 3"),
+        ("a: [{b: 1, b: 2}]", r"`a\.b` is given twice"),
+        ('{\n\t"seed": 1,\n\t"seed": 2\n}', "`seed` is given twice, on lines 2 and 3"),
+    ],
+)
+def test_a_repeated_key_is_named(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(InputError, match=rf"c\.yaml:\n  {message}"):
+        refuse_repeated_keys(tmp_path / "c.yaml")
+
+
+@pytest.mark.parametrize("text", ["", "a: &a {x: 1}\nb: &b {<<: *a, x: 2}\nc: {<<: *a, <<: *b}"])
+def test_a_merged_key_may_be_overridden(tmp_path, text):
+    (tmp_path / "c.yaml").write_text(text)
+    refuse_repeated_keys(tmp_path / "c.yaml")
+
+
+def test_a_run_checks_its_config_files(tmp_path):
+    (tmp_path / "c.yaml").write_text("seed: 1\nseed: 2\n")
+    command = [*Project(tmp_path).command("--dry-run"), "c.yaml"]
+    assert "`seed` is given twice" in run(command, tmp_path, succeeds=False)
