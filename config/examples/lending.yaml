@@ -1,4 +1,4 @@
-# A lender's own score, on synthetic data that make_lending.py writes. See docs/your-study.md.
+# The same synthetic loans as loans.yaml, with no limits, where NWP changes almost nothing.
 studies:
   synthetic_loans:
     table: data/synthetic_loans.csv

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nashfair.policies.nash_estimator import NashWelfarePostProcessor
     from nashfair.policies.optimal_estimator import OptimalPostProcessor
     from nashfair.policies.pleiss_estimator import CalibratedEqualizedOdds
+    from nashfair.studies.decide.storing import load_rule
     from nashfair.welfare.utilities import Utilities
 else:
     # Imported on first use, so that a job that needs no scikit-learn does not wait for it.
@@ -20,6 +21,7 @@ else:
         "NashWelfarePostProcessor": "nashfair.policies.nash_estimator",
         "Limits": "nashfair.policies.limits",
         "OptimalPostProcessor": "nashfair.policies.optimal_estimator",
+        "load_rule": "nashfair.studies.decide.storing",
         "Utilities": "nashfair.welfare.utilities",
     }
 
@@ -38,4 +40,5 @@ __all__ = [
     "NashWelfarePostProcessor",
     "OptimalPostProcessor",
     "Utilities",
+    "load_rule",
 ]

@@ -1,5 +1,7 @@
 """Dataclasses as plain data, fit for JSON, and back."""
 
+from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,6 +15,13 @@ def to_data(value: object) -> Any:
     return msgspec.to_builtins(value, enc_hook=lambda array: np.nan_to_num(array).tolist())
 
 
-def from_data(data: Any, kind: type[T]) -> T:
-    """Raises a ValueError that names the first key at fault."""
-    return msgspec.convert(data, kind, dec_hook=lambda _, values: np.array(values, dtype=float))
+def from_data(data: Any, kind: type[T], among: Iterable[type] = ()) -> T:
+    """Where a field can hold any of the dataclasses `among`, their keys tell them apart."""
+    by_keys = {frozenset(field.name for field in fields(each)): each for each in among}
+
+    def decode(_: Any, value: Any) -> Any:
+        if isinstance(value, dict):
+            return from_data(value, by_keys[frozenset(value)], among)
+        return np.array(value, dtype=float)
+
+    return msgspec.convert(data, kind, dec_hook=decode)

@@ -3,10 +3,16 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
+from nashfair.scores.features import Encoding
+from nashfair.scores.regression import Logistic
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import GivenScore, fit_scorer
 from nashfair.scores.svm import Svm
@@ -97,3 +103,28 @@ def test_calibration_does_not_depend_on_the_scores_unit(unit):
         calibrated(Scale("margin"), k * score, GOOD).read(k * score) for k in (1, unit)
     )
     assert scaled.probability == pytest.approx(usual.probability)
+
+
+def test_logistic_regression_agrees_with_scikit_learns_pipeline():
+    features = FEATURES.assign(kind=pd.Categorical(list("xyzz") * 100))
+    encode = make_column_transformer((StandardScaler(), ["a", "b"]), (OneHotEncoder(), ["kind"]))
+    peer = make_pipeline(encode, LogisticRegression(tol=1e-9)).fit(features, GOOD)
+    assert Logistic().fit(features, GOOD)(features) == pytest.approx(
+        peer.decision_function(features), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("learner", [Logistic(), Svm("linear", 1, None, 10**7)])
+@pytest.mark.parametrize("wild", [1e3, -1e9])
+def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
+    spoilt = FEATURES.assign(a=FEATURES["a"].mask(FEATURES.index < 5, wild))
+    usual, model = (learner.fit(features, GOOD) for features in (FEATURES, spoilt))
+    assert ((usual(FEATURES) >= 0) == (model(FEATURES) >= 0)).mean() > 0.97
+    assert not list(usual.encoding.notes(FEATURES))
+    [note] = model.encoding.notes(spoilt)
+    assert note.startswith("Feature 'a': 5 wild values, clipped")
+
+
+def test_a_feature_that_is_mostly_0_keeps_its_other_values():
+    counts = pd.DataFrame({"late": np.repeat([0.0, 1, 2, 7], [380, 15, 4, 1])})
+    assert not list(Encoding.fit(counts).notes(counts))

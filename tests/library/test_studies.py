@@ -24,12 +24,12 @@ from nashfair.policies import methods as registry
 from nashfair.policies.settings import Objective, Settings
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.studies.decide.decisions import decide_new_cases
+from nashfair.studies.decide.frozen import freeze
 from nashfair.studies.fit.drawing import draw_split
 from nashfair.studies.fit.scoring import score_split
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge import resampling
-from nashfair.studies.judge.cautions import cautions
+from nashfair.studies.judge.cautions import cautions, one_sided
 from nashfair.studies.judge.prices import limits_table
 from nashfair.studies.judge.simulation import StudyRuns, simulation_table
 from nashfair.studies.judge.summary import summarise
@@ -38,8 +38,8 @@ from nashfair.studies.judge.trials import metrics_table, try_methods
 from nashfair.studies.read.cases import read_cases
 from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
+from nashfair.studies.read.valuing import value_cases
 from nashfair.tables.table import Source
-from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 from support.configuration import merged
 from support.sweeps import each_limit_dropped
@@ -54,10 +54,16 @@ SCORED = Columns(
     Outcome("paid", (1,)), ("group",), score="risk", scale=Scale("probability", "worse", 0.2)
 )
 TRAINED = Columns(SCORED.outcome, ("group",), features=("risk", "amount"))
-LENDING = StudyUtilities(LoanColumns("amount", "income", Lending(0.1, 0.5, 0.1, 0.3)))
+LENDING = StudyUtilities(LoanColumns("amount", "income", 0.1, 0.5, 0.1, 0.3))
 SETTINGS = Settings()
 METHODS = ["nwp", "nwp_blind", "nwp_balanced", "calibrated_eq_odds", "eq_odds"]
 SVM = Svm("linear", 1, None, 10**7)
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*training rows")
+
+
+def loans(*terms):
+    return StudyUtilities(LoanColumns("amount", "income", *terms))
 
 
 @pytest.fixture
@@ -67,7 +73,7 @@ def split_of(tmp_path):
         cases = read_cases(Source(str(tmp_path / "book.csv")), columns)
         test = draw_split(cases.strata, 0.3, 0, 0) if test is None else test
         scored = score_split(cases, 0, test, None if columns.score else svm)
-        return Split(cases, scored, values, *values.stakes(cases.table()))
+        return Split(cases, scored, value_cases(cases, values))
 
     return make
 
@@ -111,7 +117,7 @@ def test_nothing_is_fitted_on_test_rows(split_of, columns):
 
 
 def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(split_of):
-    keen = StudyUtilities(replace(LENDING.lending, terms=Lending(0.3, 0.5, 0.5, 0.15)))
+    keen = loans(0.3, 0.5, 0.5, 0.15)
     split = split_of(values=keen)
     trial = try_methods(split, METHODS, SETTINGS, 0)
     rate = trial.granted["baseline"].mean()
@@ -169,7 +175,6 @@ def test_a_comparator_that_cannot_be_fitted_is_flagged(split_of):
         (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
         (replace(TRAINED, features=("amount",)), "most cases the same margin"),
         (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
-        (replace(TRAINED, features=("amount",)), "The SVM grants every training row"),
     ],
 )
 def test_a_suspect_score_is_flagged(split_of, columns, caution):
@@ -233,7 +238,7 @@ def decide(split_of, tmp_path):
     def deciding(new, method="nwp", book=BOOK, **saved_as):
         whole = split_of(book, test=np.zeros(len(book), dtype=bool))
         new.to_csv(tmp_path / "new.csv", index=False, **saved_as)
-        return decide_new_cases(str(tmp_path / "new.csv"), None, whole, method, SETTINGS, 0).table
+        return freeze(whole, method, SETTINGS, 0).decide(tmp_path / "new.csv")
 
     return deciding
 
@@ -313,7 +318,7 @@ def test_rules_are_fitted_on_scores_that_the_model_has_not_memorised(split_of):
 def test_at_equal_rates_nwp_keeps_the_safest_cases(split_of, strength):
     book = BOOK.assign(amount=10, income=50, group="a")
     strict = replace(SCORED, scale=Scale("probability", "worse", 0.05))
-    keen = StudyUtilities(replace(LENDING.lending, terms=Lending(0.3, 0.5, 0.5, 0.15)))
+    keen = loans(0.3, 0.5, 0.5, 0.15)
     split, settings = split_of(book, strict, keen), Settings(NashSettings(strength=strength))
     granted = try_methods(split, ["nwp"], settings, 0).granted_at_equal_rate["nwp"]
     risk = book["risk"][split.test]
@@ -415,7 +420,7 @@ def test_a_capacity_holds_every_method_in_the_metrics_and_for_new_cases(
     split, [most] = split_of(test=np.zeros(len(BOOK), dtype=bool)), limits.values()
     settings = Settings(limits=Limits(**limits))
     for method in ["baseline", *ALL]:
-        found = decide_new_cases(split.cases.source.path, None, split, method, settings, 0).table
+        found = freeze(split, method, settings, 0).decide(split.cases.source.path)
         assert (found["grant_chance"] * use).mean() == pytest.approx(most), method
         assert (found["decision"] * use).mean() == pytest.approx(most, rel=0.05)
         assert (found["baseline"] * use).mean() == pytest.approx(most, rel=0.01)
@@ -467,13 +472,13 @@ def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(s
 @pytest.mark.parametrize(
     ("terms", "sentence"),
     [
-        (Lending(0.05, 0.5, 0.05, 0.3), "by levelling down: the grant rate of a falls"),
-        (Lending(0.9, 0.3, 0.5, 0.1), "by granting nearly everyone"),
-        (Lending(0.15, 0.5, 0.2, 0.3), None),
+        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the grant rate of a falls"),
+        ((0.9, 0.3, 0.5, 0.1), "by granting nearly everyone"),
+        ((0.15, 0.5, 0.2, 0.3), None),
     ],
 )
 def test_parity_that_helps_no_one_is_flagged(split_of, terms, sentence):
-    split = split_of(values=StudyUtilities(replace(LENDING.lending, terms=terms)))
+    split = split_of(values=loans(*terms))
     trial = try_methods(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1)), 0)
     flagged = summarise(lambda: [split], [trial], 200, 0).levelling
     assert sentence in flagged["nwp_optimal"] if sentence else flagged == {}
@@ -524,3 +529,54 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     )
     assert (table["on_test_rows_low"] <= table["on_test_rows"]).all()
     assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "limits", "sentence"),
+    [
+        (
+            replace(TRAINED, features=("amount",)),
+            {},
+            r"nearly all cases \(100.0%\).*class_weight.*grant_rate",
+        ),
+        (
+            replace(SCORED, scale=Scale("probability", "worse", 0.002)),
+            {},
+            "nearly no case.*`score.cutoff`",
+        ),
+        (replace(TRAINED, features=("amount",)), {"grant_rate": 0.02}, None),
+        (SCORED, {}, None),
+    ],
+)
+def test_a_baseline_that_hardly_decides_is_named_with_the_remedy(
+    split_of, columns, limits, sentence
+):
+    split = split_of(columns=columns)
+    found = one_sided(split, try_methods(split, ["nwp"], Settings(limits=Limits(**limits)), 0))
+    assert re.search(sentence, found) if sentence else found is None
+
+
+def test_a_rule_that_seldom_refuses_is_not_taken_for_a_book_of_grants(split_of):
+    lax = Scale("probability", "worse", float(BOOK["risk"].nlargest(15).min()))
+    trial = try_methods(split_of(columns=replace(SCORED, scale=lax)), METHODS, SETTINGS, 0)
+    assert list(trial.rules) == ["baseline", *METHODS]
+
+
+def test_each_loan_has_its_own_terms_in_the_metrics_and_over_time(split_of):
+    book = BOOK.assign(rate=np.linspace(0, 0.3, len(BOOK)), secured=BOOK.index % 2)
+    split = split_of(
+        book, values=loans("2 * rate", "0 if secured else 0.6", "rate", "0.2 * secured")
+    )
+    trial = try_methods(split, ["nwp", "nwp_optimal"], SETTINGS, 0)
+    won, lost = 2 * book["rate"] * book["amount"], 0.6 * (1 - book["secured"]) * book["amount"]
+    earned = np.where(book["paid"], won, -lost)[split.test]
+    found = metrics_table([trial]).query("group == 'all'").set_index("method")["profit"]
+    assert found.to_dict() == pytest.approx({k: earned @ each for k, each in trial.granted.items()})
+    table = simulation_table(split, trial, StudyRuns(4000, 50, 1, 1, 1), 0)
+    first = table.query("policy == 'baseline' and metric == 'profit' and epoch == 1")["mean"].item()
+    expected = ((1 - book["risk"]) * won - book["risk"] * lost)[book["risk"] < 0.2].sum()
+    assert first == pytest.approx(expected / book["income"].sum(), rel=0.02)
+    with pytest.raises(
+        InputError, match=r"`utilities.lending.interest: 100 \* rate` must be a share"
+    ):
+        split_of(book, values=loans("100 * rate", 0.5, 0.1, 0.3))

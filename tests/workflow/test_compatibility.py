@@ -28,10 +28,12 @@ def test_all_still_builds_each_file_with_its_columns(replication):
     assert lost(replication.folder / "results", paths) == []
 
 
-def test_a_study_still_builds_each_file_with_its_columns(guide):
+def test_a_study_still_builds_each_file_with_its_columns(guide, tmp_path):
     paths = [path for path in TARGETS if "synthetic_loans" in path]
     assert len(paths) == 10
-    assert lost(guide / "results", paths) == []
+    (tmp_path / "studies").mkdir()
+    (tmp_path / "studies/synthetic_loans").symlink_to(guide / "results/studies/loans")
+    assert lost(tmp_path, paths) == []
 
 
 def test_the_released_config_and_the_names_of_targets_are_accepted(project):

@@ -44,14 +44,19 @@ def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
 def test_the_guides_commands_work_and_download_nothing(guide):
     page = (ROOT / "docs/your-study.md").read_text()
     [study] = re.findall(r"```yaml\n(studies:.*?)```", page, re.DOTALL)
-    assert yaml.safe_load(study) == example("lending")
+    assert yaml.safe_load(study) == example("loans")
     assert {path.name[:9] for path in (guide / "data").iterdir()} == {"synthetic"}
-    results = guide / "results/studies/synthetic_loans"
+    results = guide / "results/studies/loans"
     assert {path.name for path in results.glob("*.csv")} == set(
         re.findall(r"^\| `(\w+\.csv)`", page, re.MULTILINE)
     )
     new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
     assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
+    assert (guide / "decided.csv").read_bytes() == (results / "decisions.csv").read_bytes()
+    [example_of_readme] = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
+    )
+    assert yaml.safe_load(example_of_readme) == example("loans")
     opening = " ".join(re.sub("<.*?>", "", (results / "report.html").read_text()).split())
     [quoted] = re.findall(r"(?:^> .*\n)+", page, re.MULTILINE)
     assert " ".join(quoted.replace("> ", "").split()) in opening

@@ -14,7 +14,7 @@ from snakemake.iocontainers import Wildcards
 WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
 
-from nashfair.errors import InputError
+from nashfair.errors import ERRORS_FILE, InputError
 from nashfair.policies.limits import Limits
 from nashfair.tables.checksums import sha256
 from support.configuration import resolved
@@ -22,12 +22,20 @@ from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
 from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
 
+
+def hand_over(messages):
+    """To `nashfair report`, which shows them without Snakemake's own account."""
+    if path := os.environ.get(ERRORS_FILE):
+        Path(path).write_text(f"\n{ERROR_MARK}".join(messages), encoding="utf-8")
+
+
 # A `module` statement's config takes the place of the defaults and of the command line's.
 given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
 try:
     config = resolved(config, given)
     PLAN = Plan(config)
 except InputError as error:
+    hand_over([str(error)])
     raise WorkflowError(str(error)) from None
 
 # Snakemake hands the interpreter's path to a shell unquoted. Its bare name needs no quotes.
@@ -139,10 +147,12 @@ def contents(key):
 def optional_parts(w):
     """For each part that a report can lack: whether this study has it, its maker and its figures."""
     study = PLAN.config(MAIN, w.study)
+    kernel = PLAN.settings("score_all_rows", MAIN, w.study).get("svm", {}).get("kernel")
     return {
         "audit": ("score" in study, rules.audit_score, []),
         "simulation": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
         "limits": (bool(Limits(**study.get("limits", {})).given), rules.price_limits, []),
+        "rule": (kernel != "rbf", rules.freeze_rule, []),
         "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
     }
 
@@ -150,7 +160,7 @@ def optional_parts(w):
 def report_parts(w):
     """As named inputs: the parts of a report that depend on what the study has."""
     study = PLAN.config(MAIN, w.study)
-    files = [user_file(w.study, key) for key in ("table", "apply_to") if key in study]
+    files = [user_file(w.study, key) for key in ("table", "test", "apply_to") if key in study]
     parts, figures = {"files": files}, ["gains", "frontier", "nwp_sweep"]
     for name, (present, source, drawn) in optional_parts(w).items():
         if present:
@@ -180,10 +190,12 @@ def input_errors():
     """The messages of this run's jobs that stopped on bad input."""
     logs = (log for log in Path("logs").rglob("*.log") if log.stat().st_mtime >= STARTED)
     found = (log.read_text(encoding="utf-8").partition(ERROR_MARK) for log in sorted(logs))
-    return [mark + text for before, mark, text in found if mark and "Traceback" not in before]
+    return [text.strip() for before, mark, text in found if mark and "Traceback" not in before]
 
 
 onerror:
     # Snakemake's own account of a failure is long, so the cause comes once more at the end.
-    for message in dict.fromkeys(input_errors()):
-        print(f"\n{message}", file=sys.stderr)
+    messages = list(dict.fromkeys(input_errors()))
+    hand_over(messages)
+    for message in messages:
+        print(f"\n{ERROR_MARK}{message}", file=sys.stderr)

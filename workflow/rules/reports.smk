@@ -42,6 +42,28 @@ rule audit_score:
         "../scripts/audit_score.py"
 
 
+rule freeze_rule:
+    """The study's method, fitted on all rows, as a file that decides new cases."""
+    input:
+        cases=shared(rules.read_cases),
+        stakes=shared(rules.value_cases),
+        scores=rules.score_all_rows.output.scores,
+    output:
+        kept="results/studies/{study}/rule.json",
+    log:
+        "logs/studies/{study}/freeze_rule.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_inputs(10),
+        runtime=minutes_for_inputs(0.5),
+    params:
+        settings=settings("freeze_rule"),
+        code=code("freeze_rule"),
+    script:
+        "../scripts/freeze_rule.py"
+
+
 rule decide_new_cases:
     """Each new case, with its decision and why."""
     input:

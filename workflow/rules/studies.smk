@@ -5,6 +5,7 @@ rule read_cases:
     """Outcomes, groups, and features or score."""
     input:
         table=lambda w: user_file(w.study, "table", w.run),
+        test=lambda w: user_file(w.study, "test", w.run),
     output:
         "results/work/{run}/studies/{study}/cases.pkl",
     log:
@@ -17,6 +18,7 @@ rule read_cases:
     params:
         settings=settings("read_cases"),
         contents=contents("table"),
+        test_contents=contents("test"),
         code=code("read_cases"),
     script:
         "../scripts/read_cases.py"
@@ -26,6 +28,7 @@ rule value_cases:
     """Utilities and standings, apart from the cases so that new values keep the models."""
     input:
         table=lambda w: user_file(w.study, "table", w.run),
+        test=lambda w: user_file(w.study, "test", w.run),
         cases=shared(rules.read_cases),
     output:
         "results/work/{run}/studies/{study}/stakes.pkl",

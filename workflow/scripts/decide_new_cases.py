@@ -1,7 +1,8 @@
 """Decide the cases of `apply_to`."""
 
 from nashfair.errors import InputError
-from nashfair.studies.decide.decisions import decide_new_cases
+from nashfair.studies.decide.cap import Cap
+from nashfair.studies.decide.frozen import freeze
 from nashfair.tables.files import save
 from nashfair.tables.results import write_csv
 from support.job import Job, run
@@ -14,16 +15,13 @@ def main(job: Job) -> None:
             f"Add `apply_to`, a file of new cases, to the study {job.wildcards.study}."
         )
     settings = job.params.settings
-    decided = decide_new_cases(
-        str(job.input.new_cases),
-        settings.get("apply_to_sheet"),
-        next(splits(job)),
-        settings["method"],
-        method_settings(settings),
-        settings["seed"],
+    rule = freeze(
+        next(splits(job)), settings["method"], method_settings(settings), settings["seed"]
     )
+    table = rule.reader.table(str(job.input.new_cases), settings.get("apply_to_sheet"))
+    decided = rule.decided(table, Cap())
     write_csv(decided.table, job.output.csv)
-    save(decided.notes, job.output.kept)
+    save([*decided.cautions, *decided.notes], job.output.kept)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from support.job import Job, run, shard
 
 
 def main(job: Job) -> None:
-    settings, strata = job.params.settings, load(job.input.cases).strata
-    tests = {k: draw_split(strata, settings["test_share"], settings["seed"], k) for k in shard(job)}
+    settings, cases = job.params.settings, load(job.input.cases)
+    drawn = cases.strata, settings["test_share"], settings["seed"]
+    tests = {k: cases.in_later_file if cases.later else draw_split(*drawn, k) for k in shard(job)}
     save(tests, job.output[0])
 
 

@@ -30,7 +30,8 @@ def main(job: Job) -> None:
         score=score.pop("column", None),
         scale=Scale(**score) if score else None,
     )
-    save(read_cases(source, columns), job.output[0])
+    test = str(job.input.test) if job.input.test else None
+    save(read_cases(source, columns, test, study.get("test_sheet")), job.output[0])
 
 
 def listed(value: Any) -> tuple[Any, ...]:

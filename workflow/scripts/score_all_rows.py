@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from nashfair.scores.svm import Svm
 from nashfair.studies.fit.scoring import score_split
 from nashfair.tables.files import load, save
 from support.job import Job, run
+from support.learning import learner
 
 
 def main(job: Job) -> None:
     cases = load(job.input.cases)
-    svm = Svm(**job.params.settings["svm"]) if job.params.settings else None
-    save([score_split(cases, 0, np.zeros(len(cases), dtype=bool), svm)], job.output[0])
+    model = learner(job.params.settings)
+    save([score_split(cases, 0, np.zeros(len(cases), dtype=bool), model)], job.output[0])
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """Train or calibrate on each split's training rows, and score every row."""
 
 from nashfair.progress import reported
-from nashfair.scores.svm import Svm
 from nashfair.studies.fit.scoring import score_split
 from nashfair.tables.files import load, save
 from support.job import Job, run
+from support.learning import learner
 
 
 def main(job: Job) -> None:
     cases, tests = load(job.input.cases), load(job.input.splits)
-    svm = Svm(**job.params.settings["svm"]) if job.params.settings else None
+    model = learner(job.params.settings)
     splits = reported(tests.items(), len(tests), "Splits")
-    save([score_split(cases, number, test, svm) for number, test in splits], job.output[0])
+    save([score_split(cases, number, test, model) for number, test in splits], job.output[0])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ def main(job: Job) -> None:
         job.output[0],
         load(job.input.summary),
         **optional,
+        frozen=bool(job.input.get("rule")),
         name=job.wildcards.study,
         pictures={Path(path).stem: path for path in job.input.figures},
         config=job.params.settings,

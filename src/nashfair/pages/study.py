@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nashfair.pages.rendering import write_page
+from nashfair.studies.decide.storing import RBF_REFUSAL
 from nashfair.studies.judge.parity import LEAST_IMPACT_RATIO
 from nashfair.studies.judge.summary import Summary
 from nashfair.studies.read.labels import EVERYONE
@@ -45,6 +46,7 @@ def write_study(
         changes=changes,
         worse_for_all=[m for m, groups in changes.items() if _only_losses(groups)],
         limits=None if limits is None else limits.to_dict("records"),
+        rbf_refusal=RBF_REFUSAL,
         least_ratio=LEAST_IMPACT_RATIO,
         audit=None if audit is None else audit.to_dict("records"),
         simulation=None if last is None else _nested(last, ["policy", "metric", "group"]),

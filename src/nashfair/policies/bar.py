@@ -6,6 +6,9 @@ import numpy as np
 
 from nashfair.arrays import Floats
 
+#: Merits are compared to so many decimals, so that another processor finds the same ties.
+_DECIMALS = 9
+
 
 @dataclass(frozen=True, order=True)
 class Bar:
@@ -19,7 +22,7 @@ class Bar:
     def filling(cls, merit: Floats, score: Floats, use: Floats, room: float) -> "Bar":
         """The bar at which the grants, each with its `use`, just fill the `room`."""
         edges, tied = [], np.ones(len(use), dtype=bool)
-        for order in (merit, score):
+        for order in (merit.round(_DECIMALS), score):
             values, uses = order[tied], use[tied]
             below = np.clip(1 - room / uses.sum(), 0, 1)
             edges.append(float(np.quantile(values, below, weights=uses, method="inverted_cdf")))
@@ -28,5 +31,6 @@ class Bar:
         return cls(edges[0], edges[1], float(np.clip(1 - room / use[tied].sum(), 0, 1).round(9)))
 
     def chance(self, merit: Floats, score: Floats) -> Floats:
-        at_bar = np.where(score == self.score, 1 - self.refused, score > self.score)
+        merit, tied = merit.round(_DECIMALS), np.isclose(score, self.score, rtol=1e-11, atol=0)
+        at_bar = np.where(tied, 1 - self.refused, score > self.score)
         return np.where(merit == self.merit, at_bar, merit > self.merit)

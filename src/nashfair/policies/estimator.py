@@ -171,7 +171,8 @@ class PostProcessor(BaseEstimator):
 
     def _explain(self, given: Given) -> pd.DataFrame:
         index = given.X.index if isinstance(given.X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(self._policy.explain(given, self._seed(given)), index=index)
+        columns = self._policy.explain(given, self._policy.batch(given), self._seed(given))
+        return pd.DataFrame(columns, index=index)
 
     def _score(self, given: Given, y: ArrayLike) -> float:
         """Accuracy, with a case that goes to a lot counted by its chance."""

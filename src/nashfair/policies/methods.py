@@ -37,7 +37,7 @@ class Method(NamedTuple):
 
 METHODS = {
     "svm": Method(fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--")),
-    "baseline": Method(fit_baseline, BaselineRule, Look("Your score", "#333333", "s", "--")),
+    "baseline": Method(fit_baseline, BaselineRule, Look("Baseline", "#333333", "s", "--")),
     "nwp": Method(fit_nash, NashRule, Look("NWP", "#D55E00", "o"), reweights=True),
     "nwp_blind": Method(
         fit_blind, NashRule, Look("NWP, group-blind", "#E69F00", "v"), reweights=True

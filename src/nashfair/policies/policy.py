@@ -40,9 +40,8 @@ class Policy(Generic[Cases]):
     def decide(self, cases: Cases, seed: int) -> Bools:
         return self._decide(self.rule, cases, self.batch(cases), seed)
 
-    def explain(self, cases: Cases, seed: int) -> dict[str, Any]:
+    def explain(self, cases: Cases, batch: Batch, seed: int) -> dict[str, Any]:
         """Columns with every quantity from a case's score to its decision."""
-        batch = self.batch(cases)
         granted, baseline = (
             self._decide(r, cases, batch, seed) for r in (self.rule, self.baseline)
         )

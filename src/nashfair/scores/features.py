@@ -1,5 +1,6 @@
 """Features as a model sees them: numbers standardised, and a column for each category."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,25 +8,42 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Floats, Ints
+from nashfair.errors import counted
+
+#: A value is wild if it is this many times as far from the median as nine in ten others are.
+_WILD = 10
+#: With discrete features, many margins are exactly 0 or exactly equal. Solvers go well past the
+#: decimals that are kept, so that their noise neither decides those cases nor orders them.
+_DECIMALS = 4
 
 
 @dataclass(frozen=True)
 class Number:
-    """The median stands in for a missing value."""
+    """The median stands in for a missing value, and wild values are clipped."""
 
     median: float
-    mean: float
-    spread: float
+    lowest: float
+    highest: float
+    mean: float = 0
+    spread: float = 1
 
     @classmethod
     def fit(cls, values: Floats) -> "Number":
         known = values[~np.isnan(values)]
         median = float(np.median(known)) if known.size else 0.0
-        filled = np.nan_to_num(values, nan=median)
-        return cls(median, float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0)
+        # Without the values at the median, or a feature that is mostly 0 would have no spread.
+        distance = np.abs(known[known != median] - median)
+        reach = _WILD * float(np.quantile(distance, 0.9, method="lower")) if distance.size else 0
+        tame = known[np.abs(known - median) <= reach]
+        lowest = float(tame.min()) if (known < median - reach).any() else median - reach
+        highest = float(tame.max()) if (known > median + reach).any() else median + reach
+        filled = cls(median, lowest, highest).standardised(values)
+        spread = float(filled.std()) if np.ptp(filled) else 1.0
+        return cls(median, lowest, highest, float(filled.mean()), spread)
 
     def standardised(self, values: Floats) -> Floats:
-        return (np.nan_to_num(values, nan=self.median) - self.mean) / self.spread
+        filled = np.nan_to_num(values, nan=self.median).clip(self.lowest, self.highest)
+        return (filled - self.mean) / self.spread
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,25 @@ class Encoding:
             start += len(known)
         return found
 
+    def clipping_notes(self, features: pd.DataFrame) -> Iterator[str]:
+        for name, number in self.numbers.items():
+            low, high, values = number.lowest, number.highest, features[name]
+            if wild := int(((values < low) | (values > high)).sum()):
+                yield (
+                    f"Feature {name!r}: {counted(wild, 'wild value')}, clipped to the limits "
+                    f"learnt from the training rows, {low:.6g} to {high:.6g}."
+                )
+
+    def notes(self, features: pd.DataFrame) -> Iterator[str]:
+        """What is clipped, and what the training rows lacked."""
+        yield from self.clipping_notes(features)
+        for name, known in self.categories.items():
+            if unseen := int((~features[name].isin(known)).sum()):
+                yield (
+                    f"Feature {name!r}: {counted(unseen, 'case')} in a category that the study "
+                    "lacks, which adds nothing to the score."
+                )
+
     def matrix(self, features: pd.DataFrame) -> Any:
         from scipy.sparse import csr_matrix
 
@@ -62,3 +99,18 @@ class Encoding:
         starts = np.arange(0, values.size + 1, values.shape[1])
         width = len(self.numbers) + sum(map(len, self.categories.values()))
         return csr_matrix((values.ravel(), columns.ravel(), starts), (len(features), width))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMargin:
+    encoding: Encoding
+    weights: Floats
+    intercept: float
+
+    def __call__(self, features: pd.DataFrame) -> Floats:
+        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
+        return rounded(sum(terms) + self.intercept)
+
+
+def rounded(margin: Any) -> Floats:
+    return margin.round(_DECIMALS) + 0.0  # and not −0.0

@@ -47,6 +47,11 @@ class Scorer:
     def __call__(self, inputs: Any) -> Scores:
         return self.scale.read(self.model(inputs))
 
+    def notes(self, inputs: Any) -> list[str]:
+        """On the inputs that a model of features could not take as they are."""
+        encoding = getattr(self.model, "encoding", None)
+        return list(encoding.notes(inputs)) if encoding else []
+
 
 def fit_scorer(
     scale: Scale,

@@ -9,25 +9,11 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
-from nashfair.scores.features import Encoding
+from nashfair.scores.features import Encoding, LinearMargin, rounded
 from nashfair.scores.scorer import Learner, Model
 
-#: With discrete features, many margins are exactly 0 or exactly equal. The solver goes well past
-#: the decimals that are kept, so that its noise neither decides those cases nor orders them.
-_DECIMALS = 4
 #: A tolerance and the iterations that it is given. Ill-conditioned tables need the second.
 _ATTEMPTS = ((1e-7, 1_000_000), (1e-4, 2**31 - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class LinearMargin:
-    encoding: Encoding
-    weights: Floats
-    intercept: float
-
-    def __call__(self, features: pd.DataFrame) -> Floats:
-        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
-        return _rounded(sum(terms) + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +22,7 @@ class KernelMargin:
     machine: Any
 
     def __call__(self, features: pd.DataFrame) -> Floats:
-        return _rounded(self.machine.decision_function(self.encoding.matrix(features)))
+        return rounded(self.machine.decision_function(self.encoding.matrix(features)))
 
 
 @dataclass(frozen=True)
@@ -77,7 +63,3 @@ class Svm(Learner):
             f"The SVM did not converge in {self.max_iterations:,} iterations. "
             "Raise svm.max_iterations or lower svm.C."
         )
-
-
-def _rounded(margin: Any) -> Floats:
-    return margin.round(_DECIMALS) + 0.0  # and not −0.0

@@ -49,7 +49,7 @@ class Applications:
     @cached_property
     def survivable(self) -> Floats:
         """The largest loan whose default the bank would survive."""
-        return (1 - RESERVE) * self.capital / self.scenario.lending.loss
+        return (1 - RESERVE) * self.capital / np.maximum(self.scenario.lending.loss, RESERVE)
 
     @cached_property
     def stakes(self) -> LoanStakes:
@@ -73,8 +73,8 @@ class Applications:
             return np.broadcast_to(values, self.amount.shape).ravel()
 
         income = flat(self.income)
-        stakes = replace(
-            loans, amount=flat(loans.amount), income=income, capital=flat(self.capital)
+        stakes = loans.terms.each(flat).stakes(
+            flat(loans.amount), income, flat(self.capital), self.borrowers
         )
         p, epsilon, margin = flat(self.probability), flat(self.epsilon), flat(self.margin)
         return Batch(p, epsilon, margin, flat(self.group), stakes, income)
@@ -89,4 +89,6 @@ class Applications:
             return values.take(places if values.shape[-1] > 1 else replicates)
 
         group = self.group.take(places % self.borrowers)
-        return replace(self, group=group, **{name: taken(getattr(self, name)) for name in _ARRAYS})
+        scenario = replace(self.scenario, lending=self.scenario.lending.each(taken))
+        arrays = {name: taken(getattr(self, name)) for name in _ARRAYS}
+        return replace(self, group=group, scenario=scenario, **arrays)

@@ -1,6 +1,7 @@
 """Running the epochs. A replicate's result depends on the seed and its index alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,9 @@ def _simulate_block(
     lender: Lender, population: Population, pool: Pool, scenario: Scenario, seed: int
 ) -> Trace:
     society = Society(pool.take(population.people), population.sizes, population.income)
+    scenario = replace(
+        scenario, lending=scenario.lending.each(lambda term: term[population.people])
+    )
     state = first = State.first(society, scenario)
     states, rounds = [metrics.of_state(state, society, lender.settings)], []
     epochs = draws(population, scenario.epochs, seed, lottery=lender.draws_lots)

@@ -104,7 +104,7 @@ def _settled(
 ) -> State:
     """The state once utilities have become incomes and capital. Its weights are bare standings."""
     terms, lost = scenario.lending, lent - repaid
-    profit = (offers.rate * repaid).sum(axis=-1) - terms.loss * lost.sum(axis=-1)
+    profit = (offers.rate * repaid - terms.loss * lost).sum(axis=-1)
     # A repaid loan returns the same at any rate, which only divides that between the parties.
     income = (terms.interest - offers.rate + terms.gain) * repaid - terms.harm * lost + state.income
     growth = income / society.first_income

@@ -25,13 +25,18 @@ class Scenario:
     lend_fraction: float
     #: The income at which standing is 1.
     standing_unit: float
+    #: A term that differs between people has a value for everyone in the pool.
     lending: Lending
 
     @cached_property
     def borrowers_always_keener(self) -> bool:
         """A party's break-even rises with the loan, so the largest and the smallest loan decide."""
         terms, largest = self.lending, self.request_bounds[1]
-        if largest == np.inf or terms.harm * largest >= 1:
+        if (
+            largest == np.inf
+            or any(map(np.ndim, vars(terms).values()))
+            or terms.harm * largest >= 1
+        ):
             return False
         up, down = np.log1p(np.array([terms.gain, -terms.harm]) * largest)
         return bool(Gains(up, down).reluctance() <= terms.loss / (terms.loss + terms.interest))

@@ -1,6 +1,7 @@
 """The stakes of a loan. For both parties, utility is money and a refusal changes nothing."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +12,18 @@ from nashfair.welfare.stakes import Cells, Gains, Stakes
 
 @dataclass(frozen=True)
 class Lending:
-    """Gains and losses, as shares of the loan's amount."""
+    """Gains and losses, as shares of the loan's amount. Each is one number, or one a loan."""
 
     #: What the bank earns if the loan is repaid, and loses if it is not.
-    interest: float
-    loss: float
+    interest: Floats | float
+    loss: Floats | float
     #: What the borrower's income gains if the loan is repaid, and loses if it is not.
-    gain: float
-    harm: float
+    gain: Floats | float
+    harm: Floats | float
+
+    def each(self, change: Callable[[Floats], Floats]) -> "Lending":
+        """With `change` made to the terms that differ from loan to loan."""
+        return Lending(*(change(term) if np.ndim(term) else term for term in vars(self).values()))
 
     def stakes(
         self, amount: Floats, income: Floats, capital: Floats, borrowers: int
@@ -53,13 +58,13 @@ class LoanStakes:
         return self._gains(self.capital, self.terms.interest, self.terms.loss)
 
     def take(self, rows: Rows) -> "LoanStakes":
-        capital = take(self.capital, rows)
-        return replace(self, amount=self.amount[rows], income=self.income[rows], capital=capital)
+        terms, capital = self.terms.each(lambda term: term[rows]), take(self.capital, rows)
+        return LoanStakes(terms, self.amount[rows], self.income[rows], capital, self.shared_by)
 
-    def _cells(self, balance: Floats, won: float, lost: float) -> Cells:
+    def _cells(self, balance: Floats, won: Floats | float, lost: Floats | float) -> Cells:
         return Cells(balance + won * self.amount, balance - lost * self.amount, balance, balance)
 
-    def _gains(self, balance: Floats, won: float, lost: float) -> Gains:
+    def _gains(self, balance: Floats, won: Floats | float, lost: Floats | float) -> Gains:
         share = self.amount / balance
         return Gains(np.log1p(won * share), np.log1p(-lost * share))
 

@@ -22,7 +22,10 @@ def study_config(config: Config, name: str) -> Config:
         inherited["utilities"] = {"lending": pick(simulation["lending"], "gain", "harm")}
     study = merged(merged(inherited, config["study_defaults"]), study)
     _check_limits(study, name)
-    if "apply_to" in study and study["method"] not in (*BASELINES, *study["methods"]):
+    if "test" in study:
+        study["splits"] = 1
+    chosen = "apply_to" in study or "method" in config["studies"][name]
+    if chosen and study["method"] not in (*BASELINES, *study["methods"]):
         study["methods"] = [*study["methods"], study["method"]]  # what decides is also judged
     return study
 
@@ -56,6 +59,8 @@ def _classifier(config: Config) -> Config:
     svm: dict[str, Any] = config["svm"]
     if "score" in config:
         return {}
+    if config.get("model", "svm") != "svm":
+        return pick(config, "model")
     return {"svm": svm if svm["kernel"] == "rbf" else {**svm, "gamma": None}}
 
 
@@ -83,6 +88,7 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "try_methods": _keys("seed", "methods", *_FITTING),
     "score_all_rows": _classifier,
     "decide_new_cases": _keys("seed", "method", "apply_to_sheet", *_FITTING),
+    "freeze_rule": _keys("seed", "method", *_FITTING),
     "summarise_study": _keys("seed", "resamples"),
     "sweep_frontier": lambda c: pick(c, "seed") | _points(c, frontier(c), *_POINT),
     "price_limits": lambda c: (

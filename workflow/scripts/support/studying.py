@@ -18,7 +18,7 @@ def splits(job: Job) -> Iterator[Split]:
     cases, valued = load(job.input.cases), load(job.input.stakes)
     for path in [job.input.scores] if isinstance(job.input.scores, str) else job.input.scores:
         shard = load(path)
-        yield from (Split(cases, each, *valued) for each in reported(shard, len(shard), "Splits"))
+        yield from (Split(cases, each, valued) for each in reported(shard, len(shard), "Splits"))
 
 
 def method_settings(study: Mapping[str, Any]) -> Settings:

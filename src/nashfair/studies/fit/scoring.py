@@ -7,6 +7,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import GivenScore, Learner, Scorer, fit_scorer
+from nashfair.scores.svm import Svm
 from nashfair.studies.read.cases import Cases
 
 
@@ -18,6 +19,8 @@ class Scored(NamedTuple):
     scorer: Scorer
     #: Of every row, from a model that was not trained on that row.
     score: Floats
+    #: The name of the method that follows this score.
+    baseline: str
 
 
 def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None) -> Scored:
@@ -29,4 +32,4 @@ def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None)
     )
     if not train.all():
         score[~train] = scorer.model(cases.inputs[~train])
-    return Scored(number, test, scorer, score)
+    return Scored(number, test, scorer, score, "svm" if isinstance(learner, Svm) else "baseline")

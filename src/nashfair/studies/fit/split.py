@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from nashfair.arrays import Floats
 from nashfair.policies.batch import Batch, Training
 from nashfair.policies.methods import fit_rule
@@ -12,38 +14,36 @@ from nashfair.policies.settings import Settings
 from nashfair.randomness import Stream
 from nashfair.studies.fit.scoring import Scored
 from nashfair.studies.read.cases import Cases
-from nashfair.studies.read.reader import TableReader
-from nashfair.studies.read.utilities import Bank, StudyUtilities
+from nashfair.studies.read.reader import TableReader, group_names
+from nashfair.studies.read.utilities import Bank
+from nashfair.studies.read.valuing import Valued
 from nashfair.tables.table import Table
 from nashfair.welfare.lending import loans_of
-from nashfair.welfare.stakes import Stakes
 
 #: Outcomes count as known for the granted alone if refusals have them under this many times
 #: as often. A few overrides do not make error rates measurable.
 _SELECTIVE_BELOW = 0.1
 #: In a table of booked cases, refusals this few in number and in share are such overrides.
 _FEW_REFUSALS, _FEW_REFUSALS_SHARE = 20, 0.01
+#: They are if the scores end in a cliff: this many times as many lie just inside the cut-off.
+_CLIFF = 5
 
 
 class Split:
-    def __init__(
-        self,
-        cases: Cases,
-        scored: Scored,
-        utilities: StudyUtilities,
-        stakes: Stakes,
-        standing: Floats | None,
-    ) -> None:
-        self.cases, self.utilities = cases, utilities
-        self.number, self.test, self.scorer, score = scored
+    def __init__(self, cases: Cases, scored: Scored, valued: Valued) -> None:
+        self.cases, self.valued = cases, valued
+        self.number, self.test, self.scorer, score, self.baseline = scored
+        utilities, stakes, standing, formats, _ = valued
         #: The training rows that have an outcome.
         self.train = ~self.test & cases.labelled
         if loans := loans_of(stakes):
             bank = Bank.of(loans, self.train)
-            self.utilities = replace(utilities, bank=bank)
+            utilities = replace(utilities, bank=bank)
             stakes = bank.lending(loans, cases.source.path, cases.rows)
         #: All rows.
         self.batch = Batch(*self.scorer.scale.read(score), cases.groups.codes, stakes, standing)
+        source, groups = replace(cases.source, formats=formats), group_names(cases.groups)
+        self.reader = TableReader(source, cases.columns, cases.numeric, groups, utilities)
 
     @cached_property
     def training(self) -> Training:
@@ -60,19 +60,12 @@ class Split:
         """For the test rows. Like the split itself, they are drawn for the table as a whole."""
         return Stream.METHODS.generator(seed, self.number).random(len(self.test))[self.test]
 
-    @cached_property
-    def reader(self) -> TableReader:
-        cases = self.cases
-        numeric = frozenset(cases.inputs.select_dtypes("number").columns)
-        groups = dict(zip(cases.groups.keys, cases.groups.names, strict=True))
-        return TableReader(cases.source, cases.columns, numeric, groups, self.utilities)
-
     def rule(self, name: str, settings: Settings) -> Rule:
         """Raises InputError, with the reason, if the method cannot be fitted on these rows."""
         return fit_rule(name, self.training, settings)
 
     def policy(self, name: str, settings: Settings) -> Policy[Table]:
-        rules = (self.rule(each, settings) for each in (name, self.cases.baseline))
+        rules = (self.rule(each, settings) for each in (name, self.baseline))
         return Policy(name, self.reader, self.scorer, *rules)
 
     @cached_property
@@ -81,8 +74,11 @@ class Split:
         if self.cases.columns.score is None:
             return False
         granted, labelled = self.batch.epsilon[~self.test] >= 0, self.cases.labelled[~self.test]
-        if (~granted).sum() < min(_FEW_REFUSALS, _FEW_REFUSALS_SHARE * len(granted)):
-            return True
-        if not granted.any():
-            return False
+        if granted.all() or not granted.any():
+            return bool(granted.all())
+        if (refusals := (~granted).sum()) < min(_FEW_REFUSALS, _FEW_REFUSALS_SHARE * len(granted)):
+            inside = self.batch.turned[~self.test][granted]
+            near = inside <= inside.min() + (np.median(inside) - inside.min()) / 10
+            if near.sum() > _CLIFF * refusals:
+                return True
         return bool(labelled[~granted].mean() < _SELECTIVE_BELOW * labelled[granted].mean())

@@ -8,7 +8,6 @@ from nashfair.errors import counted, listing
 from nashfair.scores.scale import logit
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.trials import Trial, setbacks
-from nashfair.tables.text import fold as folded
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
 _FAR = 2
@@ -16,8 +15,8 @@ _FAR = 2
 _MISCALIBRATED = 0.1
 #: Few honest classifiers remove so large a share of the errors of always guessing the majority.
 _TOO_GOOD = 0.9
-#: A rule that refuses a smaller share than this may have been given only its booked cases.
-_RARELY_REFUSES = 0.05
+#: A rule that refuses, or grants, a smaller share than this hardly decides anything.
+_RARELY = 0.05
 #: From this |ε| on, only a strength of 1 can overrule the classifier in practice.
 _CERTAIN = 0.99
 
@@ -25,15 +24,31 @@ _CERTAIN = 0.99
 def cautions(first: Split, trials: Sequence[Trial]) -> list[str]:
     """The table is judged on the `first` split, and the methods on all of them."""
     checks = (_outcomes(first), _score(first), _operating_point(first, trials[0]), _groups(first))
-    return [*(caution for check in checks for caution in check), *setbacks(trials)]
+    read = dict.fromkeys((*first.cases.cautions, *first.valued.cautions))
+    return [*read, *(caution for check in checks for caution in check), *setbacks(trials)]
 
 
-def uses_of_groups(split: Split) -> list[str]:
-    """The ways besides group weights in which a group column reaches the decisions."""
-    columns = split.cases.columns
-    groups = {folded(name) for name in columns.groups}
-    users = {"the classifier": columns.inputs, "the utilities": split.utilities.wanted}
-    return [user for user, names in users.items() if groups.intersection(map(folded, names))]
+def one_sided(split: Split, trial: Trial) -> str | None:
+    """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
+    rule, applicants = trial.rules[split.baseline], split.training.applicants
+    rate, own = rule.chance(applicants).mean(), (applicants.epsilon >= 0).mean()
+    if own >= _RARELY and rate <= 1 - _RARELY:
+        return None
+    if split.cases.columns.score is not None:
+        remedy = "Check `score.cutoff` and `score.higher_is`"
+    else:
+        remedy = "That happens if one outcome is rare or the features say little. "
+        remedy += (
+            "Set `svm: {class_weight: balanced}`, or give" if split.baseline == "svm" else "Give"
+        )
+        remedy += " your own `score` with its `cutoff`"
+    if rate > 0.5:
+        remedy += ", or say what share you can grant with `limits: {grant_rate: 0.3}`"
+    return (
+        f"The baseline grants {'nearly all cases' if rate > 0.5 else 'nearly no case'} "
+        f"({rate:.1%}), so it is a poor yardstick and its error rates say little about fairness. "
+        f"{remedy}."
+    )
 
 
 def _outcomes(split: Split) -> Iterator[str]:
@@ -53,7 +68,7 @@ def _outcomes(split: Split) -> Iterator[str]:
                 "The probabilities of refused cases are extrapolated from the granted ones. The "
                 "table cannot check them, or any gain that comes from granting those cases."
             )
-    elif scale and refused < _RARELY_REFUSES:
+    elif scale and refused < _RARELY:
         yield (
             f"Your rule refuses only {refused:.1%} of the rows. If the table holds only granted "
             "cases and these are overrides, its error rates say nothing about fairness."
@@ -71,17 +86,9 @@ def _score(split: Split) -> Iterator[str]:
     good, batch = split.training.good, split.training.batch
     granted, scale = batch.epsilon >= 0, split.cases.columns.scale
     if scale is None:
-        if granted.all() or not granted.any():
+        if (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
             yield (
-                f"The SVM {'grants' if granted.all() else 'refuses'} every training row, as it "
-                "does if one outcome is rare or the features say little, and its error rates "
-                "say nothing about fairness. If the table holds only approved cases, error rates "
-                "can't be measured at all. Set `svm: {class_weight: balanced}` in the study, or "
-                "give your own score and cut-off."
-            )
-        elif (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
-            yield (
-                f"The SVM is right on {(granted == good).mean():.1%} of the training rows. Check "
+                f"The model is right on {(granted == good).mean():.1%} of the training rows. Check "
                 "that no feature gives the outcome away."
             )
         return

@@ -33,7 +33,7 @@ def frontier_table(
     }
     named, measured = {f"{k}": point for k, (_, point) in enumerate(points)}, []
     for split, granted in sweep(splits, named, seed):
-        baseline = split.rule(split.cases.baseline, settings)
+        baseline = split.rule(split.baseline, settings)
         ledger = Ledger(split, baseline.decide(split.testing, split.lots(seed)))
         for name, decisions in (*granted.items(), *_cutoffs(split, settings)):
             measured.append(ledger.by_group(name, decisions, settings.small_group))

@@ -28,7 +28,7 @@ def limits_table(
     A limit's cost is what dropping it alone would add, so the costs need not sum to that of all.
     """
     cases = next(iter(splits())).cases
-    points = {**points, "baseline": Point(cases.baseline, settings)}
+    points = {**points, "baseline": Point("baseline", settings)}
     decided = [granted for _, granted in sweep(splits(), points, seed)]
     fitted = [name for name in points if all(name in granted for granted in decided)]
     if ALL_LIMITS not in fitted:  # for the error that says why

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.cautions import cautions, uses_of_groups
+from nashfair.studies.judge.cautions import cautions, one_sided
 from nashfair.studies.judge.overview import overview, too_few
 from nashfair.studies.judge.parity import levelling
 from nashfair.studies.judge.resampling import bootstrap
@@ -28,6 +28,10 @@ class Summary:
     #: Whether any outcome is missing, so that expected values must stand in for realised ones.
     incomplete: bool
     notes: Sequence[str]
+    #: How each column was read, in words.
+    formats: dict[str, str]
+    #: What a reader must know before all else, if anything, and what they must know next.
+    foremost: str | None
     cautions: Sequence[str]
     uses_of_groups: Sequence[str]
 
@@ -48,7 +52,8 @@ def summarise(
 ) -> Summary:
     """`splits` gives the splits anew on each call, so that only one is in memory at a time."""
     first = next(iter(splits()))
-    cases, warned, uses = first.cases, cautions(first, trials), uses_of_groups(first)
+    cases, warned, uses = first.cases, cautions(first, trials), first.reader.uses_of_groups
+    baseline, formats, foremost = first.baseline, first.valued.formats, one_sided(first, trials[0])
     del first
     least = trials[0].settings.small_group
     # Changes are paired, so a method counts only if every split could fit it.
@@ -64,7 +69,7 @@ def summarise(
     small, means = too_few(metrics, least), overview(metrics[metrics["method"].isin(fitted)], least)
     gaps = dict(zip(means["method"], means["gap"], strict=True))
     return Summary(
-        baseline=cases.baseline,
+        baseline=baseline,
         sizes=dict(zip(cases.groups.names, np.bincount(cases.groups.codes).tolist(), strict=True)),
         too_few=small,
         intervals=own,
@@ -73,6 +78,8 @@ def summarise(
         levelling=dict(levelling(own, gaps, small["selection_rate"])),
         incomplete=not cases.labelled.all(),
         notes=cases.notes,
+        formats={name: str(found) for name, found in formats.items()},
+        foremost=foremost,
         cautions=warned,
         uses_of_groups=uses,
     )

@@ -33,7 +33,7 @@ class Trial:
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
     trial, training, testing = Trial(settings), split.training, split.testing
-    baseline, lot = split.cases.baseline, split.lots(seed)
+    baseline, lot = split.baseline, split.lots(seed)
     for name in (baseline, *names):
         label = method(name).look.label
         try:
@@ -55,7 +55,7 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
         table = ledger.by_group(name, granted, settings.small_group)
         drawn = np.bincount(testing.group, rule.chance(testing) % 1 > 0, len(training.groups))
         trial.metrics.append(table.assign(lot_share=divide(np.r_[drawn.sum(), drawn], table["n"])))
-    if split.cases.columns.score is None:
+    if baseline == "svm":
         epsilon = split.testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:
             trial.setbacks[baseline] = (

@@ -1,18 +1,20 @@
 """A study's rows: who they are, what the classifier sees and how they turned out."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Ints
 from nashfair.errors import InputError, counted
+from nashfair.scores.features import Encoding
 from nashfair.studies.read import inputs, labels
 from nashfair.studies.read.columns import Columns
+from nashfair.studies.read.reader import group_names, known_groups
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
-from nashfair.tables.table import Source, Table
+from nashfair.tables.table import Format, Source, Table
 from nashfair.tables.text import MISSING
 
 _FEWEST_OF_EACH_OUTCOME = 3
@@ -20,45 +22,51 @@ _FEWEST_OF_EACH_OUTCOME = 3
 
 @dataclass(frozen=True, eq=False)
 class Cases:
+    #: With the formats in which its columns were read.
     source: Source
     columns: Columns
-    #: Each case's row number in the file.
+    #: Each case's row number in its file.
     rows: Ints
     #: Whether the outcome is known, and whether it is known to be good.
     labelled: Bools
     good: Bools
     groups: labels.Groups
     inputs: pd.DataFrame
-    #: What was skipped, filtered or imputed, in sentences.
+    #: What was skipped, filtered or imputed, and what a reader must check, in sentences.
     notes: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
+    #: The last cases, if they are those of a file to test on.
+    later: "Cases | None" = None
 
     def __len__(self) -> int:
         return len(self.rows)
-
-    @property
-    def baseline(self) -> str:
-        """The name of the method that follows the classifier."""
-        return "svm" if self.columns.score is None else "baseline"
 
     @property
     def strata(self) -> Ints:
         """A number for each combination of group and outcome: unknown, bad or good."""
         return 3 * self.groups.codes + self.labelled + self.good
 
-    def table(self, also: Collection[str] = ()) -> Table:
-        """These cases' rows, read again from the file. `also` names further columns in use."""
-        table = read_table(self.source, {*self.columns.wanted, *also})
-        return table.take(np.searchsorted(table.rows, self.rows))
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        """The inputs that are numbers."""
+        return tuple(self.inputs.select_dtypes("number").columns)
+
+    @property
+    def in_later_file(self) -> Bools:
+        return np.arange(len(self)) >= len(self) - len(self.later or ())
+
+    def table(self, also: Collection[str] = (), formats: dict[str, Format] | None = None) -> Table:
+        """These cases' rows, read again from their own file, with the further columns `also`."""
+        source = replace(self.source, formats=formats or self.source.formats)
+        table = read_table(source, {*self.columns.wanted, *also})
+        return table.take(np.searchsorted(table.rows, self.rows[~self.in_later_file]))
 
 
-def read_cases(source: Source, columns: Columns) -> Cases:
-    table = read_table(source, columns.wanted)
-    notes = [f"{counted(len(table), 'row')} read.", *table.notes]
-    for name in (columns.outcome.column, *columns.groups, *columns.inputs):
-        table.column(name)  # a misspelt name is reported before any cell is
-    if columns.where:
-        table, filtered = _filtered(table, columns.where)
-        notes += filtered
+def read_cases(
+    source: Source, columns: Columns, test: str | None = None, test_sheet: str | None = None
+) -> Cases:
+    """The cases of the table and then, read in the same way, those of the file `test`."""
+    table, notes = _rows(source, columns)
     groups = labels.groups(table, columns.groups)
     if len(groups.names) > max(20, len(table) / 2):
         raise InputError(
@@ -73,21 +81,68 @@ def read_cases(source: Source, columns: Columns) -> Cases:
         )
     seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
     notes += inputs.imputation_notes(seen)
+    if columns.score is None:
+        notes += Encoding.fit(seen[labelled]).clipping_notes(seen)
     notes += [
         f"The group {name!r} is kept as a group of its own, though it may mean no value."
         for name, key in zip(groups.names, groups.keys, strict=True)
         if MISSING.intersection(key)
     ]
-    return Cases(source, columns, table.rows, labelled, good, groups, seen, tuple(notes))
+    source, cautions = replace(source, formats=table.formats), tuple(table.cautions)
+    cases = Cases(source, columns, table.rows, labelled, good, groups, seen, tuple(notes), cautions)
+    return (
+        _with_later(cases, table, replace(source, path=test, sheet=test_sheet)) if test else cases
+    )
 
 
-def _filtered(table: Table, where: str) -> tuple[Table, list[str]]:
-    truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
-    unknown = np.isnan(truth)
-    kept = ~unknown & (truth != 0)
-    if not kept.any():
-        raise InputError(f"{table.source.path}: no row meets `where: {where}`. Widen it.")
-    notes = [f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}."]
-    if unknown.any():
-        notes.append(f"{unknown.sum():,} of those are left out because a cell it needs is blank.")
-    return table.take(kept), notes
+def _rows(source: Source, columns: Columns) -> tuple[Table, list[str]]:
+    table = read_table(source, columns.wanted)
+    notes = [f"{counted(len(table), 'row')} read.", *table.notes]
+    for name in (columns.outcome.column, *columns.groups, *columns.inputs):
+        table.column(name)  # a misspelt name is reported before any cell is
+    if where := columns.where:
+        truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
+        unknown = np.isnan(truth)
+        kept = ~unknown & (truth != 0)
+        if not kept.any():
+            raise InputError(f"{table.source.path}: no row meets `where: {where}`. Widen it.")
+        notes.append(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}.")
+        if unknown.any():
+            notes.append(
+                f"{unknown.sum():,} of those are left out because a cell it needs is blank."
+            )
+        table = table.take(kept)
+    if source.id:
+        table.ids()
+    return table, notes
+
+
+def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
+    columns, outcome = cases.columns, cases.columns.outcome
+    table, notes = _rows(source, columns)
+    if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():
+        raise InputError(
+            f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
+            "rule can't be tested on a case that it was fitted on; remove it from one file."
+        )
+    spelt = earlier.labels(outcome.column)
+    bad = [spelt.names[code] for code in np.unique(spelt.codes[cases.labelled & ~cases.good])]
+    labelled, good = labels.outcomes(table, replace(outcome, bad=(*outcome.bad, *bad)))
+    groups = cases.groups._replace(
+        codes=known_groups(table, columns.groups, group_names(cases.groups))
+    )
+    seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
+    notes = [f"{source.path}: {note}" for note in (*notes, *inputs.imputation_notes(seen))]
+    later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
+
+    categories = dict.fromkeys(seen.select_dtypes("category"), "category")
+    return replace(
+        cases,
+        rows=np.r_[cases.rows, later.rows],
+        labelled=np.r_[cases.labelled, labelled],
+        good=np.r_[cases.good, good],
+        groups=groups._replace(codes=np.r_[cases.groups.codes, groups.codes]),
+        inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),
+        notes=(*cases.notes, *notes),
+        later=later,
+    )

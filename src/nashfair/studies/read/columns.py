@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import mentioned
+from nashfair.tables.table import Label
 from nashfair.tables.text import fold
 
 
 @dataclass(frozen=True)
 class Outcome:
     column: str
-    good: tuple[object, ...]
+    good: tuple[Label, ...]
     #: If empty, the one other label in the column is the bad one.
-    bad: tuple[object, ...] = ()
+    bad: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Columns:
     outcome: Outcome
     groups: tuple[str, ...]
     where: str | None = None
-    #: Features to train the SVM on, and those among them whose numbers are codes...
+    #: Features to train a model on, and those among them whose numbers are codes...
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     #: ...or the user's own score.

@@ -1,6 +1,6 @@
 """A study's utilities as its config gives them, and the stakes that they come to on a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,12 +12,18 @@ from nashfair.tables.table import Table, rows_named
 from nashfair.welfare.lending import Lending, LoanStakes
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
+#: The most that each term of a loan can be, as a share of its amount.
+_MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
+
 
 @dataclass(frozen=True)
 class LoanColumns:
     amount: Expression
     income: Expression
-    terms: Lending
+    interest: Expression
+    loss: Expression
+    gain: Expression
+    harm: Expression
 
 
 @dataclass(frozen=True)
@@ -55,57 +61,88 @@ class StudyUtilities:
     bank: Bank | None = None
 
     @property
-    def wanted(self) -> set[str]:
-        used = [*self.subject.values(), *self.institution.values(), *self.terms.values()]
-        used += [self.lending.amount, self.lending.income] if self.lending else []
-        return set().union(*map(mentioned, [*used, self.standing or 1]))
+    def expressions(self) -> dict[str, Expression]:
+        """By their keys in the config."""
+        parts = {"subject": self.subject, "institution": self.institution}
+        parts["lending"] = vars(self.lending) if self.lending else {}
+        found = {
+            f"utilities.{name}.{key}": part[key] for name, part in parts.items() for key in part
+        }
+        return found if self.standing is None else found | {"standing": self.standing}
 
-    def stakes(self, table: Table) -> tuple[Stakes, Floats | None]:
-        """Each row's stakes, and its standing."""
+    @property
+    def wanted(self) -> set[str]:
+        return set().union(*map(mentioned, [*self.expressions.values(), *self.terms.values()]))
+
+    def evaluate(self, table: Table) -> dict[str, Floats]:
+        """Each of `expressions`, as one value or as one a row."""
         if unused := [term for term in self.terms if term not in self.wanted]:
             others = [term for term in self.terms if term in self.wanted]
             raise InputError(
                 f"No utility uses the term `utilities.terms.{unused[0]}`. Use it or remove it. "
                 + suggestion(unused[0], others) * bool(others)
             )
-        evaluate = Evaluator(table, self.terms)
+        evaluator = Evaluator(table, self.terms)
+        values = {key: _checked(evaluator, given, key) for key, given in self.expressions.items()}
+        if self.lending:
+            _require_survivable(_loans(values, len(table)), self.lending, table)
+        return values
 
-        def column(expression: Expression, key: str) -> Floats:
-            return np.broadcast_to(_positive(evaluate, expression, key), len(table)).copy()
-
-        def cells(party: str, given: Mapping[str, Expression]) -> Cells:
-            keys = Cells._fields
-            return Cells(*(_positive(evaluate, given[k], f"utilities.{party}.{k}") for k in keys))
-
-        standing = None if self.standing is None else column(self.standing, "standing")
-        if (lending := self.lending) is None:
-            parties = cells("subject", self.subject), cells("institution", self.institution)
-            return GivenStakes(*parties, shared_by=1), standing
-        amount = column(lending.amount, "utilities.lending.amount")
-        income = column(lending.income, "utilities.lending.income")
-        loans = lending.terms.stakes(amount, income, np.array(np.inf), 1)
-        _require_survivable(loans, lending, table)
-        if self.bank:
-            loans = self.bank.lending(loans, table.source.path, table.rows)
-        return loans, income if standing is None else standing
+    def stakes(self, values: Mapping[str, Floats], rows: int) -> tuple[Stakes, Floats | None]:
+        """Each row's stakes and its standing, from what `evaluate` gave."""
+        standing = _column(values["standing"], rows) if "standing" in values else None
+        if self.lending:
+            loans = _loans(values, rows)
+            return loans, loans.income if standing is None else standing
+        subject, institution = (
+            Cells(*(values[f"utilities.{party}.{key}"] for key in Cells._fields))
+            for party in ("subject", "institution")
+        )
+        return GivenStakes(subject, institution, shared_by=1), standing
 
 
-def _positive(evaluate: Evaluator, expression: Expression, key: str) -> Floats:
-    found, table = evaluate(expression, key), evaluate.table
-    every = np.broadcast_to(found, len(table))
-    if (wrong := ~((every > 0) & (every < np.inf))).any():
+def stacked(parts: Sequence[tuple[Mapping[str, Floats], int]]) -> dict[str, Floats]:
+    """The values of several tables, each with its number of rows, as those of one."""
+    return {
+        key: np.concatenate([_column(values[key], rows) for values, rows in parts])
+        if own.ndim
+        else own
+        for key, own in parts[0][0].items()
+    }
+
+
+def _column(values: Floats, rows: int) -> Floats:
+    return values if values.ndim else np.full(rows, values)
+
+
+def _loans(values: Mapping[str, Floats], rows: int) -> LoanStakes:
+    amount, income = (_column(values[f"utilities.lending.{k}"], rows) for k in ("amount", "income"))
+    terms = Lending(*(values[f"utilities.lending.{term}"] for term in _MOST))
+    return terms.stakes(amount, income, np.array(np.inf), 1)
+
+
+def _checked(evaluator: Evaluator, expression: Expression, key: str) -> Floats:
+    found, table = evaluator(expression, key), evaluator.table
+    every, most = np.broadcast_to(found, len(table)), _MOST.get(key.rpartition(".")[2])
+    if most is None:
+        sound, needed = every > 0, "positive"
+    else:
+        sound = (every >= 0) & (every <= most)
+        needed = "a share of the loan, such as 0.08 for 8%, "
+        needed += f"from 0 to {most:g}" if most < np.inf else "of 0 or more"
+    if (wrong := ~(sound & np.isfinite(every))).any():
         first = every[wrong][0]
         raise InputError(
             f"{table.source.path}, {rows_named(table.rows[wrong])}: `{key}: {expression}` "
-            f"must be positive, but is {'blank or undefined' if np.isnan(first) else first}. "
+            f"must be {needed}, but is {'blank or undefined' if np.isnan(first) else first}. "
             "Correct the rows or the expression, or leave the rows out of a study with `where`."
         )
     return found
 
 
 def _require_survivable(loans: LoanStakes, columns: LoanColumns, table: Table) -> None:
-    harm = loans.terms.harm
-    if (ruined := harm * loans.amount >= loans.income).any():
+    if (ruined := loans.terms.harm * loans.amount >= loans.income).any():
+        harm = np.broadcast_to(loans.terms.harm, len(table))[ruined].max()
         largest = (loans.amount / loans.income).max()
         raise InputError(
             f"{table.source.path}, {rows_named(table.rows[ruined])}: {columns.amount!r} is at "

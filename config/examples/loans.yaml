@@ -1,0 +1,15 @@
+# The guide's study, on synthetic data that make_lending.py writes. See docs/your-study.md.
+studies:
+  loans:
+    table: data/synthetic_loans.csv
+    id: id
+    columns:
+      band: '"under 30,000" if income < 30000 else "30,000 or more"'
+    outcome: {column: status, good: repaid}
+    groups: [band]
+    score: {column: default_risk, kind: probability, higher_is: worse, cutoff: 0.15}
+    utilities:
+      lending: {amount: amount, income: income, interest: 0.08, loss: 0.6, gain: 0.1, harm: 0.4}
+    limits: {grant_rate: 0.3, impact_ratio: 0.8, profit_share: 0.95}
+    method: nwp_optimal
+    apply_to: data/synthetic_applicants.csv

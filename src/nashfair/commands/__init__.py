@@ -1,0 +1,1 @@
+"""What `nashfair report` and `nashfair decide` do."""

@@ -1,0 +1,35 @@
+"""`nashfair decide`: a stored rule and a table in, decisions out."""
+
+import os
+import sys
+from argparse import Namespace
+
+from nashfair.errors import InputError
+from nashfair.studies.decide.cap import Cap
+from nashfair.studies.decide.storing import load_rule
+from nashfair.tables.results import write_csv, write_csv_to
+
+
+def decide(given: Namespace) -> None:
+    """Nothing is written until every case is decided. Notes and warnings go to standard error."""
+    if output := given.output:
+        for source in (given.table, given.rule):
+            if output.exists() and source.exists() and output.samefile(source):
+                raise InputError(f"{output} is an input, and would be lost. Give -o another name.")
+        if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip", ".json"):
+            raise InputError(f"Decisions are written as CSV. Name {output} so.")
+    rule = load_rule(given.rule)
+    table = rule.reader.table(str(given.table), given.sheet, given.encoding)
+    decided = rule.decided(table, Cap(given.max_grants, given.max_amount))
+    try:
+        if output:
+            write_csv(decided.table, output)
+        else:
+            write_csv_to(decided.table, sys.stdout.buffer)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
+    for line in (*decided.notes, *(f"Warning: {caution}" for caution in decided.cautions)):
+        print(line, file=sys.stderr)

@@ -1,0 +1,109 @@
+"""A study's policy, fitted on all rows, as it decides new cases: for `apply_to` and ever after."""
+
+import warnings
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nashfair.errors import InputError, counted
+from nashfair.policies.methods import BASELINES
+from nashfair.policies.policy import Policy
+from nashfair.policies.rule import NO_CAPACITY
+from nashfair.policies.settings import Settings
+from nashfair.studies.decide.cap import Cap
+from nashfair.studies.decide.drift import Seen
+from nashfair.studies.fit.split import Split
+from nashfair.studies.read.inputs import imputation_notes
+from nashfair.studies.read.reader import TableReader
+from nashfair.tables.table import Table
+from nashfair.tables.text import fold
+
+#: Added to the input's columns, before any of the rule's own. One that does not apply is blank.
+ADDED = (
+    "decision method reason baseline overruled probability epsilon weight nwp_11 nwp_10 nwp_01 "
+    "nwp_00 u_decision break_even phi grant_chance required_probability"
+).split()
+
+
+class Decided(NamedTuple):
+    table: pd.DataFrame
+    #: What was counted, and what a reader must check.
+    notes: list[str]
+    cautions: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenRule:
+    policy: Policy[Table]
+    reader: TableReader
+    seed: int
+    seen: Seen
+
+    def decide(
+        self,
+        cases: "str | PathLike[str] | pd.DataFrame",
+        *,
+        max_grants: int | None = None,
+        max_amount: float | None = None,
+    ) -> pd.DataFrame:
+        """The cases of a file or a frame, each with its decision and the reasons for it.
+
+        With a cap, grants are served in order of merit until it is met. Warns if the cases are
+        far from the training rows.
+        """
+        if isinstance(cases, pd.DataFrame):
+            decided = self.decided(self.reader.table_of(cases), Cap(max_grants, max_amount))
+            added = decided.table.iloc[:, cases.shape[1] :].set_axis(cases.index)
+            decided = decided._replace(table=pd.concat([cases, added], axis="columns"))
+        else:
+            decided = self.decided(self.reader.table(fspath(cases)), Cap(max_grants, max_amount))
+        for caution in decided.cautions:
+            warnings.warn(caution, stacklevel=2)
+        return decided.table
+
+    def decided(self, table: Table, cap: Cap) -> Decided:
+        """Every row as it was written, then the added columns."""
+        policy, inputs = self.policy, self.reader.inputs(table)
+        batch = policy.batch(table)
+        columns = policy.explain(table, batch, self.seed)
+        granted = columns["decision"] == 1
+        served = cap.serve(policy, table, batch, granted, self.seed)
+        columns["reason"][granted & ~served] = NO_CAPACITY
+        columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
+
+        notes = [
+            f"{counted(len(table), 'case')} decided: {served.sum():,} granted, and "
+            f"{columns['overruled'].sum():,} decided against the baseline.",
+            *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
+            *table.notes,
+            *imputation_notes(inputs),
+            *policy.scorer.notes(inputs),
+        ]
+        cautions = list(self.seen.cautions(policy.scorer.scale.turned(batch.turned), granted))
+        blank, taken = np.full(len(table), np.nan), {fold(cell) for cell in table.cells.columns}
+        columns = dict.fromkeys(ADDED, blank) | columns | {"method": policy.method}
+        added = pd.DataFrame(
+            {_free(name, taken): each for name, each in columns.items()}, copy=False
+        )
+        both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
+        return Decided(both, notes, cautions)
+
+
+def freeze(whole: Split, method: str, settings: Settings, seed: int) -> FrozenRule:
+    """`whole` has no test rows."""
+    try:
+        policy = whole.policy(whole.baseline if method in BASELINES else method, settings)
+    except InputError as error:
+        raise InputError(
+            f"`method: {method}` can't be fitted. {error} Or choose another."
+        ) from None
+    score = policy.scorer.scale.turned(whole.batch.turned)
+    return FrozenRule(policy, whole.reader, seed, Seen.of(score, policy.rule.chance(whole.batch)))
+
+
+def _free(column: str, taken: set[str]) -> str:
+    """The name for one of our columns. The input's own keep theirs."""
+    return _free(f"nashfair_{column}", taken) if column in taken else column

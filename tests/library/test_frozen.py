@@ -1,0 +1,248 @@
+"""A frozen rule, from Python and through `nashfair decide`."""
+
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import ROOT
+from nashfair import Limits, load_rule
+from nashfair.errors import InputError
+from nashfair.policies.methods import METHODS
+from nashfair.policies.settings import Settings
+from nashfair.scores.regression import Logistic
+from nashfair.scores.scale import Scale
+from nashfair.scores.svm import Svm
+from nashfair.studies.decide.frozen import freeze
+from nashfair.studies.decide.storing import save_rule
+from nashfair.studies.fit.scoring import score_split
+from nashfair.studies.fit.split import Split
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.columns import Columns, Outcome
+from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
+from nashfair.studies.read.valuing import value_cases
+from nashfair.tables.table import Source
+
+
+def book(rows, seed):
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 70, rows)
+    risk = rng.beta(np.where(age <= 30, 2, 1), 5).round(3)
+    columns = {
+        "loan": [f"L{seed}-{k}" for k in range(rows)],
+        "age": age,
+        "home": rng.choice(["rent", "own"], rows),
+        "income": rng.integers(2000, 9000, rows),
+        "amount": 500 * rng.integers(1, 4, rows),
+        "risk": risk,
+        "decile": np.ceil(10 * risk),
+        "points": (800 - 400 * risk).round(),
+    }
+    return pd.DataFrame(columns).assign(paid=np.where(rng.random(rows) < risk, "no", "yes"))
+
+
+PAST, NEW = book(1500, 0), book(300, 1).drop(columns="paid")
+BASE = Columns(Outcome("paid", ("yes",)), ("band",))
+SCORES = {
+    "probability": (replace(BASE, score="risk", scale=Scale("probability", "worse", 0.25)), None),
+    "margin": (replace(BASE, score="points", scale=Scale("margin", "better", 700)), None),
+    "rank": (replace(BASE, score="decile", scale=Scale("rank", "worse", 4)), None),
+    "svm": (replace(BASE, features=("risk", "home")), Svm("linear", 1, None, 10**7, "balanced")),
+    "logistic": (replace(BASE, features=("risk", "home")), Logistic()),
+}
+UTILITIES = StudyUtilities(LoanColumns("amount", "income", "0.1 + risk / 2", 0.6, 0.3, 0.3))
+LIMITS = Settings(limits=Limits(grant_rate=0.4, impact_ratio=0.9))
+
+
+def whole(folder, columns, learner, key="loan", test=None):
+    PAST.to_csv(folder / "past.csv", index=False)
+    derived = {"band": '"young" if age <= 30 else "older"'}
+    cases = read_cases(Source(str(folder / "past.csv"), derived=derived, id=key), columns, test)
+    scored = score_split(cases, 0, cases.in_later_file, learner)
+    return Split(cases, scored, value_cases(cases, UTILITIES))
+
+
+@pytest.fixture
+def files(tmp_path):
+    split = whole(tmp_path, *SCORES["probability"])
+    save_rule(freeze(split, "nwp_optimal", LIMITS, 0), tmp_path / "rule.json")
+    NEW.to_csv(tmp_path / "new.csv", index=False)
+    return tmp_path
+
+
+def decide(folder, *arguments, succeeds=True):
+    command = [sys.executable, "-c", "from nashfair.cli import main; main()", "decide", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == (not succeeds), done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@pytest.mark.filterwarnings("ignore:The rule grants")
+@pytest.mark.parametrize("kind", SCORES)
+def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time(kind, tmp_path):
+    split = whole(tmp_path, *SCORES[kind], key="loan" if kind == "rank" else None)
+    for method in METHODS:
+        fitted = freeze(split, method, LIMITS, 0)
+        save_rule(fitted, tmp_path / "rule.json")
+        stored, expected = load_rule(tmp_path / "rule.json"), fitted.decide(NEW)
+        assert 0.25 < expected["decision"].mean() < 0.55
+        pd.testing.assert_frame_equal(stored.decide(NEW[::-1])[::-1], expected)
+        row = [np.argmin((expected["grant_chance"] - 0.5).abs())]
+        pd.testing.assert_frame_equal(stored.decide(NEW.iloc[row]), expected.iloc[row])
+
+
+def test_a_rule_is_plain_data_with_no_row_and_says_at_its_top_if_it_uses_the_group(tmp_path):
+    split = whole(tmp_path, *SCORES["logistic"])
+    for method, uses in (("nwp_optimal", True), ("most_profit", False)):
+        save_rule(freeze(split, method, LIMITS, 0), tmp_path / "rule.json")
+        text = (tmp_path / "rule.json").read_text()
+        assert list(json.loads(text).items())[:2] == [("format", 1), ("uses_group", uses)]
+        assert "L0-" not in text
+        assert str(tmp_path) not in text
+        assert len(text) < 6000
+    by_age = whole(tmp_path, replace(BASE, features=("risk", "age")), Logistic())
+    save_rule(freeze(by_age, "baseline", LIMITS, 0), tmp_path / "rule.json")
+    assert "enters the classifier" in json.loads((tmp_path / "rule.json").read_text())["note"]
+
+
+def test_an_rbf_model_is_not_frozen(tmp_path):
+    split = whole(tmp_path, SCORES["svm"][0], Svm("rbf", 1, 0.5, 10**7))
+    with pytest.raises(InputError, match="support vectors are rows"):
+        save_rule(freeze(split, "nwp", Settings(), 0), tmp_path / "rule.json")
+
+
+@pytest.mark.parametrize("rule", sorted((ROOT / "tests/released/rules").glob("*.json")))
+def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(rule):
+    expected = pd.read_csv(rule.with_name("decisions.csv"))[rule.stem]
+    assert (
+        load_rule(rule).decide(rule.with_name("new.csv"))["decision"].tolist() == expected.tolist()
+    )
+
+
+def test_a_lot_follows_the_id_whatever_else_changes(tmp_path):
+    rule = freeze(whole(tmp_path, *SCORES["rank"]), "eq_odds", LIMITS, 0)
+    found = rule.decide(NEW)
+    assert found["grant_chance"].between(0.05, 0.95).sum() > 50
+    assert rule.decide(NEW.assign(home="moved", note=1))["decision"].equals(found["decision"])
+    assert not rule.decide(NEW.assign(loan=NEW["loan"] + "b"))["decision"].equals(found["decision"])
+    with pytest.raises(InputError, match="L1-0"):
+        rule.decide(NEW.iloc[[0, 1, 0]])
+
+
+@pytest.mark.parametrize("method", ["baseline", "nwp_optimal"])
+@pytest.mark.parametrize(
+    ("cap", "use"), [({"max_grants": 41}, 1), ({"max_amount": 30_000}, NEW["amount"])]
+)
+def test_a_cap_serves_the_best_whatever_the_order_of_the_rows(tmp_path, method, cap, use):
+    rule, [most] = freeze(whole(tmp_path, *SCORES["rank"]), method, LIMITS, 0), cap.values()
+    free, found = rule.decide(NEW), rule.decide(NEW, **cap)
+    assert most - np.max(use) < (found["decision"] * use).sum() <= most
+    cut = found["decision"] != free["decision"]
+    assert (found["reason"][cut] == "refused for lack of capacity").all()
+    assert (found["decision"] <= free["decision"]).all()
+    merit = -found["decile"] if method == "baseline" else found["welfare"] - found["price"]
+    assert merit[cut].max() <= merit[found["decision"] == 1].min() + 1e-12
+    assert rule.decide(NEW[::-1], **cap)["decision"][::-1].equals(found["decision"])
+
+
+def test_cases_unlike_the_training_rows_get_a_warning(tmp_path, recwarn):
+    rule = freeze(whole(tmp_path, *SCORES["margin"]), "baseline", Settings(), 0)
+    for cases in (NEW, NEW.head(1), NEW.nsmallest(1, "points"), NEW.head(10)):
+        rule.decide(cases)
+    assert not recwarn.list
+    rule.decide(NEW.assign(points=NEW["points"] - 50))
+    rule.decide(NEW.head(1).assign(points=0.7))
+    scores, rate, unit = (str(each.message) for each in recwarn)
+    assert scores.startswith("These scores are far from the training rows'")
+    assert rate.startswith("The rule grants")
+    assert "1 case is far outside" in unit
+
+
+def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
+    printed = decide(files, "rule.json", "new.csv", "--max-grants", "50")
+    expected = load_rule(files / "rule.json").decide(NEW, max_grants=50)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(printed.stdout)), expected, check_dtype=False
+    )
+    assert printed.stderr.startswith("300 cases decided: 50 granted")
+
+    script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "decide",
+        "rule.json",
+        "new.csv",
+        "-o",
+        "out.csv",
+        "--max-grants=50",
+    ]
+    modules = subprocess.run(command, cwd=files, capture_output=True, text=True).stdout.split()
+    assert (files / "out.csv").read_text() == printed.stdout
+    assert "pandas" in modules
+    assert not {"snakemake", "sklearn", "scipy", "matplotlib", "fairlearn"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:900], "is damaged, or is not a rule"),
+        (lambda text: "[]", "is not a rule"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade nashfair"),
+        (lambda text: text.replace('"loss": 0.6', '"loss": 0.5'), "changed after it was written"),
+        (lambda text: text.replace('"bar": null,', ""), "changed after it was written"),
+    ],
+)
+def test_a_damaged_or_newer_rule_is_refused(files, damage, message):
+    (files / "rule.json").write_text(damage((files / "rule.json").read_text()))
+    with pytest.raises(InputError, match=rf"rule\.json.*{message}"):
+        load_rule(files / "rule.json")
+
+
+def test_a_rule_survives_another_tools_layout_and_rounding(files):
+    expected = load_rule(files / "rule.json").decide(NEW)["decision"]
+    data = json.loads(
+        (files / "rule.json").read_text(), parse_float=lambda x: float(f"{float(x):.12g}")
+    )
+    (files / "rule.json").write_text(json.dumps(data), encoding="utf-8-sig")
+    assert load_rule(files / "rule.json").decide(NEW)["decision"].equals(expected)
+
+
+def test_the_command_stops_with_a_message_and_writes_nothing(files):
+    before = (files / "new.csv").read_bytes()
+    assert (
+        "is an input"
+        in decide(files, "rule.json", "new.csv", "-o", "./new.csv", succeeds=False).stderr
+    )
+    assert (files / "new.csv").read_bytes() == before
+    NEW.drop(columns="age").to_csv(files / "new.csv", index=False)
+    stopped = decide(files, "rule.json", "new.csv", "-o", "out.csv", succeeds=False)
+    assert "new.csv has no column 'age'" in stopped.stderr
+    assert not stopped.stdout
+    assert not list(files.glob("*out.csv*"))
+
+
+def test_a_later_file_is_the_test_rows_and_nothing_is_fitted_on_it(tmp_path):
+    later = book(400, 2).assign(home=["boat", "rent"] * 200)
+    later.to_csv(tmp_path / "later.csv", index=False)
+    alone = whole(tmp_path, *SCORES["logistic"])
+    split = whole(tmp_path, *SCORES["logistic"], test=str(tmp_path / "later.csv"))
+    assert (split.cases.good[split.test] == (later["paid"] == "yes")).all()
+    granted = split.rule("nwp_optimal", LIMITS).chance(split.testing)
+    expected = freeze(alone, "nwp_optimal", LIMITS, 0).decide(later)["grant_chance"]
+    assert granted == pytest.approx(expected.to_numpy())
+
+    for spoilt, message in [
+        (later.assign(loan=["L0-7", *later["loan"][1:]]), r"later\.csv, row 2.*the same id is in"),
+        (later.assign(paid=later["paid"].replace("no", "late")), r"later\.csv.*'late'"),
+    ]:
+        spoilt.to_csv(tmp_path / "later.csv", index=False)
+        with pytest.raises(InputError, match=message):
+            whole(tmp_path, *SCORES["logistic"], test=str(tmp_path / "later.csv"))

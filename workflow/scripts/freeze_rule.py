@@ -1,0 +1,18 @@
+"""Fit the study's method on all rows, and store it."""
+
+from nashfair.studies.decide.frozen import freeze
+from nashfair.studies.decide.storing import save_rule
+from support.job import Job, run
+from support.studying import method_settings, splits
+
+
+def main(job: Job) -> None:
+    settings = job.params.settings
+    rule = freeze(
+        next(splits(job)), settings["method"], method_settings(settings), settings["seed"]
+    )
+    save_rule(rule, job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)
