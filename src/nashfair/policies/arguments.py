@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from nashfair.arrays import Bools, Floats, Ints, by_name
+from nashfair.arrays import BLOCK, Bools, Floats, Ints, by_name
 from nashfair.errors import InputError, listing
 
 #: What becomes of a missing value among strings, in NumPy or in `astype(str)`.
@@ -65,6 +65,8 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
         raise InputError(
             f"sensitive_features must hold each row's group, but is {sensitive_features!r}."
         )
+    if numbers := _group_numbers(sensitive_features):
+        return np.asarray(sensitive_features), numbers
     if column_names(sensitive_features):  # as arrays, or pandas would match them by index
         sensitive_features = {k: pd.Series(v).array for k, v in by_name(sensitive_features).items()}
     frame = pd.DataFrame(sensitive_features, copy=False)
@@ -123,6 +125,14 @@ def require_cutoff(cutoff: float, *, probability: bool) -> None:
     low, high = (0, 1) if probability else (-np.inf, np.inf)
     if not (isinstance(cutoff, Real) and low < cutoff < high):
         raise InputError(f"cutoff must be a number between {low} and {high}, not {cutoff!r}.")
+
+
+def _group_numbers(values: Any) -> list[Hashable]:
+    """The groups, if the first rows show them to be numbered from 0. That spares hashing."""
+    if type(values) not in (np.ndarray, pd.Series) or values.dtype != np.intp or values.ndim != 1:
+        return []
+    first = np.unique(np.asarray(values)[:BLOCK]).tolist()
+    return first if first and values.min() == 0 and values.max() == len(first) - 1 else []
 
 
 def _factorized(column: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:

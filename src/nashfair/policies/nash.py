@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, blocks
+from nashfair.arrays import BLOCK, Bools, Floats, blocks
 from nashfair.policies.batch import Batch, Training
 from nashfair.policies.rule import Ranking, reasons
 from nashfair.policies.settings import Settings
 from nashfair.scores.rates import Confusion
 from nashfair.welfare import modulation, product, weights
 from nashfair.welfare.settings import NashSettings
+from nashfair.welfare.stakes import RoughStakes
 
 _REASONS = (
     "the classifier and welfare agree",
@@ -81,10 +82,24 @@ class NashRule(Ranking):
         return modulation.merit(batch.epsilon, u_scaled, self.settings.goal_strength)
 
     def own_chance(self, batch: Batch) -> Floats:
-        chance = np.empty(len(batch))
-        for rows in blocks(len(batch)):
-            chance[rows] = self.appraise(batch.take(rows)).granted
-        return chance
+        granted = batch.epsilon >= 0
+        for rows in blocks(len(batch), 8 * BLOCK):
+            part = batch.take(rows)
+            doubts = [self._in_doubt(part.take(few)) for few in blocks(len(part))]
+            doubted = np.flatnonzero(np.concatenate(doubts))
+            granted[rows][doubted] = self.appraise(part.take(doubted)).granted
+        return granted.astype(float)
+
+    @np.errstate(all="ignore")  # a gain of −∞ gives no grant, so its case stays in doubt
+    def _in_doubt(self, batch: Batch) -> Bools:
+        """Whether welfare may overrule the classifier. Logarithms are slow, so this takes none.
+
+        A higher gain never loses a grant. So a grant stands if it does so on gains that are too
+        low, and a refusal if it does so on gains that are too high.
+        """
+        baseline = batch.epsilon >= 0
+        rough = RoughStakes.of(batch.stakes, below=baseline.astype(float))
+        return self.appraise(replace(batch, stakes=rough)).granted != baseline
 
     def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
         weight, appraisal = self.weight(batch), self.appraise(batch)
@@ -128,9 +143,25 @@ def fit_blind(training: Training, settings: Settings) -> NashRule:
 
 def leverage(batch: Batch) -> Floats:
     """Whether more weight means more grants (+1) or fewer (−1) in this batch."""
+    if _subjects_are_keener(batch):
+        return np.ones(1)
     subject, institution = np.empty((2, len(batch)))
     for rows in blocks(len(batch)):
         stakes = batch.stakes.take(rows)
         subject[rows] = stakes.subject_gains.reluctance()
         institution[rows] = stakes.institution_gains.reluctance()
     return weights.leverage(subject, institution)
+
+
+@np.errstate(all="ignore")  # a gain of −∞ gives NaN, which proves nothing
+def _subjects_are_keener(batch: Batch) -> bool:
+    """Proof of the usual case, with no logarithm: a majority's extremes bound the medians."""
+    subject, institution = 0.0, 1.0
+    for rows in blocks(len(batch) // 2 + 1):
+        stakes = batch.stakes.take(rows)
+        subject = RoughStakes.of(stakes, below=1).subject_gains.reluctance().max(initial=subject)
+        lowest = RoughStakes.of(stakes, below=0).institution_gains.reluctance()
+        institution = lowest.min(initial=institution)
+        if not subject < institution:
+            return False
+    return True

@@ -12,6 +12,8 @@ Kind = Literal["probability", "margin", "rank"]
 
 #: How far below 0 ε is put for a refused case that rounding or a tie would leave at 0.
 _JUST_REFUSED = -1e-12
+#: How far p is kept from 0 and 1, where its odds are not finite.
+_EDGE = 1e-15
 
 
 class Scores(NamedTuple):
@@ -62,18 +64,25 @@ class Scale:
         if self.kind == "margin":
             epsilon = np.tanh(turned - self.turned(np.array(self.cutoff)))
         else:
-            epsilon = np.tanh((logit(p) - logit(np.array(self.boundary))) / 2)
+            epsilon = _distance(p, self.boundary)
         # Compared at the precision of the coarser of the two, in which 0.65 is still 0.65.
         coarser = min(score.dtype, np.result_type(self.cutoff, 0.0))
         high = score.astype(coarser, copy=False) >= coarser.type(self.cutoff)
         granted = high == (self.higher_is == "better")
-        epsilon = np.where(granted, np.maximum(epsilon, 0), np.minimum(epsilon, _JUST_REFUSED))
+        astray = np.flatnonzero((granted & (epsilon < 0)) | (~granted & (epsilon > _JUST_REFUSED)))
+        epsilon.put(astray, np.where(granted.take(astray), 0, _JUST_REFUSED))
         return Scores(p, epsilon, turned)
+
+
+def _distance(p: Floats, boundary: float) -> Floats:
+    """tanh((logit p − logit p_c) / 2), multiplied out so that it takes no logarithm."""
+    p, boundary = np.clip(p, _EDGE, 1 - _EDGE), min(max(boundary, _EDGE), 1 - _EDGE)
+    return (p - boundary) / (p * (1 - boundary) + (1 - p) * boundary)
 
 
 def logit(p: Floats) -> Floats:
     """Log odds, kept finite at 0 and 1."""
-    p = np.clip(p, 1e-15, 1 - 1e-15)
+    p = np.clip(p, _EDGE, 1 - _EDGE)
     return np.log(p / (1 - p))
 
 

@@ -80,3 +80,37 @@ class GivenStakes:
 
     def take(self, rows: Rows) -> "GivenStakes":
         return GivenStakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)
+
+
+def log_bound(new: Floats, old: Floats, below: Floats | float) -> Floats:
+    """1 − 1/x ≤ ln x ≤ x − 1 for x = new / old: the first if `below` is 1, and the last if 0."""
+    rise = new - old
+    return rise / (old + below * rise)
+
+
+@dataclass(frozen=True, eq=False)
+class RoughStakes(GivenStakes):
+    """Stakes whose gains take no logarithm: too low where `below` is 1, and too high where 0.
+
+    A gain that is too low can be −∞.
+    """
+
+    below: Floats | float
+
+    @classmethod
+    def of(cls, stakes: Stakes, below: Floats | float) -> "RoughStakes":
+        return cls(stakes.subject, stakes.institution, stakes.shared_by, below)
+
+    @cached_property
+    def subject_gains(self) -> Gains:
+        return self._gains(self.subject)
+
+    @cached_property
+    def institution_gains(self) -> Gains:
+        return self._gains(self.institution)
+
+    def _gains(self, utility: Cells) -> Gains:
+        return Gains(
+            log_bound(utility.granted_good, utility.refused_good, self.below),
+            log_bound(utility.granted_bad, utility.refused_bad, self.below),
+        )
