@@ -13,6 +13,12 @@ from nashfair.policies.limits import Limits
 from nashfair.policies.optimal.terms import AMOUNT, GOOD, INSTITUTION, ONE, SUBJECT
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+#: Nearly equal columns beside a high penalty can defeat the first, and quickest, of these.
+_ATTEMPTS: tuple[tuple[str, dict[str, float]], ...] = (
+    ("highs-ds", {"presolve": False, **_TIGHT}),
+    ("highs-ipm", _TIGHT),
+    ("highs", {}),
+)
 _TERM = np.eye(5)
 #: The limits that have a free variable t, and the rate that each keeps near it.
 _RATES = {"impact_ratio": _TERM[ONE], "fpr_gap": _TERM[ONE] - _TERM[GOOD], "fnr_gap": _TERM[GOOD]}
@@ -26,7 +32,7 @@ class Row(NamedTuple):
     on_totals: Floats
     on_t: float
     most: float
-    #: What the row was divided by to make it of size 1.
+    #: What one unit of the row comes to, in the limit's own terms.
     size: float = 1
 
 
@@ -41,7 +47,8 @@ def rows_of(
 
     def add(key: str, pool: int | None, sign: int, term: int, most: float) -> None:
         size = (sizes[:, term].sum() if pool is None else sizes[pool, term]) or 1
-        rows.append(Row(key, pool, sign * _TERM[term] / size, 0, sign * most / size, size))
+        unit = size if pool is None else size / everyone[pool, ONE]  # a mean over the group
+        rows.append(Row(key, pool, sign * _TERM[term] / size, 0, sign * most / size, unit))
 
     for key, term in (("grant_rate", ONE), ("amount_per_case", AMOUNT)):
         if (most := getattr(limits, key)) is not None:
@@ -89,6 +96,11 @@ class Master:
         # Refusing everyone meets every row but these, so only they need an elastic variable.
         self.elastic = -np.eye(len(self.rows))[:, self.most < 0]
 
+    @property
+    def only_counts(self) -> bool:
+        """Whether there are limits, and all of them are on the number of grants."""
+        return bool(self.rows) and not np.delete(self.on_totals, ONE, axis=-1).any()
+
     def mix(self, pool: Ints, totals: Floats, penalty: float) -> Mix:
         """The best mix of columns with these totals. Breaking a row costs `penalty`."""
         from scipy.optimize import linprog
@@ -96,16 +108,17 @@ class Master:
         columns, ts, elastics = len(pool), len(_RATES), self.elastic.shape[1]
         used = np.einsum("crk,ck->rc", self.on_totals[pool], totals)
         worth = totals @ self.objective
-        found = linprog(
+        programme = (
             np.r_[-worth, np.zeros(ts), np.full(elastics, penalty)],
             np.hstack([used, self.on_t, self.elastic]),
             self.most,
             np.pad(np.eye(self.pools)[:, pool], ((0, 0), (0, ts + elastics))),
             np.ones(self.pools),
-            method="highs-ds",
-            options={"presolve": False, **_TIGHT},
         )
-        if not found.success:
+        for method, options in _ATTEMPTS:
+            if (found := linprog(*programme, method=method, options=options)).success:
+                break
+        else:
             raise RuntimeError(f"HiGHS could not mix the columns: {found.message}")
         shares, t, broken = np.split(found.x, [columns, columns + ts])
         duals = np.maximum(-found.ineqlin.marginals, 0)

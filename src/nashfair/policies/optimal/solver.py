@@ -1,11 +1,11 @@
 """Column generation: the prices of the limits, with no variable for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, divide
+from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.policies.limits import Limits
 from nashfair.policies.optimal.master import Master, Mix, rows_of
 from nashfair.policies.optimal.terms import GOOD, ONE, Terms
@@ -16,9 +16,13 @@ _NOISE = 1e-10
 #: The value is taken as the optimum once it is this close to the bound. A looser stop sends
 #: cases to a lot for no reason.
 _CLOSE = 1e-9
+#: A search that ends further than this from the bound has stalled.
+_STALLED = 1e-6
 _MOST_ROUNDS = 300
 #: What breaking a limit costs. Each is tried in turn while a limit is broken by more than _BROKEN.
 _PENALTIES, _BROKEN = (1e3, 1e5, 1e7), 1e-8
+#: A ladder is first cut in this many equal parts, and then at these distances from the mix.
+_RUNGS, _STEPS = 16, np.r_[0, -2, np.outer([-1, 1], 4 ** np.arange(8)).ravel()]
 
 
 class Pool:
@@ -47,6 +51,36 @@ class Column(NamedTuple):
     pool: int
     coefficients: Floats
     totals: Floats
+
+
+class Ladder:
+    """A pool's rows in order of v. Where limits only count grants, no price changes that order.
+
+    Each cut of it is then a column that takes no pass over the rows, so a round can try many.
+    """
+
+    def __init__(self, number: int, pool: Pool, objective: Floats) -> None:
+        self.number, self.objective = number, objective
+        cost = -pool.surplus(objective)[1]
+        order = np.argsort(cost)
+        self.cost, self.totals = cost.take(order), np.zeros((5, len(order) + 1))
+        weight = pool.weight.take(order)
+        for term in np.flatnonzero(pool.sizes):
+            np.cumsum(pool.values[term].take(order) * weight, out=self.totals[term, 1:])
+
+    def spread(self) -> list[Column]:
+        return self._cuts(np.arange(_RUNGS) * len(self.cost) // _RUNGS)
+
+    def around(self, granted: float) -> list[Column]:
+        """Cuts ever further to each side of the one that grants this weight."""
+        return self._cuts(np.searchsorted(self.totals[ONE], granted) + _STEPS)
+
+    def _cuts(self, ranks: Ints) -> list[Column]:
+        """The columns that just refuse the rows of these ranks."""
+        costs = self.cost[ranks[(ranks >= 0) & (ranks < len(self.cost))]]
+        totals = self.totals[:, np.searchsorted(self.cost, costs - _NOISE)].T
+        cuts = zip(self.objective + np.outer(costs, np.eye(5)[ONE]), totals, strict=True)
+        return [Column(self.number, *cut) for cut in cuts]
 
 
 class Solution(NamedTuple):
@@ -84,10 +118,23 @@ def solve(
         for sign in (-1, 1)
     ]
     columns += earlier.columns if earlier else []
+    ladders = []
+    if master.only_counts:
+        ladders = [Ladder(k, pool, master.objective) for k, pool in enumerate(pools)]
+        columns += [column for ladder in ladders for column in ladder.spread()]
 
     best = np.inf
     for penalty in _PENALTIES:
-        mix, found = _generate(pools, master, columns, penalty)
+        mix, found = _generate(pools, ladders, master, columns, penalty)
+        if not _reached(mix, found, _STALLED):
+            # Prices that punish a better score can stall the search. Find the best prices as if
+            # that were allowed, and go on from the rule's own columns at those met on the way.
+            free = list(columns)
+            best = min(best, found, _generate(pools, [], master, free, penalty, judged=False)[1])
+            for k, coefficients, _ in free[len(columns) :]:
+                granted = pools[k].surplus(coefficients)[1] > _NOISE
+                columns.append(Column(k, coefficients, pools[k].totals(granted)))
+            mix, found = _generate(pools, ladders, master, columns, penalty)
         best = min(best, found)
         if mix.excess <= _BROKEN:
             break
@@ -103,25 +150,43 @@ def solve(
 
 
 def _generate(
-    pools: Sequence[Pool], master: Master, columns: list[Column], penalty: float
+    pools: Sequence[Pool],
+    ladders: list[Ladder],
+    master: Master,
+    columns: list[Column],
+    penalty: float,
+    *,
+    judged: bool = True,
 ) -> tuple[Mix, float]:
     """Add to `columns` until their mix is the best. Give that mix, and the lowest bound."""
     seen, best = {(column.pool, *column.totals) for column in columns}, np.inf
     for _ in range(_MOST_ROUNDS):
         owners, _, totals = map(np.array, zip(*columns, strict=True))
-        mix, new, surplus = master.mix(owners, totals, penalty), [], 0.0
+        mix, new, surplus = master.mix(owners, totals, penalty), list[Column](), 0.0
         for k, coefficients in enumerate(master.columns(mix.duals)):
-            plain, judged = pools[k].surplus(coefficients)
+            plain, own = pools[k].surplus(coefficients)
             surplus += float(np.maximum(plain, 0) @ pools[k].weight)
-            column = Column(k, coefficients, pools[k].totals(judged > _NOISE))
-            if (key := (k, *column.totals)) not in seen:
-                seen.add(key)
-                new.append(column)
+            used = pools[k].totals((own if judged else plain) > _NOISE)
+            new += _unseen([Column(k, coefficients, used)], seen)
         best = min(best, master.bound(mix.duals, surplus))
-        if not new or (mix.excess <= _BROKEN and best - mix.value <= _CLOSE * abs(best)):
+        if not new or _reached(mix, best, _CLOSE):
             break
+        granted = np.bincount(owners, mix.shares * totals[:, ONE])
+        for ladder in ladders:
+            new += _unseen(ladder.around(granted[ladder.number]), seen)
         columns += new
     return mix, best
+
+
+def _reached(mix: Mix, bound: float, within: float) -> bool:
+    return mix.excess <= _BROKEN and bound - mix.value <= within * abs(bound)
+
+
+def _unseen(columns: list[Column], seen: set[tuple[float, ...]]) -> Iterator[Column]:
+    for column in columns:
+        if (key := (column.pool, *column.totals)) not in seen:
+            seen.add(key)
+            yield column
 
 
 def _restated(pool: Pool, column: Floats, last: Floats) -> Floats:
