@@ -65,7 +65,8 @@ class NashRule(Ranking):
 
     def weight(self, batch: Batch) -> Floats:
         by_group = modulation.weight_in_use(self.group_weights, self.mean_weight, self.settings)
-        return self.own_weight(batch) * by_group[batch.group]
+        weight = by_group.take(batch.group)
+        return weight if batch.standing is None else self.own_weight(batch) * weight
 
     def appraise(self, batch: Batch) -> modulation.Appraisal:
         return modulation.appraise(
@@ -82,13 +83,16 @@ class NashRule(Ranking):
         return modulation.merit(batch.epsilon, u_scaled, self.settings.goal_strength)
 
     def own_chance(self, batch: Batch) -> Floats:
+        return self.grants(batch).astype(float)
+
+    def grants(self, batch: Batch) -> Bools:
+        """The decisions of `appraise`, which is asked only about the cases in doubt."""
         granted = batch.epsilon >= 0
-        for rows in blocks(len(batch), 8 * BLOCK):
+        for rows in blocks(len(batch), 2 * BLOCK):
             part = batch.take(rows)
-            doubts = [self._in_doubt(part.take(few)) for few in blocks(len(part))]
-            doubted = np.flatnonzero(np.concatenate(doubts))
+            doubted = np.flatnonzero(self._in_doubt(part))
             granted[rows][doubted] = self.appraise(part.take(doubted)).granted
-        return granted.astype(float)
+        return granted
 
     @np.errstate(all="ignore")  # a gain of −∞ gives no grant, so its case stays in doubt
     def _in_doubt(self, batch: Batch) -> Bools:
@@ -131,7 +135,7 @@ def fit_nash(training: Training, settings: Settings) -> NashRule:
         return rule
     direction = leverage(batch)
     for _ in range(settings.epochs):
-        counts = Confusion.tally(rule.chance(batch) > 0, training.good, batch.group, groups)
+        counts = Confusion.tally(rule.grants(batch), training.good, batch.group, groups)
         updated = weights.f_fairness(rule.group_weights, counts, direction, nash)
         rule = replace(rule, group_weights=updated)
     return rule
@@ -159,8 +163,8 @@ def _subjects_are_keener(batch: Batch) -> bool:
     subject, institution = 0.0, 1.0
     for rows in blocks(len(batch) // 2 + 1):
         stakes = batch.stakes.take(rows)
-        subject = RoughStakes.of(stakes, below=1).subject_gains.reluctance().max(initial=subject)
-        lowest = RoughStakes.of(stakes, below=0).institution_gains.reluctance()
+        subject = RoughStakes.of(stakes, below=True).subject_gains.reluctance().max(initial=subject)
+        lowest = RoughStakes.of(stakes, below=False).institution_gains.reluctance()
         institution = lowest.min(initial=institution)
         if not subject < institution:
             return False

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, divide
+from nashfair.arrays import Bools, Floats, Ints, blocks, divide
 
 
 class Confusion(NamedTuple):
@@ -19,7 +19,9 @@ class Confusion(NamedTuple):
     def tally(cls, granted: Bools, good: Bools, group: Ints, groups: int) -> "Confusion":
         """Count a table's rows, whose groups are numbered from 0."""
         cell = 2 * (~granted).view(np.int8) + (~good).view(np.int8)
-        counts = np.bincount(4 * group + cell, minlength=4 * groups)
+        counts = np.zeros(4 * groups, dtype=int)
+        for rows in blocks(len(cell)):
+            counts += np.bincount(4 * group[rows] + cell[rows], minlength=4 * groups)
         return cls(*counts.reshape(groups, 4).T)
 
     def pooled(self) -> "Confusion":

@@ -82,23 +82,25 @@ class GivenStakes:
         return GivenStakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)
 
 
-def log_bound(new: Floats, old: Floats, below: Floats | float) -> Floats:
-    """1 − 1/x ≤ ln x ≤ x − 1 for x = new / old: the first if `below` is 1, and the last if 0."""
+def log_bound(new: Floats, old: Floats, below: Floats | bool) -> Floats:
+    """1 − 1/x ≤ ln x ≤ x − 1 for x = new / old: the first where `below`, else the last."""
     rise = new - old
+    if isinstance(below, bool):
+        return rise / (new if below else old)
     return rise / (old + below * rise)
 
 
 @dataclass(frozen=True, eq=False)
 class RoughStakes(GivenStakes):
-    """Stakes whose gains take no logarithm: too low where `below` is 1, and too high where 0.
+    """Stakes whose gains take no logarithm: too low where `below`, and too high elsewhere.
 
-    A gain that is too low can be −∞.
+    `below` is one truth value, or 1.0 or 0.0 for each case. A gain that is too low can be −∞.
     """
 
-    below: Floats | float
+    below: Floats | bool
 
     @classmethod
-    def of(cls, stakes: Stakes, below: Floats | float) -> "RoughStakes":
+    def of(cls, stakes: Stakes, below: Floats | bool) -> "RoughStakes":
         return cls(stakes.subject, stakes.institution, stakes.shared_by, below)
 
     @cached_property

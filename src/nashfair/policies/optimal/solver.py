@@ -30,8 +30,12 @@ class Pool:
 
     def __init__(self, terms: Terms, weight: Floats) -> None:
         self.terms, self.weight = terms, weight
-        self.values = np.array([terms.value(term) for term in range(5)])
-        self.everyone, self.sizes = self.values @ weight, np.abs(self.values) @ weight
+        self.values = np.empty((5, len(weight)))
+        for values, start, slope in zip(self.values, terms.start, terms.slope, strict=True):
+            np.multiply(slope, terms.p, out=values)
+            values += start
+        self.everyone = self.values @ weight
+        self.sizes = np.array([np.abs(values) @ weight for values in self.values])
         self.mean_p = float(divide(self.everyone[GOOD], self.everyone[ONE], empty=0.5))
         slopes = [(slope.min(initial=np.inf), slope.max(initial=0)) for slope in terms.slope]
         self._slopes = np.array(slopes if len(weight) else np.zeros((5, 2))).T
