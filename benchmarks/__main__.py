@@ -1,26 +1,36 @@
-"""./run --with bench python -m benchmarks [scale] [speed]"""
+"""./run --with bench python -m benchmarks [PART or ROW ...]"""
 
 import argparse
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
+from benchmarks import scale
 from nashfair.cli import workflow_root
 from nashfair.tables.checksums import CHECKSUMS
 from nashfair.tables.downloads import Sources, fetch
 
-# In this order, since a child process's peak memory is never below its parent's.
-PARTS = ["scale", "speed"]
+PARTS = {
+    "scale": ["workflow", "populations", "report"],
+    "speed": "nwp fairlearn balanced pleiss metrics programme optimal groups simulation".split(),
+}
+NEED_DATA = {"workflow", "populations", "simulation"}
 
+known = "; ".join(f"{part}: {', '.join(rows)}" for part, rows in PARTS.items())
 parser = argparse.ArgumentParser(usage=__doc__)
-parser.add_argument("parts", nargs="*", help="scale, speed, or nothing for both")
-chosen = parser.parse_args().parts or PARTS
-if unknown := set(chosen) - set(PARTS):
-    parser.error(f"unknown part: {', '.join(unknown)}")
+parser.add_argument("names", nargs="*", help=f"parts or their rows, or nothing for all ({known})")
+chosen = {row for name in parser.parse_args().names or PARTS for row in PARTS.get(name, [name])}
+if unknown := chosen.difference(*PARTS.values()):
+    parser.error(f"unknown part or row: {', '.join(sorted(unknown))}. Choose from {known}")
 
 with tempfile.TemporaryDirectory() as data:
-    sources = Sources(str(workflow_root() / "data"), ["package"], "its publisher", timeout=60)
-    for name in CHECKSUMS:
-        fetch(Path(data, name), sources)
-    for part in sorted(set(chosen), key=PARTS.index):
-        import_module(f"benchmarks.{part}").main(Path(data))
+    if chosen & NEED_DATA:
+        sources = Sources(str(workflow_root() / "data"), ["package"], "its publisher", timeout=60)
+        for name in CHECKSUMS:
+            fetch(Path(data, name), sources)
+    # This part first, since a child process's peak memory is never below its parent's.
+    if rows := [row for row in PARTS["scale"] if row in chosen]:
+        scale.main(Path(data), rows)
+    if rows := [row for row in PARTS["speed"] if row in chosen]:
+        from benchmarks import speed
+
+        speed.main(Path(data), rows)

@@ -8,10 +8,12 @@ from aif360.datasets import BinaryLabelDataset
 from error_parity import RelaxedThresholdOptimizer
 from fairlearn import metrics
 from fairlearn.postprocessing import ThresholdOptimizer
+from scipy import sparse
+from scipy.optimize import linprog
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score
 
-from benchmarks.work import Rows
+from benchmarks.work import LIMITS, Rows
 
 
 def fairlearn(rows: Rows):
@@ -35,14 +37,40 @@ def error_parity(rows: Rows):
 
 
 def oxon(rows: Rows, gap: float):
+    return _oxon(rows, oxonfair.group_metrics.equalized_odds_max, gap)
+
+
+def oxon_impact(rows: Rows, ratio: float):
+    return _oxon(rows, oxonfair.group_metrics.disparate_impact, ratio)
+
+
+def _oxon(rows: Rows, measure, limit: float):
     data = oxonfair.DataDict(rows.y, np.column_stack([1 - rows.p, rows.p]), rows.group)
 
     def work():
         peer = oxonfair.FairPredictor(lambda scores: scores.copy(), data)
-        peer.fit(oxonfair.group_metrics.accuracy, oxonfair.group_metrics.equalized_odds_max, gap)
+        peer.fit(oxonfair.group_metrics.accuracy, measure, limit)
         return np.asarray(peer.predict(data))
 
     return work
+
+
+def programme(rows: Rows):
+    """The problem of `work.optimal`, with a variable for each row, and t. Gives its value."""
+    stakes, count, sizes = rows.stakes, len(rows.p), np.bincount(rows.group)
+    v = (stakes.institution_gains.expected(rows.p) + stakes.subject_gains.expected(rows.p)) / 2
+    grants = sparse.csr_array((np.ones(count), (rows.group, np.arange(count))))
+    constraints = sparse.block_array(
+        [
+            [np.ones((1, count)), None],
+            [grants, -sizes[:, None]],
+            [-grants, LIMITS.impact_ratio * sizes[:, None]],
+        ],
+        format="csc",
+    )
+    most = np.r_[LIMITS.grant_rate * count, np.zeros(2 * len(sizes))]
+    how = {"bounds": (0, 1), "method": "highs-ipm", "options": {"presolve": False}}
+    return lambda: -linprog(np.r_[-v, 0], constraints, most, **how).fun / count
 
 
 def aif360(rows: Rows):

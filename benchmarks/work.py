@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from nashfair import CalibratedEqualizedOdds, NashWelfarePostProcessor, Utilities
+from nashfair import (
+    CalibratedEqualizedOdds,
+    Limits,
+    NashWelfarePostProcessor,
+    OptimalPostProcessor,
+    Utilities,
+)
 from nashfair.cli import workflow_root
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
@@ -28,6 +34,8 @@ from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 
 TERMS = Lending(interest=0.3, loss=0.5, gain=0.5, harm=0.15)
+#: Both bind. Without the second the impact ratio is 0.82, so the four-fifths rule would be idle.
+LIMITS = Limits(grant_rate=0.3, impact_ratio=0.9)
 
 
 @dataclass
@@ -39,24 +47,43 @@ class Rows:
     amount: np.ndarray
 
     @classmethod
-    def draw(cls, count: int) -> "Rows":
+    def draw(cls, count: int, groups: int = 2) -> "Rows":
+        """Three in ten have lower scores. Further groups split both kinds of people evenly."""
         rng = np.random.default_rng(0)
         group = (rng.random(count) < 0.3).astype(int)
         p = rng.beta(np.where(group, 2, 2.4), 2)
         income = rng.uniform(100, 1000, count)
         amount = income * rng.uniform(0.1, 0.5, count)
-        return cls(p, (rng.random(count) < p).astype(int), group, income, amount)
+        y = (rng.random(count) < p).astype(int)
+        return cls(p, y, group + 2 * rng.integers(groups // 2, size=count), income, amount)
+
+    @property
+    def stakes(self):
+        return TERMS.stakes(self.amount, self.income, np.full(len(self.p), 550.0), 1)
 
 
 def nwp(rows: Rows, *, balanced: bool = False):
     """Fit and predict, with all eight utilities given for each row and checked on the clock."""
-    stakes = TERMS.stakes(rows.amount, rows.income, np.full(len(rows.p), 550.0), 1)
+    stakes = rows.stakes
 
     def work():
         utilities = Utilities(stakes.subject._asdict(), stakes.institution._asdict())
         given = {"sensitive_features": rows.group, "utilities": utilities}
         post = NashWelfarePostProcessor(balanced=balanced).fit(rows.p, rows.y, **given)
         return post.predict(rows.p, **given)
+
+    return work
+
+
+def optimal(rows: Rows):
+    """As `nwp`, under LIMITS and with p taken as given. Gives the value and the decisions."""
+    stakes = rows.stakes
+
+    def work():
+        utilities = Utilities(stakes.subject._asdict(), stakes.institution._asdict())
+        given = {"sensitive_features": rows.group, "utilities": utilities}
+        best = OptimalPostProcessor(limits=LIMITS, random_state=0).fit(rows.p, None, **given)
+        return best.value_, best.predict(rows.p, **given)
 
     return work
 
