@@ -113,9 +113,9 @@ def test_parquet_and_xlsx(tmp_path):
         (
             "400,late",
             "400,sold",
-            r"t\.csv, column 'status', row 5: a third outcome label \('sold'\)",
+            r"t\.csv, column 'status': there are more than two .*'sold' \(1 row, first in row 5\)",
         ),
-        ("paid", "repaid", "no row has the good outcome 'paid'. It has 'late', 'repaid'"),
+        ("paid", "repaid", "no row has the good outcome 'paid'. It has 'late' .*mean 'repaid'"),
         ("004,Nord", "\n004, ", "column 'region', row 6: the group is blank"),
         ("0.75", "75", "column 'risk', row 5: a probability must be from 0 to 1"),
         ("0.75", "", "column 'risk', row 5: the score is missing"),

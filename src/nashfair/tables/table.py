@@ -1,73 +1,31 @@
-"""A user's table as text, from which columns are taken as numbers or labels.
+"""A user's table as text, from which columns are taken as numbers or labels, each read once.
 
 Every complaint names the file, the column and the rows, numbered as an editor shows them.
 """
 
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError, listing, suggestion
-from nashfair.tables import text
-from nashfair.tables.numbers import Numerals
+from nashfair.tables import derived, text
+from nashfair.tables.formats import CellError, Written
+from nashfair.tables.labels import Labels, compared
+from nashfair.tables.numbers import Mark
+from nashfair.tables.source import MARKS, Format, Label, Source
+from nashfair.tables.syntax import mentioned, within
 
-Label = str | float | int | bool
+__all__ = ["Format", "Label", "Labels", "Source", "Table", "rows_named"]
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
-class Format:
-    """How a column was read, and so how it is read in every later file."""
-
-    kind: Literal["number", "label"]
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file, and what the file cannot say about itself."""
-
-    path: str
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    sheet: str | None = None
-    #: Further ways in which this file writes "no value".
-    missing: tuple[Label, ...] = ()
-    missing_by_column: dict[str, tuple[Label, ...]] = field(default_factory=dict)
-    #: Columns that are worked out from others, and the column that identifies a case.
-    derived: dict[str, str | float] = field(default_factory=dict)
-    id: str | None = None
-    #: By column, as settled on the study's own table.
-    formats: dict[str, Format] = field(default_factory=dict)
-
-    def needs(self, wanted: Collection[str]) -> set[str]:
-        """The words that may name a column of the file that these columns depend on."""
-        return set(wanted)
-
-    @property
-    def blanks(self) -> frozenset[str]:
-        return text.MISSING.union(*map(text.spellings, self.missing))
-
-    @property
-    def codes(self) -> Floats:
-        """The numbers among `missing`, which mean no value however they are written."""
-        words = pd.Series([str(value) for value in self.missing], dtype=str)
-        return pd.to_numeric(words, errors="coerce").dropna().to_numpy(dtype=float)
-
-
-class Labels(NamedTuple):
-    """A column of labels. Row i has `keys[codes[i]]`; `names` are the commonest spellings."""
-
-    codes: Ints
-    keys: list[str]
-    names: list[str]
-
-    def among(self, keys: frozenset[str] | set[str]) -> Bools:
-        return np.array([key in keys for key in self.keys], dtype=bool)[self.codes]
+#: The rows that show a column's decimal mark to its neighbours, and the labels searched for a hint.
+_SAMPLE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,18 +39,27 @@ class Table:
     notes: tuple[str, ...] = ()
     #: The folded names of the columns that the study may use.
     wanted: frozenset[str] = frozenset()
-    #: By a column's position, which cells the file stores as numbers. Their text has a decimal point.
+    #: By a column's position, which cells the file stores as numbers, written with a decimal point.
     typed: dict[int, "pd.Series[bool]"] = field(default_factory=dict)
+    #: What reading has found, shared with the tables taken from this one.
+    _formats: dict[str, Format] = field(default_factory=dict, init=False)
+    _cautions: dict[str, None] = field(default_factory=dict, init=False)
+    #: The derived columns that have been checked, and the columns as read, by form and name.
+    _sound: set[str] = field(default_factory=set, init=False)
+    _read: dict[tuple[str, str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def formats(self) -> dict[str, Format]:
         """Of the columns that have been read so far."""
-        return self.source.formats
+        return self.source.formats | self._formats
 
     @property
     def cautions(self) -> list[str]:
         """What a reader must check about the columns and labels that have been read so far."""
-        return []
+        return list(self._cautions)
+
+    def caution(self, sentence: str) -> None:
+        self._cautions[sentence] = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -102,120 +69,222 @@ class Table:
         return self.cells.index.to_numpy()
 
     def take(self, rows: Rows) -> "Table":
-        return replace(self, cells=self.cells.iloc[rows])
+        typed = {position: cells.iloc[rows] for position, cells in self.typed.items()}
+        part = replace(self, cells=self.cells.iloc[rows], typed=typed)
+        numbers = {key: found[rows] for key, found in self._read.items() if key[0] == "numbers"}
+        vars(part).update(_formats=self._formats, _cautions=self._cautions, _read=numbers)
+        return part
 
     def has(self, name: str) -> bool:
-        return text.fold(name) in map(text.fold, self.cells.columns)
+        return text.fold(name) in self._positions or bool(text.spelt(name, self.source.derived))
+
+    def require_names(self) -> None:
+        """Check `columns`, `missing` and `id`, used or not, against the study's own table."""
+        for name in self.source.derived:
+            derived.require_sound(self, name, self._sound)
+        keys = dict.fromkeys(self.source.missing_by_column, "missing")
+        for name, key in (keys | ({self.source.id: "id"} if self.source.id else {})).items():
+            if not self._derived(name):
+                with within(key):
+                    self._position(name)
 
     def column(self, name: str) -> "pd.Series[str]":
-        header = list(self.cells.columns)
-        found = [k for k, cell in enumerate(header) if text.fold(cell) == text.fold(name)]
-        if not found:
-            known = [text.tidy(cell) for cell in header if cell.strip()]
-            raise InputError(
-                f"{self.source.path} has no column {name!r}. {suggestion(name, known)}"
-            )
-        if len(found) > 1:
-            raise InputError(
-                f"{self.source.path} repeats the header {name!r}, in columns "
-                f"{listing([k + 1 for k in found])}. Rename or delete all but one."
-            )
-        return self.cells.iloc[:, found[0]]
+        if own := self._derived(name):
+            return self._once("text", name, lambda: derived.text(self, own))
+        return self.cells.iloc[:, self._position(name)]
+
+    def labels(self, name: str) -> Labels:
+        labels = self._once("labels", name, lambda: Labels.of(self.column(name)))
+        if self._format(name) is None:
+            self._settle(name, Format("label"))
+        return labels
+
+    def expect(self, name: str, given: Sequence[object], key: str) -> None:
+        """Caution against those of the labels in a config key that no row of the column has."""
+        labels = self.labels(name)
+        present = set(labels.keys)
+        absent = [label for label in given if not text.spellings(label) & present]
+        for label in absent[:5]:
+            hint = suggestion(str(label), labels.names[:_SAMPLE])
+            self.caution(f"In `{key}`: no row has {label!r} in the column {name!r}. {hint}")
+        if rest := [repr(label) for label in absent[5:]]:
+            self.caution(f"In `{key}`: no row has {listing(rest)} in the column {name!r} either.")
+
+    def ids(self) -> "pd.Series[str]":
+        """Each row's id, in the form in which labels compare. None is blank or repeated."""
+        name = self.source.id
+        assert name is not None
+        with within("id"):
+            ids = self._once("ids", name, lambda: compared(self.column(name)))
+            if (blank := ids.isin(self.source.blanks_in(name)).to_numpy()).any():
+                self.refuse(name, blank, "the id is blank", "Give every row one.")
+            if not ids.is_unique:
+                repeated = ids.duplicated(keep=False).to_numpy()
+                remedy = "Keep one row for each case, or name a column that tells them apart."
+                self.refuse(name, repeated, "the id is repeated", remedy)
+        return ids
+
+    def blank(self, name: str) -> Bools:
+        """The rows with no value. A number under `missing` counts however it is written."""
+        if (own := self._derived(name)) or self._codes(name).size:
+            parsed = own or ("numbers", text.fold(name)) in self._read
+            if self.holds_numbers(name) and (parsed or self._written(name).numerals.numeric.all()):
+                return np.isnan(self.numbers(name, finite=False))
+        return self._among(name, self.source.blanks_in(name))
+
+    def left_blank(self, name: str) -> Bools:
+        """The rows that have no value only because the study's `missing` says so."""
+        if not self.source.missing_in(name):
+            return np.zeros(len(self), dtype=bool)
+        listed = set().union(*map(text.spellings, self.source.missing_in(name)))
+        return self.blank(name) & ~self._among(name, text.MISSING - listed)
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a column that could be read as numbers or as labels is meant as numbers."""
+        form = self._format(name)
+        if form and (form.kind == "number" or text.spelt(name, self.source.formats)):
+            return form.kind == "number"
+        if own := self._derived(name):
+            return self._once("kind", name, lambda: derived.holds_numbers(self, own))
+        return self._written(name).holds_numbers
+
+    def numbers(self, name: str, *, remedy: str = "", finite: bool = True) -> Floats:
+        """The column as numbers, with NaN where it is blank. Only a derived one can be infinite."""
+        values = self._once("numbers", name, lambda: self._numbers(name, remedy))
+        if finite and np.isinf(values).any():
+            remedy = f"Is there a division by 0? Correct the rows, or `columns.{name}`."
+            self.refuse(name, np.isinf(values), "the value is infinite", remedy)
+        return values
+
+    def named(self, rows: Bools) -> str:
+        """Such as "rows 3, 7 (ids A1, B2)"."""
+        numbers, name = rows_named(self.rows[rows]), self.source.id or ""
+        # A derived id is quoted once it is known, since this error may be about working it out.
+        known = ("text", text.fold(name)) in self._read or text.fold(name) in self._positions
+        if not (name and known):
+            return numbers
+        ids = self.column(name)[rows].str.strip().replace("", "none").to_numpy()
+        return f"{numbers} (id{'s' * (len(ids) > 1)} {listing(ids)})"
+
+    def blanked(self, expression: str, rows: Bools) -> str:
+        """A sentence for an error, if `missing` blanked cells that these rows' values depend on."""
+        for name in sorted(filter(self.has, self.source.needs(mentioned(expression)))):
+            listed = self.source.missing_in(name)
+            words = frozenset().union(*map(text.spellings, listed))
+            if listed and (gone := rows & compared(self.column(name)).isin(words).to_numpy()).any():
+                cells = listing([repr(cell) for cell in self.column(name)[gone].unique()], most=3)
+                return (
+                    f" The key `missing` makes {cells} no value in the column {name!r}. If it is "
+                    "meant for another column, write `missing: {column: [value]}`."
+                )
+        return ""
 
     def refuse(self, name: str, wrong: Bools, problem: str, remedy: str) -> NoReturn:
         """Stop, naming the rows of a column where `wrong` holds and what they contain."""
         values = listing([repr(cell) for cell in self.column(name)[wrong].unique()], most=3)
         raise InputError(
-            f"{self.source.path}, column {name!r}, {rows_named(self.rows[wrong])}: "
-            f"{problem} ({values}). {remedy}"
-        )
+            f"{self.source.path}, column {name!r}, {self.named(wrong)}: "
+            f"{problem} ({values}). {remedy}{self.blanked(name, wrong)}"
+        ) from None
 
-    def labels(self, name: str) -> Labels:
-        raw_codes, raw = pd.factorize(self.column(name))
-        spelt: dict[str, Counter[str]] = {}
-        raw_keys = [text.label(cell) for cell in raw]
-        for key, cell, count in zip(raw_keys, raw, np.bincount(raw_codes), strict=True):
-            spelt.setdefault(key, Counter())[text.tidy(cell)] += count
-        keys = sorted(spelt)
-        position = {key: code for code, key in enumerate(keys)}
-        codes = np.array([position[key] for key in raw_keys], dtype=np.intp)[raw_codes]
-        return Labels(codes, keys, [spelt[key].most_common(1)[0][0] for key in keys])
+    def _once(self, what: str, name: str, read: Callable[[], T]) -> T:
+        if (key := (what, text.fold(name))) not in self._read:
+            self._read[key] = read()
+        return self._read[key]
 
-    def blank(self, name: str) -> Bools:
-        column = self.column(name)
-        if self.source.codes.size and self._numerals(column).numeric.all():
-            return np.isnan(self.numbers(name))
-        return self._blank(column)
-
-    def mostly_numbers(self, name: str) -> bool:
-        numeric = self._numerals(self.column(name)).numeric
-        return bool(2 * numeric.sum() >= numeric.size)
-
-    def numbers(self, name: str, *, remedy: str = "") -> Floats:
-        """The column as numbers, with NaN where it is blank."""
-        filled = ~self._blank(self.column(name))
-        part = self.take(filled) if not filled.all() else self
-        numerals = Numerals(part.column(name).str.strip())
-        if not numerals.numeric.all():
-            part.refuse(
-                name,
-                ~numerals.numeric,
-                "not a number",
-                f"Correct it, or list it under `missing` if it means no value. {remedy}".strip(),
-            )
-        if numerals.percent.any() and not numerals.percent.all():
-            rarer = numerals.percent == (numerals.percent.mean() < 0.5)
-            part.refuse(name, rarer, "per cent and plain numbers are mixed", "Use one form.")
-        if len(numerals.currencies) > 1:
-            signed = part.column(name).str.contains(min(numerals.currencies), regex=False)
-            part.refuse(name, signed.to_numpy(), "currencies are mixed", "Convert them to one.")
-        values = np.full(len(self), np.nan)
-        values[filled] = numerals.values(part._decimal_mark(name, numerals))
-        if np.isinf(values).any():
-            self.refuse(name, np.isinf(values), "the number is too large", "Correct it.")
-        return np.where(np.isin(values, self.source.codes), np.nan, values)
-
-    def _numerals(self, column: "pd.Series[str]") -> Numerals:
-        return Numerals(column[~self._blank(column)].str.strip())
-
-    def _blank(self, column: "pd.Series[str]") -> Bools:
-        return column.str.strip().str.lower().isin(self.source.blanks).to_numpy()
-
-    def _decimal_mark(self, name: str, numerals: Numerals) -> str:
-        if mark := self.source.decimal:
-            if mark not in numerals.marks:
-                problem = f"not a number with the decimal mark {mark!r}"
-                self.refuse(name, ~numerals.readable[mark], problem, "Check the key `decimal`.")
-            return mark
-        if not numerals.marks:
-            rarer = min((~readable for readable in numerals.readable.values()), key=np.sum)
-            self.refuse(name, rarer, "decimal points and commas are mixed", "Use one of them.")
-        if len(numerals.marks) == 1 or not numerals.having(".,").any():
-            return numerals.marks[0]
-        # Every mark in the column has three digits after it, as in 1.250.
-        if len(self._marks_in_use) == 1:
-            return next(iter(self._marks_in_use))
-        if self.usual_decimal and not numerals.having(",").any():
-            return self.usual_decimal
-        self.refuse(
-            name,
-            numerals.having(".,"),
-            "the mark could be for decimals or for thousands",
-            'Set `decimal: "."` or `decimal: ","` in the study.',
-        )
+    def _derived(self, name: str) -> str | None:
+        """The name under which `columns` defines this column, if it does."""
+        if (own := text.spelt(name, self.source.derived)) and own not in self._sound:
+            derived.require_sound(self, own, self._sound)
+        return own
 
     @cached_property
-    def _marks_in_use(self) -> set[str]:
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, cell in enumerate(self.cells.columns):
+            positions.setdefault(text.fold(cell), []).append(position)
+        return positions
+
+    def _position(self, name: str) -> int:
+        found = self._positions.get(text.fold(name))
+        if not found:
+            known = [text.tidy(cell) for cell in self.cells.columns if cell.strip()]
+            hint = suggestion(name, [*known, *self.source.derived])
+            raise InputError(f"{self.source.path} has no column {name!r}. {hint}")
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source.path} repeats the header {name!r}, in columns "
+                f"{listing([k + 1 for k in found])}. Rename or delete all but one."
+            )
+        return found[0]
+
+    def _among(self, name: str, labels: frozenset[str]) -> Bools:
+        return self.column(name).str.strip().str.lower().isin(labels).to_numpy()
+
+    def _codes(self, name: str) -> Floats:
+        words = pd.Series([str(value) for value in self.source.missing_in(name)], dtype=str)
+        return pd.to_numeric(words, errors="coerce").dropna().to_numpy(dtype=float)
+
+    def _format(self, name: str) -> Format | None:
+        return self.formats.get(text.spelt(name, self.formats) or name)
+
+    def _settle(self, name: str, form: Format) -> None:
+        self._formats[text.spelt(name, self.formats) or name] = form
+
+    def _written(self, name: str) -> Written:
+        return self._once("written", name, lambda: self._top(self._position(name), len(self)))
+
+    def _top(self, position: int, rows: int) -> Written:
+        cells, typed = self.cells.iloc[:rows, position], self.typed.get(position)
+        stored = np.zeros(len(cells), bool) if typed is None else typed.to_numpy(bool)[:rows]
+        return Written(cells, self.source.blanks_in(self.cells.columns[position]), stored)
+
+    def _numbers(self, name: str, remedy: str) -> Floats:
+        if own := self._derived(name):
+            form, values = Format("number"), derived.numbers(self, own)
+        else:
+            written = self._written(name)
+            try:
+                written.require_numbers(remedy)
+                settled = self._format(name)
+                known = settled if settled and settled.kind == "number" else None
+                form = known or self._decide(name, written, remedy)
+                values = written.values(form)
+            except CellError as error:
+                self.refuse(name, error.wrong, error.problem, error.remedy)
+            del self._read["written", text.fold(name)]
+        self._settle(name, form)
+        return np.where(np.isin(values, self._codes(name)), np.nan, values)
+
+    def _decide(self, name: str, written: Written, remedy: str) -> Format:
+        unit = written.unit(remedy)
+        mark, guessed = written.mark(self.source.decimal, lambda: self._marks, self.usual_decimal)
+        form = Format("number", mark, unit)
+        if mark and guessed:
+            first = written.numerals.having(".,").argmax()
+            cell, value = written.numerals.cells.iloc[first], written.numerals.values(mark)[first]
+            self.caution(
+                f"The column {name!r} does not show its decimal mark. It was read with "
+                f"{MARKS[mark]}, so {cell}{'%' * (unit == '%')} is {value:.12g}. "
+                'Set `decimal: "."` or `decimal: ","` to say which is right.'
+            )
+        if not written.numerals.wordless.all():
+            self.caution(f"The column {name!r} was read as {form}. {remedy}".strip())
+        if unit == "%" and written.typed.any():
+            self.caution(
+                f"The column {name!r} has per cent as text beside stored numbers, which were "
+                "taken as they are. Check that 5% is stored as 0.05."
+            )
+        return form
+
+    @cached_property
+    def _marks(self) -> set[Mark]:
         """The decimal marks that the study's unambiguous columns of numbers use.
 
         Other columns are no guide, since 03.2024 may be a month.
         """
-        top = self.cells.head(10_000).items()
-        marks = (
-            self._numerals(cells).marks
-            for name, cells in top
-            if text.fold(str(name)) in self.wanted
-        )
+        used = (k for name in self.wanted for k in self._positions.get(name, ()))
+        marks = (self._top(position, _SAMPLE).numerals.marks for position in used)
         return {found[0] for found in marks if len(found) == 1}
 
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
 
 #: How spreadsheets, R and SQL write "no value", once folded.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-", "."})
@@ -18,6 +20,16 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The text as it is compared: tidy, and without letter case or full-width forms."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+#: Names are few, and are compared again and again.
+_fold_name = lru_cache(maxsize=10_000)(fold)
+
+
+def spelt(name: str, names: Iterable[str]) -> str | None:
+    """The name as it is spelt among these, if it is one of them."""
+    folded = fold(name)
+    return next((other for other in names if _fold_name(other) == folded), None)
 
 
 def label(text: str) -> str:

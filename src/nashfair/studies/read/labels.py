@@ -1,13 +1,13 @@
 """Outcomes and groups, from the labels in a user's table."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Ints
-from nashfair.errors import InputError, listing
+from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.studies.read.columns import Outcome
 from nashfair.tables import text
 from nashfair.tables.table import Labels, Table
@@ -30,27 +30,30 @@ def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
     labels = table.labels(name)
     good = labels.among(set().union(*map(text.spellings, outcome.good)))
     bad = labels.among(set().union(*map(text.spellings, outcome.bad))) & ~good
-    other = ~(good | bad | labels.among(table.source.blanks))
-    found = f"It has {listing([repr(label) for label in labels.names])}."
+    blank = labels.among(table.source.blanks_in(name)) & ~(good | bad)
+    other = ~(good | bad | blank)
+    table.expect(name, outcome.good, "outcome.good")
+    table.expect(name, outcome.bad, "outcome.bad")
+
+    def refuse(problem: str, remedy: str) -> NoReturn:
+        raise InputError(
+            f"{table.source.path}, column {name!r}: {problem}. It has {_tally(table, labels)}. "
+            f"{remedy}{table.blanked(name, blank)}"
+        )
+
     if not good.any():
-        raise InputError(
-            f"{table.source.path}, column {name!r}: no row has the good outcome "
-            f"{listing([repr(value) for value in outcome.good])}. {found} Correct `outcome.good`."
-        )
-    if other.any() and not outcome.bad:
-        bad = labels.codes == np.bincount(labels.codes[other]).argmax()
-    if (third := other & ~bad).any():
-        table.refuse(
-            name,
-            third,
-            "a third outcome label",
-            f"{found} Correct it, or list it under `outcome.good`, `outcome.bad` or `missing`.",
-        )
+        given = listing([repr(value) for value in outcome.good])
+        hint = suggestion(str(outcome.good[0]), labels.names[:MOST_GROUPS])
+        refuse(f"no row has the good outcome {given}", f"Correct `outcome.good`. {hint}")
+    sort = "under `outcome.good`, `outcome.bad` or, if the outcome is not known, `missing`."
+    if not outcome.bad:
+        if len(np.unique(labels.codes[other])) > 1:
+            refuse("there are more than two outcome labels", f"List each {sort}")
+        bad = other
+    elif other.any():
+        table.refuse(name, other, "neither a good nor a bad outcome", f"List it {sort}")
     if not bad.any():
-        raise InputError(
-            f"{table.source.path}, column {name!r}: no row has a bad outcome. {found} "
-            "A study needs both outcomes; check `outcome` and `where`."
-        )
+        refuse("no row has a bad outcome", "A study needs both; check `outcome` and `where`.")
     return good | bad, good
 
 
@@ -84,11 +87,23 @@ def require_few(table: Table, name: str, limit: int, noun: str, remedy: str) -> 
         )
 
 
+def _tally(table: Table, labels: Labels) -> str:
+    """The labels, commonest first, with how many rows have each and where the first is."""
+    _, first, counts = np.unique(labels.codes, return_index=True, return_counts=True)
+    tally = [
+        f"{labels.names[k]!r} ({counted(counts[k], 'row')}, first in row {table.rows[first[k]]})"
+        for k in np.argsort(-counts, kind="stable")
+    ]
+    return listing(tally, most=12)
+
+
 def _group_labels(table: Table, name: str) -> Labels:
     require_few(table, name, MOST_GROUPS, "groups", "Name a coarser column in `groups`.")
     labels = table.labels(name)
     # NA may be a region or a people, so only an empty cell or the user's own word is a blank.
-    if (blank := labels.among({""}.union(*map(text.spellings, table.source.missing)))).any():
+    if (
+        blank := labels.among({""}.union(*map(text.spellings, table.source.missing_in(name))))
+    ).any():
         table.refuse(
             name,
             blank,
