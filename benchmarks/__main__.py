@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import scale
+from benchmarks import deciding, scale
 from nashfair.cli import workflow_root
 from nashfair.tables.checksums import CHECKSUMS
 from nashfair.tables.downloads import Sources, fetch
 
 PARTS = {
     "scale": ["workflow", "populations", "report"],
+    "decide": ["decide"],
     "speed": "nwp fairlearn balanced pleiss metrics programme optimal groups simulation".split(),
 }
 NEED_DATA = {"workflow", "populations", "simulation"}
@@ -30,6 +31,8 @@ with tempfile.TemporaryDirectory() as data:
     # This part first, since a child process's peak memory is never below its parent's.
     if rows := [row for row in PARTS["scale"] if row in chosen]:
         scale.main(Path(data), rows)
+    if "decide" in chosen:
+        deciding.main()
     if rows := [row for row in PARTS["speed"] if row in chosen]:
         from benchmarks import speed
 

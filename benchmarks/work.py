@@ -1,6 +1,6 @@
 """The rows that every contestant gets, and our side of each contest."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,7 @@ from nashfair.studies.judge.resampling import bootstrap
 from nashfair.studies.read.cases import read_cases
 from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
+from nashfair.studies.read.valuing import value_cases
 from nashfair.tables import datasets
 from nashfair.tables.table import Source
 from nashfair.welfare.lending import Lending
@@ -103,12 +104,12 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
     pd.DataFrame(vars(rows)).to_parquet(folder / "rows.parquet")
     columns = Columns(Outcome("y", (1,)), ("group",), score="p", scale=Scale("probability"))
     cases = read_cases(Source(str(folder / "rows.parquet")), columns)
-    utilities = StudyUtilities(LoanColumns("amount", "income", TERMS))
-    valued = utilities.stakes(cases.table())
+    utilities = StudyUtilities(LoanColumns("amount", "income", *astuple(TERMS)))
+    valued = value_cases(cases, utilities)
     scored = score_split(cases, 0, np.zeros(len(cases), dtype=bool), None)
 
     def work():
-        split = Split(cases, scored, utilities, *valued)
+        split = Split(cases, scored, valued)
         split.test = cases.labelled  # these rows gave the bank's capital; nothing else is fitted
         return bootstrap(cases, [(split, {"baseline": rows.p >= 0.5})], resamples, 0)
 

@@ -246,3 +246,10 @@ def test_a_later_file_is_the_test_rows_and_nothing_is_fitted_on_it(tmp_path):
         spoilt.to_csv(tmp_path / "later.csv", index=False)
         with pytest.raises(InputError, match=message):
             whole(tmp_path, *SCORES["logistic"], test=str(tmp_path / "later.csv"))
+
+
+def test_a_feature_may_not_come_from_the_column_behind_the_outcome(tmp_path):
+    PAST.to_csv(tmp_path / "past.csv", index=False)
+    source = Source(str(tmp_path / "past.csv"), derived={"fine": "risk < 0.3", "odds": "1 / risk"})
+    with pytest.raises(InputError, match="'risk' is behind both the outcome and a feature"):
+        read_cases(source, Columns(Outcome("fine", (True,)), ("home",), features=("odds",)))

@@ -21,14 +21,16 @@ class Bar:
     @classmethod
     def filling(cls, merit: Floats, score: Floats, use: Floats, room: float) -> "Bar":
         """The bar at which the grants, each with its `use`, just fill the `room`."""
-        edges, tied = [], np.ones(len(use), dtype=bool)
-        for order in (merit.round(_DECIMALS), score):
-            values, uses = order[tied], use[tied]
-            below = np.clip(1 - room / uses.sum(), 0, 1)
-            edges.append(float(np.quantile(values, below, weights=uses, method="inverted_cdf")))
-            room -= uses[values > edges[-1]].sum()
-            tied &= order == edges[-1]
-        return cls(edges[0], edges[1], float(np.clip(1 - room / use[tied].sum(), 0, 1).round(9)))
+        edges, keys = [], [merit.round(_DECIMALS), score]
+        while keys:
+            order = keys.pop(0)
+            below = np.clip(1 - room / (use.sum() or 1), 0, 1)
+            weights = use if np.ptp(use) else None  # without weights, no sort is needed
+            edges.append(float(np.quantile(order, below, weights=weights, method="inverted_cdf")))
+            room, tied = room - use @ (order > edges[-1]), order == edges[-1]
+            use, keys = use[tied], [key[tied] for key in keys]
+        refused = np.clip(1 - room / (use.sum() or 1), 0, 1)
+        return cls(edges[0], edges[1], float(refused.round(9)))
 
     def chance(self, merit: Floats, score: Floats) -> Floats:
         merit, tied = merit.round(_DECIMALS), np.isclose(score, self.score, rtol=1e-11, atol=0)

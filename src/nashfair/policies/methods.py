@@ -33,6 +33,8 @@ class Method(NamedTuple):
     look: Look
     #: Whether τ goes on moving its weights in a simulation. Other rules stay as fitted.
     reweights: bool = False
+    #: Whether its fit keeps to the capacities, so that its bar need not be raised.
+    keeps_capacities: bool = False
 
 
 METHODS = {
@@ -47,8 +49,15 @@ METHODS = {
         fit_pleiss, PleissRule, Look("Calibrated equalized odds", "#0072B2", "^", ":")
     ),
     "eq_odds": Method(fit_hardt, HardtRule, Look("Equalized odds", "#009E73", "D", "-.")),
-    "nwp_optimal": Method(fit_optimal, OptimalRule, Look("NWP, optimal", "#7B3294", "*")),
-    "most_profit": Method(fit_most_profit, OptimalRule, Look("Most profit", "#8C6D31", "h", "--")),
+    "nwp_optimal": Method(
+        fit_optimal, OptimalRule, Look("NWP, optimal", "#7B3294", "*"), keeps_capacities=True
+    ),
+    "most_profit": Method(
+        fit_most_profit,
+        OptimalRule,
+        Look("Most profit", "#8C6D31", "h", "--"),
+        keeps_capacities=True,
+    ),
 }
 
 #: The names of the baseline, which every study has without asking.
@@ -63,4 +72,5 @@ def method(name: str) -> Method:
 
 def fit_rule(name: str, training: Training, settings: Settings) -> Rule:
     """The method's rule, held to the capacities."""
-    return held(method(name).fit(training, settings), training, settings.limits)
+    rule = (found := method(name)).fit(training, settings)
+    return rule if found.keeps_capacities else held(rule, training, settings.limits)

@@ -61,6 +61,10 @@ class Source:
                 waiting += mentioned(formula)
         return found
 
+    def behind(self, names: Collection[str]) -> set[str]:
+        """The same, folded."""
+        return set(map(text.fold, self.needs(names)))
+
     @property
     def blanks(self) -> frozenset[str]:
         """The labels that mean no value in every column of the file."""

@@ -16,6 +16,8 @@ from nashfair.policies.optimal.terms import INSTITUTION, SUBJECT, Terms
 from nashfair.policies.rule import Ranking, reasons
 from nashfair.policies.settings import Objective
 
+#: A fit warns if its value is further than this share from the bound.
+_NEAR = 0.01
 _REASONS = (
     "granted: its welfare exceeds the price of the limits",
     "granted by lot: it is at the margin",
@@ -103,13 +105,19 @@ class OptimalRule(Ranking):
         }
 
     def shortfall(self, groups: Sequence[object]) -> str | None:
-        if not any(self.unbound):
-            return None
-        names = listing([repr(name) for name in compress(groups, self.unbound)])
-        return (
-            f"The group limits do not bind {names}, with fewer training rows than `small_group`. "
-            "Those cases are decided as if there were no group limit."
-        )
+        sentences = []
+        if any(self.unbound):
+            names = listing([repr(name) for name in compress(groups, self.unbound)])
+            sentences.append(
+                f"The group limits do not bind {names}, with fewer training rows than "
+                "`small_group`. Those cases are decided as if there were no group limit."
+            )
+        if (lost := self.bound - self.value) > _NEAR * max(abs(self.bound), 1e-9):
+            sentences.append(
+                f"The best rule's welfare is {lost / max(abs(self.bound), lost):.0%} short of the "
+                "bound, since it never lets a better score hurt. Looser error limits avoid that."
+            )
+        return " ".join(sentences) or None
 
     def _recalibrated(self, p: Floats, batch: Batch) -> Floats:
         return self.recalibration(p, batch.group) if self.recalibration else p

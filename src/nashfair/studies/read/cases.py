@@ -66,7 +66,10 @@ def read_cases(
     source: Source, columns: Columns, test: str | None = None, test_sheet: str | None = None
 ) -> Cases:
     """The cases of the table and then, read in the same way, those of the file `test`."""
-    table, notes = _rows(source, columns)
+    table = read_table(source, columns.wanted)
+    table.require_names()
+    _require_outcome_unseen(table, columns)
+    table, notes = _rows(table, columns)
     groups = labels.groups(table, columns.groups)
     if len(groups.names) > max(20, len(table) / 2):
         raise InputError(
@@ -83,6 +86,8 @@ def read_cases(
     notes += inputs.imputation_notes(seen)
     if columns.score is None:
         notes += Encoding.fit(seen[labelled]).clipping_notes(seen)
+    else:
+        inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
     notes += [
         f"The group {name!r} is kept as a group of its own, though it may mean no value."
         for name, key in zip(groups.names, groups.keys, strict=True)
@@ -95,8 +100,16 @@ def read_cases(
     )
 
 
-def _rows(source: Source, columns: Columns) -> tuple[Table, list[str]]:
-    table = read_table(source, columns.wanted)
+def _require_outcome_unseen(table: Table, columns: Columns) -> None:
+    behind = (table.source.behind(names) for names in (columns.inputs, [columns.outcome.column]))
+    if shared := sorted(filter(table.has, set.intersection(*behind))):
+        raise InputError(
+            f"{table.source.path}: the column {shared[0]!r} is behind both the outcome and a "
+            "feature or the score, which gives the outcome away. Remove it from one."
+        )
+
+
+def _rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
     notes = [f"{counted(len(table), 'row')} read.", *table.notes]
     for name in (columns.outcome.column, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
@@ -105,21 +118,22 @@ def _rows(source: Source, columns: Columns) -> tuple[Table, list[str]]:
         unknown = np.isnan(truth)
         kept = ~unknown & (truth != 0)
         if not kept.any():
-            raise InputError(f"{table.source.path}: no row meets `where: {where}`. Widen it.")
+            problem = f"{table.source.path}: no row meets `where: {where}`. Widen it."
+            raise InputError(" ".join([problem, *table.cautions]) + table.blanked(where, unknown))
         notes.append(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}.")
         if unknown.any():
             notes.append(
                 f"{unknown.sum():,} of those are left out because a cell it needs is blank."
             )
         table = table.take(kept)
-    if source.id:
+    if table.source.id:
         table.ids()
     return table, notes
 
 
 def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
     columns, outcome = cases.columns, cases.columns.outcome
-    table, notes = _rows(source, columns)
+    table, notes = _rows(read_table(source, columns.wanted), columns)
     if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():
         raise InputError(
             f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "

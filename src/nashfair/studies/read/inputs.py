@@ -59,9 +59,18 @@ def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> No
         found += ", since 5% is read as 0.05"
     if columns.scale.kind == "probability" and not 0 < cutoff < 1:
         found = f"for a probability it is between 0 and 1, and {found}"
-    elif low <= cutoff <= high:
+    elif low <= cutoff <= high or _ends_a_book(
+        columns.scale.turned(score), columns.scale.turned(np.array(cutoff))
+    ):
         return
     raise InputError(f"`score.cutoff` is {cutoff}, but {found}. Give a cut-off in that range.")
+
+
+def _ends_a_book(score: Floats, cutoff: Floats) -> bool:
+    """A table of grants alone has its cut-off just below its worst score."""
+    levels = np.unique(score)
+    step = max(np.ptp(levels[:2]) * (1 + 1e-9), np.ptp(levels) / 20)
+    return bool(0 <= levels[0] - cutoff <= step)
 
 
 def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]":

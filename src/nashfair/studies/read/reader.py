@@ -1,6 +1,6 @@
 """Reading later tables as the study's own table was read."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from nashfair.studies.read.utilities import StudyUtilities
 from nashfair.tables import text
 from nashfair.tables.numbers import Numerals
 from nashfair.tables.reading import read_table
-from nashfair.tables.table import Source, Table, rows_named
+from nashfair.tables.table import Source, Table
 from nashfair.welfare.lending import loans_of
 
 #: Some formats write a date with this after it.
@@ -36,15 +36,8 @@ class TableReader:
     @property
     def uses_of_groups(self) -> list[str]:
         """The ways besides the rule itself in which a group's column reaches the decisions."""
-
-        def behind(names: Collection[str]) -> set[str]:
-            found = replace(self.source, id=None).needs(names)
-            return set(map(text.fold, {*names, *found}))
-
-        # Words of a derived column's expression, such as `if`, are no columns.
-        groups = behind(self.columns.groups) & set(
-            map(text.fold, {*self.source.formats, *self.columns.groups})
-        )
+        behind = self.source.behind
+        groups = behind(self.columns.groups) & set(map(text.fold, self.source.formats))
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
         return [user for user, names in users.items() if groups & behind(names)]
 
@@ -109,7 +102,7 @@ def known_groups(
         names = [repr(found.names[code]) for code in np.unique(found.codes[unseen])]
         raise InputError(
             f"{table.source.path}, column {listing([repr(name) for name in columns])}, "
-            f"{rows_named(table.rows[unseen])}: the study has no group {listing(names)}, only "
+            f"{table.named(unseen)}: the study has no group {listing(names)}, only "
             f"{listing([repr(name) for name in known])}. Correct the label, or fit on rows of "
             "every group. To decide, `method: nwp_blind` needs no group."
         )

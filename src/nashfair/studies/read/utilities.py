@@ -133,9 +133,10 @@ def _checked(evaluator: Evaluator, expression: Expression, key: str) -> Floats:
     if (wrong := ~(sound & np.isfinite(every))).any():
         first = every[wrong][0]
         raise InputError(
-            f"{table.source.path}, {rows_named(table.rows[wrong])}: `{key}: {expression}` "
+            f"{table.source.path}, {table.named(wrong)}: `{key}: {expression}` "
             f"must be {needed}, but is {'blank or undefined' if np.isnan(first) else first}. "
             "Correct the rows or the expression, or leave the rows out of a study with `where`."
+            + table.blanked(str(expression), wrong)
         )
     return found
 
@@ -145,7 +146,7 @@ def _require_survivable(loans: LoanStakes, columns: LoanColumns, table: Table) -
         harm = np.broadcast_to(loans.terms.harm, len(table))[ruined].max()
         largest = (loans.amount / loans.income).max()
         raise InputError(
-            f"{table.source.path}, {rows_named(table.rows[ruined])}: {columns.amount!r} is at "
+            f"{table.source.path}, {table.named(ruined)}: {columns.amount!r} is at "
             f"least {1 / harm:.3g} times {columns.income!r}, so the borrower's utility "
             "after a default would not be positive. Check that both are in the same unit, set "
             f"`utilities.lending.harm` below {0.995 / largest:.3g}, or leave the rows out of a "
