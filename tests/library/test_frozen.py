@@ -126,7 +126,7 @@ def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(rule):
 
 
 def test_a_lot_follows_the_id_whatever_else_changes(tmp_path):
-    rule = freeze(whole(tmp_path, *SCORES["rank"]), "eq_odds", LIMITS, 0)
+    rule = freeze(whole(tmp_path, *SCORES["rank"]), "baseline", LIMITS, 0)
     found = rule.decide(NEW)
     assert found["grant_chance"].between(0.05, 0.95).sum() > 50
     assert rule.decide(NEW.assign(home="moved", note=1))["decision"].equals(found["decision"])

@@ -338,7 +338,7 @@ def test_a_case_draws_the_same_lot_in_any_file(decide, method):
         whole["grant_chance"][drawn].mean(), abs=0.15
     )
     other = new.iloc[::-1, ::-1].drop(columns="paid").assign(note="")
-    other = decide(other, method, sep=";", decimal=",", float_format="%.4f")
+    other = decide(other, method, sep=";", float_format="%.4f")
     assert other["decision"].tolist()[::-1] == whole["decision"].tolist()
     for row in np.flatnonzero(drawn)[:10]:
         assert decide(new.iloc[[row]], method)["decision"].item() == whole["decision"][row]

@@ -27,7 +27,7 @@ class Bar:
             below = np.clip(1 - room / (use.sum() or 1), 0, 1)
             weights = use if np.ptp(use) else None  # without weights, no sort is needed
             edges.append(float(np.quantile(order, below, weights=weights, method="inverted_cdf")))
-            room, tied = room - use @ (order > edges[-1]), order == edges[-1]
+            room, tied = room - float(use @ (order > edges[-1])), order == edges[-1]
             use, keys = use[tied], [key[tied] for key in keys]
         refused = np.clip(1 - room / (use.sum() or 1), 0, 1)
         return cls(edges[0], edges[1], float(refused.round(9)))
