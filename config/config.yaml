@@ -71,6 +71,7 @@ studies:
     features: [age, priors_count, juv_fel_count, juv_misd_count, juv_other_count,
                sex, c_charge_degree]
     methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]  # those of Figure 4
+    labels: {grant: release, refuse: detain, good: no new offence, bad: a new offence, subject: defendant, institution: society}
     # Value judgements, not measurements: see docs/method.md.
     utilities:
       terms:

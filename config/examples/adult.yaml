@@ -1,5 +1,5 @@
 # Adult by race and by sex. An income above 50K stands in for repaying a loan.
-#   ./run snakemake --cores 4 results/studies/adult_{race,sex}/report.html --configfile config/examples/adult.yaml
+#   ./run nashfair report config/examples/adult.yaml
 shards: {splits: 4}
 
 studies:

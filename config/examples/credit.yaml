@@ -19,3 +19,6 @@ studies:
       lending: {amount: Amount, income: yearly_income, interest: 0.2, loss: 0.6, gain: 0.3, harm: 0.3}
     limits: {grant_rate: 0.3, impact_ratio: 0.8, profit_share: 0.95}
     method: nwp_optimal
+    what_if:
+      no_group_limit: {limits: {impact_ratio: null}}
+      harsher: {utilities: {lending: {gain: 0.1, harm: 0.45}}}

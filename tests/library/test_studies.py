@@ -29,12 +29,14 @@ from nashfair.studies.fit.drawing import draw_split
 from nashfair.studies.fit.scoring import score_split
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge import resampling
-from nashfair.studies.judge.cautions import cautions, one_sided
+from nashfair.studies.judge.audit import audit_table
+from nashfair.studies.judge.cautions import cautions, one_sided, remarks
 from nashfair.studies.judge.prices import limits_table
 from nashfair.studies.judge.simulation import StudyRuns, simulation_table
 from nashfair.studies.judge.summary import summarise
 from nashfair.studies.judge.sweeping import Point
 from nashfair.studies.judge.trials import metrics_table, try_methods
+from nashfair.studies.judge.values import ranges, values_table
 from nashfair.studies.read.cases import read_cases
 from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
@@ -122,7 +124,7 @@ def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(split_of):
     trial = try_methods(split, METHODS, SETTINGS, 0)
     rate = trial.granted["baseline"].mean()
     assert trial.granted["nwp"].mean() > rate + 0.1
-    assert "far from the cut-off" in " ".join(cautions(split, [trial]))
+    assert "far from the cut-off" in " ".join(remarks(split, [trial]))
     rates = [granted.mean() for granted in trial.granted_at_equal_rate.values()]
     assert rates == pytest.approx([rate] * 6, abs=0.03)
 
@@ -137,7 +139,7 @@ def test_outcomes_known_only_for_the_approved_are_detected(split_of, refused):
     }
     split = split_of(books[refused])
     trial = try_methods(split, METHODS, SETTINGS, 0)
-    assert cautions(split, [trial])[0].startswith("Error rates can't be measured")
+    assert cautions(split, trial)[0].startswith("Error rates can't be measured")
     assert list(trial.granted) == ["baseline", "nwp", "nwp_blind"]
     found = metrics_table([trial])
     assert found[["fpr", "fnr", "accuracy"]].isna().all(axis=None)
@@ -151,20 +153,37 @@ def test_a_setback_on_a_later_split_is_reported(split_of):
     rare = pd.DataFrame(
         {"group": "rare", "income": 50, "amount": 9, "risk": 0.1, "paid": [0, 1, 1]}
     )
-    book = pd.concat([rare, BOOK])
+    book, every_group = pd.concat([rare, BOOK]), Settings(small_group=0)
     splits = [split_of(book, test=np.arange(len(book)) % 3 == k) for k in (1, 0)]
-    found = cautions(splits[0], [try_methods(split, ["eq_odds"], SETTINGS, 0) for split in splits])
+    found = remarks(
+        splits[0], [try_methods(split, ["eq_odds"], every_group, 0) for split in splits]
+    )
     assert found[-1].startswith("Equalized odds can't be fitted.")
+    assert "group 'rare' lacks one" in found[-1]
     assert found[-1].endswith("on 1 of the 2 splits, first on split 1.")
 
 
-def test_a_comparator_that_cannot_be_fitted_is_flagged(split_of):
-    split = split_of(pd.concat([BOOK, BOOK.head(1).assign(group="lone")]))
-    trial = try_methods(split, METHODS, SETTINGS, 0)
-    assert set(METHODS) - set(trial.rules) == {"calibrated_eq_odds", "eq_odds"}
-    assert "group 'lone' lacks one" in cautions(split, [trial])[-1]
-    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 100, 0)
+@pytest.mark.parametrize("limits", [Limits(), Limits(grant_rate=0.3)])
+def test_a_tiny_group_gets_no_interval_and_does_not_set_the_rule_for_everyone(split_of, limits):
+    tiny = BOOK.head(12).assign(group="tiny", risk=[0.05, 0.6] * 6, paid=[0, 1] * 6)
+    test, settings = np.arange(len(BOOK) + 13) % 3 == 0, Settings(limits=limits)
+    split = split_of(pd.concat([BOOK, tiny, BOOK.head(1).assign(group="lone")]), test=test)
+    trial = try_methods(split, METHODS, settings, 0)
+    without = try_methods(split_of(test=test[: len(BOOK)]), METHODS, settings, 0)
+    for method in ("calibrated_eq_odds", "eq_odds"):
+        usual, granted = without.granted[method], trial.granted[method]
+        assert (granted[: len(usual)] == usual).mean() > 0.99
+        assert (granted[len(usual) :] == trial.granted["baseline"][len(usual) :]).all()
+        assert "leaves out 'lone', 'tiny'" in trial.setbacks[method]
+    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 100, 0, 20)
     assert table.query("group == 'lone'")["estimate"].isna().all()
+    ends = table.set_index("group")[["ci_low", "ci_high", "change_low", "change_high"]]
+    assert ends.loc["tiny"].isna().all(axis=None)
+    assert ends.loc["a"].notna().all(axis=None)
+    pairs = simulation_table(split, trial, StudyRuns(200, 3, 1, 1, 1), 0).query(
+        "metric == 'income_ratio'"
+    )
+    assert set(pairs["group"]) < {"a over b", "b over a"}
 
 
 @pytest.mark.parametrize(
@@ -174,12 +193,18 @@ def test_a_comparator_that_cannot_be_fitted_is_flagged(split_of):
         (replace(SCORED, score="points", scale=Scale("margin", "worse", 200)), "`kind: rank`"),
         (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
         (replace(TRAINED, features=("amount",)), "most cases the same margin"),
+        (replace(SCORED, score="zero", scale=Scale("rank")), "The score has one value"),
+        (replace(SCORED, score="half"), "If the table was undersampled"),
         (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
     ],
 )
 def test_a_suspect_score_is_flagged(split_of, columns, caution):
-    split = split_of(BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"]), columns)
-    assert caution in " ".join(cautions(split, [try_methods(split, ["nwp"], SETTINGS, 0)]))
+    split = split_of(
+        BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"], zero=0, half=BOOK["risk"] / 4),
+        columns,
+    )
+    trial = try_methods(split, ["nwp"], SETTINGS, 0)
+    assert caution in " ".join([*cautions(split, trial), *remarks(split, [trial])])
 
 
 @pytest.mark.parametrize(
@@ -580,3 +605,86 @@ def test_each_loan_has_its_own_terms_in_the_metrics_and_over_time(split_of):
         InputError, match=r"`utilities.lending.interest: 100 \* rate` must be a share"
     ):
         split_of(book, values=loans("100 * rate", 0.5, 0.1, 0.3))
+
+
+def test_each_rate_is_judged_by_its_own_count(split_of):
+    book = pd.concat([BOOK, BOOK.head(150).assign(group="sound", risk=0.5, paid=1)])
+    split = split_of(book)
+    found = summarise(lambda: [split], [try_methods(split, ["nwp"], SETTINGS, 0)], 200, 0)
+    assert found.too_few == {"selection_rate": [], "fpr": ["sound"], "fnr": []}
+    repaid = book[split.test].query("paid == 1")
+    refused = (repaid["risk"] >= 0.2).groupby(repaid["group"]).mean()
+    assert found.table["error_gap"][0] == pytest.approx(1 - refused.min())
+
+
+def test_the_summary_has_paired_changes_and_picks_the_most_welfare_within_the_limits(split_of):
+    book = BOOK.assign(income=BOOK["income"] * np.where(BOOK["group"] == "b", 0.6, 1))
+    split = split_of(book, values=loans(0.2, 0.5, 0.3, 0.3))
+    settings = Settings(limits=Limits(grant_rate=0.3, impact_ratio=0.95))
+    trial = try_methods(split, ["nwp_blind", "most_profit", "nwp_optimal"], settings, 0)
+    found = summarise(lambda: [split], [trial], 200, 0)
+    table, rows = found.table.set_index("method"), book[split.test]
+    earned = np.where(rows["paid"], 0.2, -0.5) * rows["amount"]
+    gained = np.log1p(np.where(rows["paid"], 0.3, -0.3) * rows["amount"] / rows["income"])
+    for method, granted in trial.granted.items():
+        moved = 1.0 * granted - trial.granted["baseline"]
+        assert table.loc[
+            method, ["profit_change", "welfare_change", "worst_off_change"]
+        ].tolist() == pytest.approx(
+            [
+                (moved * earned).mean(),
+                (moved * gained).mean(),
+                (moved * gained)[rows["group"] == "b"].mean(),
+            ]
+        )
+    assert table["uses_group"].tolist() == table["within_limits"].tolist() == [False] * 3 + [True]
+    assert table["best"].idxmax() == "nwp_optimal"
+    rival = found.rivals.query("method == 'most_profit' and metric == 'profit_per_case'")
+    assert rival["change"].item() == pytest.approx(table["profit_change"].diff(-1)["most_profit"])
+
+
+def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
+    """A laxer rule gains if a default does little harm, and loses if it does much."""
+    split = split_of(values=loans(0.4, 0.5, 0.2, 0.1))
+    trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
+    table, rows = values_table(lambda: [split], trials, 400, 0), BOOK[split.test]
+    moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
+    for row in table.query("method == 'most_profit'").itertuples():
+        terms = {"gain": 0.2, "harm": 0.1, row.term: row.value}
+        share = (
+            np.where(rows["paid"], terms["gain"], -terms["harm"]) * rows["amount"] / rows["income"]
+        )
+        assert row.change == pytest.approx((moved * np.log1p(share)).mean())
+    gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
+    assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline")])
+    assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline")])
+
+
+def test_the_audit_names_each_rate_for_what_it_is(split_of):
+    table = audit_table(split_of(test=np.zeros(len(BOOK), dtype=bool)), 20).set_index("group")
+    for group, rows in BOOK.assign(granted=BOOK["risk"] < 0.2).groupby("group"):
+        good, bad = (rows["granted"][rows["paid"] == paid] for paid in (1, 0))
+        found = table.loc[group]
+        assert found["selection_rate"] == pytest.approx(rows["granted"].mean())
+        assert found["bad_granted_rate"] == pytest.approx(bad.mean())
+        exact = binomtest(int((~good).sum()), len(good))
+        ends = found[["good_refused_rate", "good_refused_rate_low", "good_refused_rate_high"]]
+        assert ends.tolist() == pytest.approx([exact.statistic, *exact.proportion_ci()])
+    assert set(table["reference_group"]) == {"a"}
+    ratio = table["selection_rate"]["b"] / table["selection_rate"]["a"]
+    assert table["impact_ratio"].tolist() == pytest.approx([ratio, 1, ratio])
+
+
+def test_equal_incomes_and_a_group_called_everyone_get_distinct_names(split_of):
+    split = split_of(BOOK.assign(income=50, group=BOOK["group"].replace("a", "Everyone")))
+    table = simulation_table(
+        split, try_methods(split, ["nwp"], SETTINGS, 0), StudyRuns(50, 2, 1, 1, 1), 0
+    )
+    assert set(table.query("metric == 'income_ratio'")["group"]) == {"b over Everyone (group)"}
+
+
+@pytest.mark.parametrize("nash", [NashSettings(group_blind=True), NashSettings(goal="welfare")])
+def test_nwp_with_no_group_weights_is_not_said_to_use_the_group(split_of, nash):
+    split = split_of()
+    assert split.rule("nwp", SETTINGS).uses_group
+    assert not split.rule("nwp", Settings(nash)).uses_group

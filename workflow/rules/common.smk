@@ -154,6 +154,8 @@ def optional_parts(w):
         "audit": ("score" in study, rules.audit_score, []),
         "simulation": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
         "limits": (bool(Limits(**study.get("limits", {})).given), rules.price_limits, []),
+        "values": ("lending" in study["utilities"], rules.sweep_values, []),
+        "what_if": (bool(study.get("what_if")), rules.tabulate_what_if, []),
         "rule": (kernel != "rbf", rules.freeze_rule, []),
         "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
     }

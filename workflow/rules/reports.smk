@@ -25,6 +25,7 @@ rule audit_score:
     """The user's own rule on all rows."""
     input:
         cases=shared(rules.read_cases),
+        stakes=shared(rules.value_cases),
         scores=rules.score_all_rows.output.scores,
     output:
         csv="results/studies/{study}/audit.csv",
@@ -37,6 +38,7 @@ rule audit_score:
     resources:
         mem_mb=memory_for_inputs(2),
     params:
+        settings=settings("audit_score"),
         code=code("audit_score"),
     script:
         "../scripts/audit_score.py"
@@ -97,6 +99,7 @@ rule summarise_study:
         scores=all_shards(rules.score_splits),
         trials=all_shards(rules.try_methods),
     output:
+        summary="results/studies/{study}/summary.csv",
         csv="results/studies/{study}/intervals.csv",
         kept="results/work/main/studies/{study}/summary.pkl",
     log:
@@ -234,6 +237,7 @@ rule write_report:
         ENVIRONMENT
     params:
         settings=settings("write_report"),
+        idle_variants=lambda w: PLAN.idle_variants(w.study),
         obsolete=absent_parts,
         code=code("write_report", "nashfair.pages.templates"),
     script:

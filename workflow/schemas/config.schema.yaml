@@ -236,6 +236,21 @@ properties:
               additionalProperties: *expression
               description: Named expressions, for use inside the others.
         standing: {<<: *expression, description: "Income or the like, for f_welfare. `lending` implies its income."}
+        what_if:
+          <<: *named
+          additionalProperties: {type: object}
+          description: Named scenarios, each with the keys of this study that it changes.
+        labels:
+          <<: *section
+          properties:
+            grant: {type: string, description: "The report's verb for a grant, such as `release`."}
+            refuse: {type: string, description: "Its verb for a refusal, such as `detain`."}
+            granted: {type: string, description: "The participle of `grant`, if it is irregular."}
+            refused: {type: string, description: "The participle of `refuse`, if it is irregular."}
+            good: {type: string, description: "The good outcome, such as `no new offence`."}
+            bad: {type: string, description: "The bad outcome."}
+            subject: {type: string, description: "The person who is decided on, such as `defendant`."}
+            institution: {type: string, description: "Who decides, such as `society` or `the bank`."}
         apply_to: {<<: *file, description: "A file of new cases to decide."}
         apply_to_sheet: {type: string, description: "Its worksheet, if several have the columns."}
         svm: {<<: *svm, description: "Overrides the section `svm` for this study."}

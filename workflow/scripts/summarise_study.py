@@ -3,6 +3,7 @@
 import pandas as pd
 
 from nashfair.studies.judge.summary import summarise
+from nashfair.studies.judge.words import Words
 from nashfair.tables.files import load_shards, save
 from nashfair.tables.results import write_csv
 from support.job import Job, run
@@ -11,7 +12,14 @@ from support.studying import splits
 
 def main(job: Job) -> None:
     settings, trials = job.params.settings, list(load_shards(job.input.trials))
-    summary = summarise(lambda: splits(job), trials, settings["resamples"], settings["seed"])
+    summary = summarise(
+        lambda: splits(job),
+        trials,
+        settings["resamples"],
+        settings["seed"],
+        Words(**settings.get("labels", {})),
+    )
+    write_csv(summary.table, job.output.summary)
     both = {"own": summary.intervals, "equal": summary.at_equal_rates}
     write_csv(pd.concat(both, names=["grant_rate"]).reset_index(level=0), job.output.csv)
     save(summary, job.output.kept)

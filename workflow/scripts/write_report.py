@@ -1,5 +1,6 @@
 """Put a study on one page."""
 
+import logging
 from pathlib import Path
 
 from nashfair.pages.study import write_study
@@ -9,18 +10,19 @@ from support.job import Job, run
 
 
 def main(job: Job) -> None:
-    optional = {
-        part: load(path) if (path := job.input.get(part)) else None
-        for part in ("audit", "simulation", "limits", "new_cases")
-    }
+    parts = ("audit", "limits", "simulation", "values", "what_if")
+    if job.params.idle_variants:
+        logging.getLogger("nashfair").warning("Warning: %s", job.params.idle_variants)
     write_study(
         job.output[0],
         load(job.input.summary),
-        **optional,
+        {part: load(path) for part in parts if (path := job.input.get(part))},
+        new_cases=load(path) if (path := job.input.get("new_cases")) else None,
         frozen=bool(job.input.get("rule")),
         name=job.wildcards.study,
         pictures={Path(path).stem: path for path in job.input.figures},
         config=job.params.settings,
+        idle_variants=job.params.idle_variants,
         checksums={str(path): sha256(path) for path in job.input.files},
     )
 

@@ -14,8 +14,8 @@ import yaml
 
 from nashfair.errors import ERRORS_FILE, InputError
 
-#: Snakemake's count of its steps, and the jobs' own counts.
-_PROGRESS = re.compile(r"\d+ of \d+ steps \(.*\) done|[\w ]+: \d+ of \d+ done")
+#: Snakemake's count of its steps, the jobs' own counts, and our warnings.
+_PROGRESS = re.compile(r"\d+ of \d+ steps \(.*\) done|[\w ]+: \d+ of \d+ done|Warning: .*")
 
 
 def report(config: Path, snakefile: Path, options: Sequence[str]) -> None:

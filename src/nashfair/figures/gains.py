@@ -26,7 +26,7 @@ def draw(table: pd.DataFrame, summary: Summary) -> Figure:
         axes.plot(rows["change"], y, **style.points(method), markersize=4.5)
     labels = [
         textwrap.fill(name, 28, max_lines=2, placeholder="…")
-        + "\n(too small to judge)" * (name in summary.small)
+        + "\n(too small to judge)" * (name in summary.too_few["selection_rate"])
         for name in groups
     ]
     axes.set_yticks(range(len(groups)), labels)

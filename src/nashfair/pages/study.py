@@ -7,64 +7,68 @@ from typing import Any
 import pandas as pd
 
 from nashfair.pages.rendering import write_page
+from nashfair.policies.methods import METHODS
 from nashfair.studies.decide.storing import RBF_REFUSAL
 from nashfair.studies.judge.parity import LEAST_IMPACT_RATIO
 from nashfair.studies.judge.summary import Summary
+from nashfair.studies.judge.values import conclusion, ranges
 from nashfair.studies.read.labels import EVERYONE
 
 
 def write_study(
-    path: str | Path,
-    summary: Summary,
-    audit: pd.DataFrame | None,
-    simulation: pd.DataFrame | None,
-    limits: pd.DataFrame | None,
-    **values: Any,
+    path: str | Path, summary: Summary, tables: Mapping[str, pd.DataFrame], **values: Any
 ) -> None:
-    """`values` has the name, pictures, config and checksums, and the notes on new cases."""
+    """`tables` has those of audit, limits, simulation, values and what_if that the study has.
+
+    `values` has the name, pictures, config and checksums, and what is known of the rule and of
+    new cases.
+    """
     own = _nested(summary.intervals, ["method", "group", "metric"])
-    welfare = summary.metric("subject_welfare")
+    welfare, table = summary.metric("subject_welfare"), summary.table.set_index("method")
     changes = {
-        method: [
-            groups[name][welfare] | {"effect": _effect(groups[name][welfare])}
-            for name in summary.sizes
-        ]
+        method: {name: _with_effect(groups[name][welfare]) for name in summary.sizes}
         for method, groups in own.items()
         if method != summary.baseline
     }
-    last = (
-        None if simulation is None else simulation[simulation["epoch"] == simulation["epoch"].max()]
-    )
+    parts: dict[str, Any] = dict.fromkeys(("audit", "limits", "simulation", "values", "what_if"))
+    parts |= {name: found.to_dict("records") for name, found in tables.items()}
+    if (runs := tables.get("simulation")) is not None:
+        last = runs[runs["epoch"] == runs["epoch"].max()]
+        parts["simulation"] = _nested(last, ["policy", "metric", "group"])
     write_page(
         "study.html.j2",
         path,
         summary=summary,
+        words=summary.labels,
         everyone=EVERYONE,
+        about={name: method.about for name, method in METHODS.items()},
+        rows=_nested(summary.table, ["method"]),
+        pick=conclusion(
+            table["welfare_change"], table["welfare_change_low"], table["within_limits"]
+        ),
+        rivals=_nested(summary.rivals, ["method", "metric"]),
+        ranges=list(ranges(tables["values"], summary.table)) if "values" in tables else [],
         own=own,
         equal=_nested(summary.at_equal_rates, ["method", "group", "metric"]),
-        overview=_nested(summary.overview, ["method"]),
         changes=changes,
-        worse_for_all=[m for m, groups in changes.items() if _only_losses(groups)],
-        limits=None if limits is None else limits.to_dict("records"),
-        rbf_refusal=RBF_REFUSAL,
+        worse_for_all=[method for method, groups in changes.items() if _only_losses(groups)],
         least_ratio=LEAST_IMPACT_RATIO,
-        audit=None if audit is None else audit.to_dict("records"),
-        simulation=None if last is None else _nested(last, ["policy", "metric", "group"]),
+        rbf_refusal=RBF_REFUSAL,
+        **parts,
         **values,
     )
 
 
-def _effect(cell: Mapping[str, float]) -> str:
-    if cell["change_low"] > 0:
-        return "gains"
-    if cell["change_high"] < 0:
-        return "loses"
-    return "same" if cell["change_low"] == cell["change_high"] == 0 else "unclear"
+def _with_effect(cell: dict[str, Any]) -> dict[str, Any]:
+    """A group too small to judge has no interval, and so no verdict."""
+    low, high = cell["change_low"], cell["change_high"]
+    effect = "gains" if low > 0 else "loses" if high < 0 else "same" if low == high else "unclear"
+    return cell | {"effect": None if pd.isna(low) else effect}
 
 
-def _only_losses(groups: Sequence[Mapping[str, Any]]) -> bool:
-    measured = [group["change"] for group in groups if not pd.isna(group["change"])]
-    return bool(measured) and max(measured) <= 0 and min(measured) < 0
+def _only_losses(groups: Mapping[str, Mapping[str, Any]]) -> bool:
+    judged = [group for group in groups.values() if group["effect"]]
+    return any(g["effect"] == "loses" for g in judged) and max(g["change"] for g in judged) <= 0
 
 
 def _nested(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Any]:

@@ -65,9 +65,13 @@ def fit_balanced(training: Training, settings: Settings) -> NashRule:
     if nash.reading == "deltas":  # as factors, weights cannot change a decision
         return rule
     points, direction = _TurningPoints.of(rule, batch, good), leverage(batch)
+    # A rate that rests on too few cases is left out, unless that leaves nothing to compare.
+    enough = training.outcomes >= settings.small_group
+    bads, goods = (enough | (enough.sum(axis=0).max() < 2)).T
 
     def counts(candidates: Floats) -> Confusion:
-        return points.counts(candidates / (candidates * rule.group_mass).sum(-1, keepdims=True))
+        found = points.counts(candidates / (candidates * rule.group_mass).sum(-1, keepdims=True))
+        return Confusion(*(cell * on for cell, on in zip(found, (goods, bads) * 2, strict=True)))
 
     def best(candidates: Floats) -> Floats:
         return candidates[np.argmin(np.nan_to_num(counts(candidates).gap))]

@@ -70,6 +70,17 @@ class Training:
         """The rows that have an outcome."""
         return self.applicants if self.labelled.all() else self.applicants.take(self.labelled)
 
+    @cached_property
+    def outcomes(self) -> Ints:
+        """A row a group, with its bad and its good cases."""
+        cell = 2 * self.batch.group + self.good
+        return np.bincount(cell, minlength=2 * len(self.groups)).reshape(-1, 2)
+
+    def judged(self, least: float) -> Bools:
+        """The groups with `least` cases of each outcome or, if there is none, with one of each."""
+        rarer = self.outcomes.min(axis=1)
+        return rarer >= (max(least, 1) if (rarer >= least).any() else 1)
+
     def require_error_rates(self) -> None:
         if self.selective:
             raise InputError(

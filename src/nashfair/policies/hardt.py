@@ -1,14 +1,17 @@
 """Equalized odds (Hardt et al. 2016): one pair of error rates that every group is brought to."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, divide, members
+from nashfair.policies.baseline import BaselineRule
 from nashfair.policies.batch import Batch, Training
-from nashfair.policies.pleiss import outcome_counts
+from nashfair.policies.pleiss import judged_groups, left_out
 from nashfair.policies.rule import Rule, explain_lots
 from nashfair.policies.settings import Settings
 
@@ -25,11 +28,20 @@ class HardtRule(Rule):
     floor: Floats
     thresholds: Floats
     steps: Floats
+    #: For each group, whether it was too small to count in the fit, and the rule of those groups.
+    unjudged: tuple[bool, ...] = ()
+    otherwise: BaselineRule = field(default_factory=BaselineRule)
 
     def chance(self, batch: Batch) -> Floats:
         p, group = batch.probability, batch.group
         first, second = (self.steps[k][group] * (p > self.thresholds[k][group]) for k in (0, 1))
-        return (self.floor[group] + first + second).round(12)
+        chance = (self.floor[group] + first + second).round(12)
+        if any(self.unjudged):
+            return np.where(np.array(self.unjudged)[group], self.otherwise.chance(batch), chance)
+        return chance
+
+    def shortfall(self, groups: Sequence[object]) -> str | None:
+        return left_out("Equalized odds", groups, self.unjudged) if any(self.unjudged) else None
 
     def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
         return explain_lots(self.chance(batch), batch, granted)
@@ -38,7 +50,8 @@ class HardtRule(Rule):
         """Along the frontier, where the odds stay equal and no grant is wasted on a lot."""
         from scipy.optimize import brentq
 
-        frontier = _Frontier(training)
+        judged = ~np.array(self.unjudged or [False] * len(self.floor))
+        frontier = _Frontier(training, judged, self.otherwise.moved(training, use, room))
 
         def excess(rate: float) -> float:
             return float(frontier.rule(rate).chance(training.applicants) @ use - room)
@@ -84,10 +97,11 @@ class _Curve(NamedTuple):
 class _Frontier:
     """The highest TPR that all groups can reach at each FPR."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, judged: Bools, otherwise: BaselineRule) -> None:
         p, good, group = training.batch.probability, training.good, training.batch.group
-        self.base_rate = float(good.mean())
-        groups = members(group, len(outcome_counts(training)))
+        self.judged, self.otherwise = judged, otherwise
+        self.base_rate = float(good[judged[group]].mean())
+        groups = compress(members(group, len(judged)), judged)
         self.curves = [_Curve.of(p[rows], good[rows]) for rows in groups]
         fpr = np.unique(np.concatenate([_GRID, *(curve.fpr for curve in self.curves)]))
         tpr = np.min([np.interp(fpr, curve.fpr, curve.tpr) for curve in self.curves], axis=0)
@@ -101,7 +115,9 @@ class _Frontier:
     def rule(self, rate: float) -> HardtRule:
         fpr, tpr = (float(np.interp(rate, self.rates, axis)) for axis in (self.fpr, self.tpr))
         mixes = (curve.reaching(fpr, tpr) for curve in self.curves)
-        return HardtRule(*(np.array(part).T for part in zip(*mixes, strict=True)))
+        place = np.maximum(self.judged.cumsum() - 1, 0)  # any curve will do for the unjudged
+        floor, thresholds, steps = (np.array(part)[place].T for part in zip(*mixes, strict=True))
+        return HardtRule(floor, thresholds, steps, tuple((~self.judged).tolist()), self.otherwise)
 
 
 def fit_hardt(training: Training, settings: Settings) -> HardtRule:
@@ -110,7 +126,7 @@ def fit_hardt(training: Training, settings: Settings) -> HardtRule:
     Of equally good points, the one whose grant rate is nearest the baseline's is taken.
     """
     training.require_error_rates()
-    frontier = _Frontier(training)
+    frontier = _Frontier(training, judged_groups(training, settings), BaselineRule())
     worth = frontier.base_rate * frontier.tpr - training.boundary * frontier.rates
     best = frontier.rates[worth >= worth.max() - 1e-12]
     return frontier.rule(best[np.abs(best - (training.batch.epsilon >= 0).mean()).argmin()])

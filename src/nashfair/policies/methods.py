@@ -31,6 +31,8 @@ class Method(NamedTuple):
     fit: Callable[[Training, Settings], Rule]
     rule: type[Rule]
     look: Look
+    #: What it is, in a line for the report. {cost} is the cost ratio that the cut-off implies.
+    about: str = ""
     #: Whether τ goes on moving its weights in a simulation. Other rules stay as fitted.
     reweights: bool = False
     #: Whether its fit keeps to the capacities, so that its bar need not be raised.
@@ -40,22 +42,50 @@ class Method(NamedTuple):
 METHODS = {
     "svm": Method(fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--")),
     "baseline": Method(fit_baseline, BaselineRule, Look("Baseline", "#333333", "s", "--")),
-    "nwp": Method(fit_nash, NashRule, Look("NWP", "#D55E00", "o"), reweights=True),
+    "nwp": Method(
+        fit_nash,
+        NashRule,
+        Look("NWP", "#D55E00", "o"),
+        "the paper's Nash Welfare Product: joint welfare can overrule a close call",
+        reweights=True,
+    ),
     "nwp_blind": Method(
-        fit_blind, NashRule, Look("NWP, group-blind", "#E69F00", "v"), reweights=True
+        fit_blind,
+        NashRule,
+        Look("NWP, group-blind", "#E69F00", "v"),
+        "the paper's rule with one weight for all groups",
+        reweights=True,
     ),
-    "nwp_balanced": Method(fit_balanced, NashRule, Look("NWP, balanced", "#CC79A7", "P")),
+    "nwp_balanced": Method(
+        fit_balanced,
+        NashRule,
+        Look("NWP, balanced", "#CC79A7", "P"),
+        "joint welfare, with groups weighted to even out error rates",
+    ),
     "calibrated_eq_odds": Method(
-        fit_pleiss, PleissRule, Look("Calibrated equalized odds", "#0072B2", "^", ":")
+        fit_pleiss,
+        PleissRule,
+        Look("Calibrated equalized odds", "#0072B2", "^", ":"),
+        "Pleiss's rule, which evens out errors by ignoring some scores at random",
     ),
-    "eq_odds": Method(fit_hardt, HardtRule, Look("Equalized odds", "#009E73", "D", "-.")),
+    "eq_odds": Method(
+        fit_hardt,
+        HardtRule,
+        Look("Equalized odds", "#009E73", "D", "-."),
+        "Hardt's equal error rates, with a bad grant costing {cost} wrong refusals",
+    ),
     "nwp_optimal": Method(
-        fit_optimal, OptimalRule, Look("NWP, optimal", "#7B3294", "*"), keeps_capacities=True
+        fit_optimal,
+        OptimalRule,
+        Look("NWP, optimal", "#7B3294", "*"),
+        "the rule with the most joint welfare that the limits allow",
+        keeps_capacities=True,
     ),
     "most_profit": Method(
         fit_most_profit,
         OptimalRule,
         Look("Most profit", "#8C6D31", "h", "--"),
+        "the institution's own best rule within the budget",
         keeps_capacities=True,
     ),
 }

@@ -50,7 +50,7 @@ class NashRule(Ranking):
 
     @property
     def uses_group(self) -> bool:
-        return not self.settings.group_blind
+        return self.settings.steps_fairness or bool((self.group_weights != 1).any())
 
     @property
     def mean_weight(self) -> float:

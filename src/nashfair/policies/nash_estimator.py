@@ -180,7 +180,7 @@ class NashWelfarePostProcessor(PostProcessor):
         if self.balanced and self.group_blind:
             raise InputError("balanced sets group weights and group_blind forbids them. Pick one.")
         nash = NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
-        return Settings(nash, self.epochs)
+        return Settings(nash, self.epochs, small_group=0)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "rule_" in state:  # a pickle of format 1, whose classifier held the scale

@@ -1,13 +1,13 @@
 """Calibrated equalized odds (Pleiss et al. 2017, "On Fairness and Calibration")."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, get_args
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, divide
+from nashfair.arrays import Bools, Floats, divide
 from nashfair.errors import InputError, listing, suggestion
 from nashfair.policies.bar import Bar
 from nashfair.policies.batch import Batch, Training
@@ -25,6 +25,8 @@ class PleissRule(Rule):
     #: p_c, which a base rate must reach, unless a `bar` on the mixed scores takes its place.
     cutoff: float
     bar: Bar | None = None
+    #: For each group, whether it was too small to count in the fit.
+    unjudged: tuple[bool, ...] = ()
 
     @property
     def mix_rates(self) -> Floats:
@@ -32,12 +34,15 @@ class PleissRule(Rule):
 
     def shortfall(self, groups: Sequence[object]) -> str | None:
         clipped = self.unclipped_mix_rates != self.mix_rates
-        if not clipped.any():
-            return None
-        return (
-            "Calibrated equalized odds cannot reach parity for group "
-            f"{_named(groups, clipped)}: the mix rate was clipped to [0, 1]."
+        sentences = [left_out("Calibrated equalized odds", groups, self.unjudged)] * any(
+            self.unjudged
         )
+        if clipped.any():
+            sentences.append(
+                "Calibrated equalized odds cannot reach parity for group "
+                f"{_named(groups, clipped)}: the mix rate was clipped to [0, 1]."
+            )
+        return " ".join(sentences) or None
 
     def mixed(self, batch: Batch, lot: Floats) -> Floats:
         group = batch.group
@@ -74,28 +79,39 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
     if (cost := settings.cost) not in get_args(Cost):
         raise InputError(f"Unknown cost {cost!r}. {suggestion(str(cost), get_args(Cost))}")
     training.require_error_rates()
-    batch, cases = training.batch, outcome_counts(training)
+    batch, cases, judged = training.batch, training.outcomes, judged_groups(training, settings)
     total_p = np.bincount(2 * batch.group + training.good, batch.probability, cases.size)
-    mean_p, base = total_p.reshape(-1, 2) / cases, cases[:, 1] / cases.sum(axis=1)
+    mean_p = divide(total_p.reshape(-1, 2), cases, empty=0)
+    base = divide(cases[:, 1], cases.sum(axis=1), empty=0)
 
-    fp_weight, fn_weight = {"weighted": (1 - base, base), "fpr": (1, 0), "fnr": (0, 1)}[cost]
+    fn_weight = base if cost == "weighted" else float(cost == "fnr")
+    fp_weight = 1 - fn_weight
     own = fp_weight * mean_p[:, 0] + fn_weight * (1 - mean_p[:, 1])
     trivial = fp_weight * base + fn_weight * (1 - base)
-    shares = divide(own.max() - own, trivial - own, empty=np.inf)
-    return PleissRule(base, np.where(own == own.max(), 0.0, shares), training.boundary)
+    highest = own[judged].max()
+    shares = np.where(
+        judged & (own < highest), divide(highest - own, trivial - own, empty=np.inf), 0
+    )
+    return PleissRule(base, shares, training.boundary, unjudged=tuple((~judged).tolist()))
 
 
-def outcome_counts(training: Training) -> Ints:
-    """A row a group, with its bad and good cases. Both must be there, for its error rates."""
-    cell = 2 * training.batch.group + training.good
-    cases = np.bincount(cell, minlength=2 * len(training.groups)).reshape(-1, 2)
-    if (lacking := (cases == 0).any(axis=1)).any():
+def judged_groups(training: Training, settings: Settings) -> Bools:
+    """With a `small_group` of 0 all groups are to be judged, so each needs both outcomes."""
+    judged = training.judged(settings.small_group)
+    if not (judged.any() if settings.small_group else judged.all()):
         raise InputError(
             "Equalizing odds takes training rows of both outcomes in every group, and group "
-            f"{_named(training.groups, lacking)} lacks one. Merge it or leave it out."
+            f"{_named(training.groups, ~judged)} lacks one. Merge it or leave it out."
         )
-    return cases
+    return judged
 
 
-def _named(names: Sequence[object], chosen: Bools) -> str:
+def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> str:
+    return (
+        f"{method} leaves out {_named(names, unjudged)}, with too few training rows of an outcome "
+        "to judge both error rates. The baseline decides those cases."
+    )
+
+
+def _named(names: Sequence[object], chosen: Iterable[bool]) -> str:
     return listing([repr(name) for name in compress(names, chosen)])

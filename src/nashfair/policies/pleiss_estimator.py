@@ -65,7 +65,9 @@ class CalibratedEqualizedOdds(PostProcessor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any) -> Self:
         given = Given(X, sensitive_features)
-        names = self._fit("calibrated_eq_odds", Settings(cost=self.cost), given, y).groups
+        names = self._fit(
+            "calibrated_eq_odds", Settings(cost=self.cost, small_group=0), given, y
+        ).groups
         rule = self.rule_
         self.base_rates_, self.mix_rates_, self.unclipped_mix_rates_ = (
             dict(zip(names, rates.tolist(), strict=True))

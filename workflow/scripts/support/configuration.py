@@ -45,18 +45,21 @@ def refuse_repeated_keys(path: str | Path) -> None:
 def resolved(config: Config, given: Config) -> Config:
     """The checked config. `given` is the user's part, which Snakemake has merged in."""
     _refuse("the config", list(dict.fromkeys(_slips(given))))
-    result = merged(_shipped(), config)  # for the order of keys, which is that of the tables
+    result = merged(shipped(), config)  # for the order of keys, which is that of the tables
     studies = given.get("studies")
     for name, study in studies.items() if isinstance(studies, Mapping) else ():
         # A whole study replaces a shipped one of its name; a part of one adjusts it.
         if isinstance(study, Mapping) and {"table", "outcome"} <= set(study):
             result["studies"][str(name)] = merged({}, study)
+        if isinstance(study, Mapping) and isinstance(scenarios := study.get("what_if"), Mapping):
+            kept = {str(key): override for key, override in scenarios.items() if override}
+            result["studies"][str(name)]["what_if"] = kept  # like variants, with their nulls
     for kind in OVERRIDES:
         if isinstance(result.get(kind), Mapping):  # an override keeps its nulls until it is used
             own = {str(name): override for name, override in config.get(kind, {}).items()}
             result[kind] = {name: own.get(name, kept) for name, kept in result[kind].items()}
     checked(result, "the config")
-    for name, override in _shipped().get("variants", {}).items():
+    for name, override in shipped().get("variants", {}).items():
         if _varies_a_study_that_is_gone(override, result):
             result.get("variants", {}).pop(name, None)
     return result
@@ -64,9 +67,9 @@ def resolved(config: Config, given: Config) -> Config:
 
 def _varies_a_study_that_is_gone(override: Config, config: Config) -> bool:
     """Whether the shipped study was dropped, or replaced by one on another table."""
-    now, shipped = config.get("studies", {}), _shipped().get("studies", {})
+    now, before = config.get("studies", {}), shipped().get("studies", {})
     return any(
-        name not in now or now[name]["table"] != shipped.get(name, now[name])["table"]
+        name not in now or now[name]["table"] != before.get(name, now[name])["table"]
         for name in override.get("studies", {})
     )
 
@@ -78,7 +81,7 @@ def checked(config: Config, origin: str) -> Config:
             _convert(config, error)
         errors = list(_validator().iter_errors(config))
     faults = [fault for error in errors for fault in _described(error)]
-    faults = list(dict.fromkeys(faults)) or list(_removed(config, _shipped()))
+    faults = list(dict.fromkeys(faults)) or list(_removed(config, shipped()))
     _refuse(origin, faults or list(_contradictions(config["simulation"])))
     return config
 
@@ -92,11 +95,17 @@ def _refuse(origin: str, faults: list[str]) -> None:
 def _slips(given: Config) -> Iterator[str]:
     """Those of the config itself, and those of each override of it."""
     keys = _validator().schema
-    yield from slips(given, _shipped(), keys)
+    yield from slips(given, shipped(), keys)
     for kind in OVERRIDES:
         for name, override in given[kind].items() if isinstance(given.get(kind), Mapping) else ():
             if isinstance(override, Mapping):
-                yield from slips(override, _shipped(), keys, f"{kind}.{name}.")
+                yield from slips(override, shipped(), keys, f"{kind}.{name}.")
+    entry, studies = keys["properties"]["studies"]["additionalProperties"], given.get("studies")
+    for name, study in studies.items() if isinstance(studies, Mapping) else ():
+        scenarios = study.get("what_if") if isinstance(study, Mapping) else None
+        for scenario, override in scenarios.items() if isinstance(scenarios, Mapping) else ():
+            if isinstance(override, Mapping):
+                yield from slips(override, {}, entry, f"studies.{name}.what_if.{scenario}.")
 
 
 def _load(path: Path) -> Config:
@@ -104,7 +113,7 @@ def _load(path: Path) -> Config:
 
 
 @cache
-def _shipped() -> Config:
+def shipped() -> Config:
     return merged({}, _load(DEFAULTS))
 
 

@@ -3,8 +3,8 @@
 import json
 from functools import cache
 
-from nashfair.errors import InputError
-from support.configuration import OVERRIDES, Config, checked, merged
+from nashfair.errors import InputError, listing
+from support.configuration import OVERRIDES, Config, checked, merged, shipped
 from support.stages import STAGES, pick, study_config
 from support.sweeps import overridden
 
@@ -29,8 +29,8 @@ class Plan:
         self.variants = {"default": CLAIMS, **self._add("variants")}
         self.controls = self._add("controls")
         self._study = cache(lambda run, study: study_config(self.runs[run], study))
-        for study in self.studies:  # so that a study's faults are found before any job starts
-            self.config(MAIN, study)
+        #: For each study, the run of each of its scenarios.
+        self.scenarios = {study: self._add_scenarios(study) for study in self.studies}
 
     @property
     def replication(self) -> Config:
@@ -59,6 +59,31 @@ class Plan:
             fitting = max(1, _MOST_PEOPLE_IN_A_SHARD // simulation["population"])
             total, size = simulation["replicates"], min(sizes["replicates"], fitting)
         return [f"{start}-{min(start + size, total)}" for start in range(0, total, size)]
+
+    def idle_variants(self, study: str) -> str | None:
+        """A warning, if the user's own variants or controls might be meant for this study."""
+        own = [
+            f"`{kind}.{name}`"
+            for kind, overrides in self.overrides.items()
+            for name, override in overrides.items()
+            if name not in shipped()[kind] and study != RECIDIVISM
+            if study in (override.get("studies") or ()) or {*override} - {"studies", "evidence"}
+        ]
+        advice = "To vary this study, put the keys under its `what_if`."
+        return f"{listing(own)} changes only the paper's claims. {advice}" if own else None
+
+    def _add_scenarios(self, study: str) -> dict[str, str]:
+        """This also finds a study's faults before any job starts."""
+        main, own, added = self.runs[MAIN], self.config(MAIN, study), {}
+        for name, override in own.get("what_if", {}).items():
+            origin = f"`studies.{study}.what_if.{name}`"
+            if name == "default":
+                raise InputError(f"{origin}: the tables use this name. Choose another.")
+            entry = overridden({**main["studies"][study], "nwp": own["nwp"]}, override)
+            run = added[name] = f"what_if-{study}-{name}"
+            self.runs[run] = checked({**main, "studies": {study: entry}}, origin)
+            self.config(run, study)
+        return added
 
     def _add(self, kind: str) -> dict[str, str]:
         added = {}

@@ -20,11 +20,15 @@ def study_config(config: Config, name: str) -> Config:
     inherited["simulation"] = pick(simulation, "epochs", "feedback", "outcome_noise")
     if "lending" in study["utilities"]:
         inherited["utilities"] = {"lending": pick(simulation["lending"], "gain", "harm")}
-    study = merged(merged(inherited, config["study_defaults"]), study)
+    own, study = study, merged(merged(inherited, config["study_defaults"]), study)
+    if "what_if" in own:
+        study["what_if"] = own["what_if"]  # with the nulls that remove keys
+    given = {*own["utilities"].get("lending", ("gain", "harm")), *own.get("optimal", ())}
+    study["assumed"] = [key for key in ("gain", "harm", *study["optimal"]) if key not in given]
     _check_limits(study, name)
     if "test" in study:
         study["splits"] = 1
-    chosen = "apply_to" in study or "method" in config["studies"][name]
+    chosen = "apply_to" in study or "method" in own
     if chosen and study["method"] not in (*BASELINES, *study["methods"]):
         study["methods"] = [*study["methods"], study["method"]]  # what decides is also judged
     return study
@@ -89,7 +93,9 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "score_all_rows": _classifier,
     "decide_new_cases": _keys("seed", "method", "apply_to_sheet", *_FITTING),
     "freeze_rule": _keys("seed", "method", *_FITTING),
-    "summarise_study": _keys("seed", "resamples"),
+    "summarise_study": _keys("seed", "resamples", "labels"),
+    "resample": _keys("seed", "resamples"),
+    "audit_score": _keys("small_group"),
     "sweep_frontier": lambda c: pick(c, "seed") | _points(c, frontier(c), *_POINT),
     "price_limits": lambda c: (
         pick(c, "seed", "resamples") | _points(c, each_limit_dropped(c), *_POINT)

@@ -21,18 +21,24 @@ _RARELY = 0.05
 _CERTAIN = 0.99
 
 
-def cautions(first: Split, trials: Sequence[Trial]) -> list[str]:
-    """The table is judged on the `first` split, and the methods on all of them."""
-    checks = (_outcomes(first), _score(first), _operating_point(first, trials[0]), _groups(first))
+def cautions(first: Split, trial: Trial) -> list[str]:
+    """What can change the answer. The table is judged on the `first` split."""
     read = dict.fromkeys((*first.cases.cautions, *first.valued.cautions))
-    return [*read, *(caution for check in checks for caution in check), *setbacks(trials)]
+    checks = ([one_sided(first, trial)], _outcomes(first), read, _score(first), _groups(first))
+    return [caution for check in checks for caution in check if caution]
+
+
+def remarks(first: Split, trials: Sequence[Trial]) -> list[str]:
+    """What else a reader should know of the methods."""
+    return [*_operating_point(first, trials[0]), *setbacks(trials)]
 
 
 def one_sided(split: Split, trial: Trial) -> str | None:
     """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
     rule, applicants = trial.rules[split.baseline], split.training.applicants
     rate, own = rule.chance(applicants).mean(), (applicants.epsilon >= 0).mean()
-    if own >= _RARELY and rate <= 1 - _RARELY:
+    # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
+    if split.selective or (own >= _RARELY and rate <= 1 - _RARELY):
         return None
     if split.cases.columns.score is not None:
         remedy = "Check `score.cutoff` and `score.higher_is`"
@@ -93,6 +99,9 @@ def _score(split: Split) -> Iterator[str]:
             )
         return
     rank = split.cases.inputs.iloc[:, 0][split.train].rank().to_numpy()
+    if not np.ptp(rank):
+        yield "The score has one value, so it can't tell cases apart. Check `score.column`."
+        return
     if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
         yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
     if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
@@ -103,7 +112,9 @@ def _score(split: Split) -> Iterator[str]:
     if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
         yield (
             f"Your score expects {batch.probability.mean():.0%} good outcomes and the table has "
-            f"{good.mean():.0%}. It is used as given; `kind: rank` would calibrate it."
+            f"{good.mean():.0%}. If the table was undersampled, keeping only some rows of one "
+            "outcome, the score may be right and the table's results are not those of real cases: "
+            "use all rows. If not, `kind: rank` would calibrate the score."
         )
 
 

@@ -1,11 +1,11 @@
 """A method's results on test rows. Each is a ratio of sums, so any set of rows can be pooled."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.policies.batch import Batch
@@ -18,61 +18,61 @@ from nashfair.welfare.stakes import Gains
 
 #: Needs outcomes on both sides of the decision, so is undefined if only grants have them.
 ERROR_METRICS = ("accuracy", "fpr", "fnr", "combined_error")
-_TOTALS = {"lent_per_case": "amount_lent", "profit_per_case": "profit"}
+_LENT = "lent_per_case"
+_TOTALS = {_LENT: "amount_lent", "profit_per_case": "profit"}
 
 
-def worth(batch: Batch) -> dict[str, Gains]:
-    """What a grant adds to each of the metrics that are no rates, by its outcome."""
-    stakes = batch.stakes
-    found = {
-        "subject_welfare": stakes.subject_gains,
-        "institution_welfare": institution_gains(stakes),
-    }
-    if loans := loans_of(stakes):
-        found["lent_per_case"] = Gains(loans.amount, loans.amount)
-        found["profit_per_case"] = Gains(
-            loans.terms.interest * loans.amount, -loans.terms.loss * loans.amount
-        )
-    return found
+#: What a grant adds to each of the metrics that are no rates, by its outcome.
+Worth = Callable[[Batch], Iterable[tuple[str, Gains]]]
+
+
+def worth(batch: Batch) -> Iterator[tuple[str, Gains]]:
+    yield "subject_welfare", batch.stakes.subject_gains
+    yield "institution_welfare", institution_gains(batch.stakes)
+    if loans := loans_of(batch.stakes):
+        amount, terms = loans.amount, loans.terms
+        yield _LENT, Gains(amount, amount)
+        yield "profit_per_case", Gains(terms.interest * amount, -terms.loss * amount)
 
 
 class Ledger:
-    """What granting each test row would add to each sum."""
+    """What each test row counts for, and what granting it would add to each sum."""
 
-    def __init__(self, split: Split, baseline: Bools) -> None:
-        self._split = split
-        batch, good = split.testing, split.cases.good[split.test]
-        bad, refused = split.cases.labelled[split.test] & ~good, ~baseline
-        self._fixed = {"n": np.ones(len(batch)), "good": good, "bad": bad, "baseline": ~refused}
-        self._if_granted: dict[str, NDArray[Any]] = {
-            "granted": np.ones(len(batch)),
+    def __init__(self, split: Split, baseline: Bools, worth: Worth = worth) -> None:
+        self._split, batch, good = split, split.testing, split.cases.good[split.test]
+        bad, each = split.cases.labelled[split.test] & ~good, np.ones(len(batch))
+        self._fixed = {"n": each, "good": good, "bad": bad, "baseline": baseline}
+        added = {
+            "granted": each,
             "granted_good": good,
             "granted_bad": bad,
-            "newly_granted": refused,
+            "newly_granted": ~baseline,
         }
-        for name, gains in worth(batch).items():
-            if name == "lent_per_case":
-                self._if_granted[name] = gains.up
+        for name, gains in worth(batch):
+            if name == _LENT:
+                added[name] = gains.up
             else:
-                self._if_granted[name] = good * gains.up + bad * gains.down
-                self._if_granted[f"expected_{name}"] = gains.expected(batch.probability)
+                added[name] = good * gains.up + bad * gains.down
+                added[f"expected_{name}"] = gains.expected(batch.probability)
+        self.names = [*self._fixed, *added]
+        self._if_granted = np.column_stack(list(added.values()))
 
-    def sums(self, granted: Bools, bucket: Ints, buckets: int) -> dict[str, Floats]:
-        """The sums within each bucket of rows."""
-        fixed: dict[str, Any] = {
-            name: np.bincount(bucket, values, buckets) for name, values in self._fixed.items()
-        }
-        rows = np.flatnonzero(granted)
-        return fixed | {
-            name: np.bincount(bucket[rows], values[rows], buckets).astype(float)
-            for name, values in self._if_granted.items()
-        }
+    def sums(self, decisions: Iterable[Bools], bucket: Ints, buckets: int) -> Floats:
+        """By set of decisions, name and bucket of rows."""
+        fixed = [np.bincount(bucket, values, buckets) for values in self._fixed.values()]
+        shape, starts = (buckets, len(bucket)), np.arange(len(bucket) + 1)
+        return np.array(
+            [
+                [*fixed, *(csc_array((1.0 * granted, bucket, starts), shape) @ self._if_granted).T]
+                for granted in decisions
+            ]
+        )
 
     def by_group(self, method: str, granted: Bools, least: float) -> pd.DataFrame:
         """A row for everyone and then one for each group. A group is judged from `least` rows."""
         split, names = self._split, self._split.cases.groups.names
-        sums = self.sums(granted, split.testing.group, len(names))
-        sums = {name: np.r_[values.sum(), values] for name, values in sums.items()}
+        [by_name] = self.sums([granted], split.testing.group, len(names))
+        sums = {k: np.r_[each.sum(), each] for k, each in zip(self.names, by_name, strict=True)}
         found = {
             k: divide(*parts) for k, parts in fractions(sums, selective=split.selective).items()
         }
@@ -105,9 +105,9 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
         "newly_refused": (sums["baseline"] - sums["granted"] + sums["newly_granted"], n),
         "bad_grant_share": (granted_bad, granted_good + granted_bad),
     }
-    for name in ("subject_welfare", "institution_welfare", "lent_per_case", "profit_per_case"):
+    for name in sums:
         if (expected := f"expected_{name}") in sums:
             found |= {name: (sums[name], good + bad), expected: (sums[expected], n)}
-        elif name in sums:
+        elif name == _LENT:
             found[name] = (sums[name], n)
     return found | {name: (n * np.nan, n) for name in ERROR_METRICS if selective}

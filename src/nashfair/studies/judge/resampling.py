@@ -10,16 +10,15 @@ Clopper and Pearson's.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Floats, Ints, divide
+from nashfair.arrays import Bools, Floats, Ints, divide, take
 from nashfair.randomness import Stream
 from nashfair.studies.fit.drawing import shuffled_rank
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.measures import Ledger, fractions, worth
+from nashfair.studies.judge.measures import Ledger, Worth, fractions, worth
 from nashfair.studies.judge.parity import Draws, gap_draws, impact_draws
 from nashfair.studies.read.cases import Cases
 from nashfair.studies.read.labels import EVERYONE
@@ -41,25 +40,29 @@ _COMPARED = {
 LEVEL, CHANGE = ["estimate", "ci_low", "ci_high"], ["change", "change_low", "change_high"]
 
 
-class _Extra(NamedTuple):
-    """The one more case of a group."""
+class _Extra:
+    """The one more case of everyone and then of each group, in a level or in a method's change."""
 
-    #: How many splits it counts in, and the least and most that it adds to each metric's top.
-    times: float
-    ends: dict[str, tuple[float, float]]
-
-    @classmethod
-    def among(cls, times: Ints, rows: Ints, gains: Mapping[str, Gains]) -> "_Extra":
+    def __init__(self, times: Ints, cases: Cases) -> None:
         """`times` counts each case's tests or, with a sign, the grants that it won or lost."""
-        rows = rows[times[rows] != 0]
-        counts, ends = times[rows].astype(float), {}
-        for name, both in gains.items():
-            values = [np.sign(counts) * np.broadcast_to(g, len(times))[rows] for g in both]
-            ends[name] = ends[f"expected_{name}"] = (
-                min(v.min(initial=0) for v in values),
-                max(v.max(initial=0) for v in values),
-            )
-        return cls(float(divide(counts @ counts, np.abs(counts).sum(), empty=0)), ends)
+        self._rows = np.flatnonzero(times)
+        self._group, self._size = cases.groups.codes[self._rows], len(cases.groups.names)
+        counts = times[self._rows].astype(float)
+        self._sign = np.sign(counts)
+        top, bottom = (np.bincount(self._group, x, self._size) for x in (counts**2, abs(counts)))
+        #: How many splits it counts in.
+        self.times = divide(np.r_[top.sum(), top], np.r_[bottom.sum(), bottom], empty=0)
+        #: The least and the most that it adds to a metric's top.
+        self.ends: dict[str, Floats] = {}
+
+    def allow_for(self, name: str, gains: Gains) -> None:
+        ends = np.zeros((2, self._size))
+        for gain in gains:
+            values = self._sign * take(gain, self._rows)
+            np.minimum.at(ends[0], self._group, values)
+            np.maximum.at(ends[1], self._group, values)
+        everyone = [ends[0].min(), ends[1].max()]
+        self.ends[name] = self.ends[f"expected_{name}"] = np.vstack([everyone, ends.T])
 
 
 def bootstrap(
@@ -68,10 +71,11 @@ def bootstrap(
     resamples: int,
     seed: int,
     least: float = 0,
+    worth: Worth = worth,
 ) -> pd.DataFrame:
     """`decided` has each split's decisions on its test rows by method, the baseline first.
 
-    A group's rate is compared with the others' if it rests on `least` test rows a split.
+    What rests on under `least` test rows a split has no interval, and is not compared.
     """
     rng, group = Stream.BOOTSTRAP.generator(seed), cases.groups.codes
     most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(cases.groups.names))
@@ -82,49 +86,56 @@ def bootstrap(
     won: dict[str, Ints] = {}
     splits = 0
     for split, granted in decided:
-        ledger, splits = Ledger(split, baseline := next(iter(granted.values()))), splits + 1
-        sums = [ledger.sums(each, bucket[split.test], edges[-1]) for each in granted.values()]
-        totals = totals + np.array([list(method.values()) for method in sums])
+        baseline = next(iter(granted.values()))
+        ledger, splits = Ledger(split, baseline, worth), splits + 1
+        totals = totals + ledger.sums(granted.values(), bucket[split.test], edges[-1])
         selective |= split.selective
         tests += split.test
         for name, each in granted.items():
             won.setdefault(name, np.zeros_like(tests))[split.test] += each.view(np.int8) - baseline
-    gains = worth(split.batch)
+    sums = ledger.names
+    del ledger
+    extras = [_Extra(times, cases) for times in (tests, *won.values())]
+    for name, gains in worth(split.batch):
+        for extra in extras:
+            extra.allow_for(name, gains)
 
     rates: list[Floats] = []
     counts: list[Floats] = []
 
-    def table(name: str, drawn: Floats, rows: Ints) -> pd.DataFrame:
-        found = fractions(
-            dict(zip(sums[0], drawn.swapaxes(0, 1), strict=True)), selective=selective
-        )
-        extras = [_Extra.among(times, rows, gains) for times in (tests, *won.values())]
-        level, change = _draws(found, extras, np.r_[0, rng.standard_exponential(resamples)])
+    def table(place: int, drawn: Floats) -> pd.DataFrame:
+        found = fractions(dict(zip(sums, drawn.swapaxes(0, 1), strict=True)), selective=selective)
+        level, change = _draws(found, extras, place, np.r_[0, rng.standard_exponential(resamples)])
         rates.append(np.array(level)[:, :, [list(found).index(rate) for rate in _COMPARED]])
         counts.append(np.array([found[rate][1][0, 0] for rate in _COMPARED]))
-        return _table({"method": list(won), "group": [name], "metric": list(found)}, level, change)
+        keys = {"method": list(won), "group": [names[place]], "metric": list(found)}
+        return _table(keys, level, change)
 
-    tables, everyone = [], np.zeros(())
-    for code, name in enumerate(cases.groups.names):
+    names, tables, everyone = [EVERYONE, *cases.groups.names], [], np.zeros(())
+    for code in range(len(cases.groups.names)):
         own = totals[..., edges[code] : edges[code + 1]]
         own = own[..., own.any(axis=(0, 1))]  # a case that no split tested is not in the sample
         weights = rng.standard_exponential((resamples + 1, own.shape[-1]))
         weights[0] = 1  # the sample itself
         drawn = own @ weights.T
-        tables.append(table(name, drawn, np.flatnonzero(group == code)))
+        tables.append(table(code + 1, drawn))
         everyone = everyone + drawn
 
     by_rate, judged = np.transpose(rates, (3, 1, 0, 2, 4)), np.transpose(counts) >= least * splits
     for (metric, compare), rate, among in zip(_COMPARED.values(), by_rate, judged, strict=True):
         level = compare(Draws(*rate), among)
-        names = [EVERYONE, *cases.groups.names][: len(level.value)]
-        keys = {"group": names, "method": list(won), "metric": [metric]}
+        keys = {"group": names[: len(level.value)], "method": list(won), "metric": [metric]}
         tables.append(_table(keys, level, Draws(*[level.value - level.value[:, :1]] * 3)))
-    return pd.concat([table(EVERYONE, everyone, np.arange(len(cases))), *tables], ignore_index=True)
+    found = pd.concat([table(0, everyone), *tables], ignore_index=True)
+    for rate, among in zip(_COMPARED, judged, strict=True):
+        few = found["group"].isin(np.array(cases.groups.names)[~among])
+        few &= (found["metric"] == rate) | (rate == "selection_rate")
+        found.loc[few, [*LEVEL[1:], *CHANGE[1:]]] = np.nan
+    return found
 
 
 def _draws(
-    found: Mapping[str, tuple[Floats, Floats]], extras: list[_Extra], weight: Floats
+    found: Mapping[str, tuple[Floats, Floats]], extras: list[_Extra], place: int, weight: Floats
 ) -> tuple[Draws, Draws]:
     """Each metric's level and its change, by method, metric and resample.
 
@@ -133,8 +144,13 @@ def _draws(
     top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
 
     def widened(values: Floats, cases: list[_Extra], usual: Mapping[str, tuple[int, int]]) -> Draws:
-        ends = np.array([[case.ends.get(name, usual[name]) for name in found] for case in cases])
-        added = np.array([case.times for case in cases])[:, None, None] * weight
+        ends = np.array(
+            [
+                [case.ends[name][place] if name in case.ends else usual[name] for name in found]
+                for case in cases
+            ]
+        )
+        added = np.array([case.times[place] for case in cases])[:, None, None] * weight
         share = divide(added, bottom + added)
         return Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Floats, Ints
 from nashfair.errors import InputError
 from nashfair.policies.methods import METHODS
 from nashfair.progress import reported
@@ -64,12 +64,13 @@ def simulation_table(split: Split, trial: Trial, runs: StudyRuns, seed: int) -> 
         lending=loans.terms,
     )
     lenders = {name: _lender(name, trial) for name in trial.rules}
-    rows = []
+    tested = np.bincount(split.testing.group, minlength=len(names))
+    rows, judged = [], np.flatnonzero(tested >= trial.settings.small_group)
     for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
         metrics = simulate(lender, population, pool, scenario, seed).metrics
         rows += [
             {"policy": policy, "metric": metric, "group": group, **row}
-            for metric, group, values in _series(metrics, names)
+            for metric, group, values in _series(metrics, names, judged)
             for row in by_epoch(values)
         ]
     return pd.DataFrame(rows)
@@ -94,13 +95,15 @@ def _lender(name: str, trial: Trial) -> Lender:
     return RuleLender(nash, rule)
 
 
-def _series(metrics: Mapping[str, Floats], names: list[str]) -> Iterator[tuple[str, str, Floats]]:
+def _series(
+    metrics: Mapping[str, Floats], names: list[str], judged: Ints
+) -> Iterator[tuple[str, str, Floats]]:
     yield from ((metric, EVERYONE, metrics[metric]) for metric in _REPORTED)
     income = metrics["group_income"]
-    at_start = income[:, 0].mean(axis=0)
-    poorest, richest = int(at_start.argmin()), int(at_start.argmax())
-    pair = f"{names[poorest]} over {names[richest]}"
-    yield "income_ratio", pair, income[..., poorest] / income[..., richest]
+    if len(judged) > 1:
+        poorest, richest = judged[income[:, 0, judged].mean(axis=0).argsort(kind="stable")[[0, -1]]]
+        pair = f"{names[poorest]} over {names[richest]}"
+        yield "income_ratio", pair, income[..., poorest] / income[..., richest]
     for g, name in enumerate(names):
         yield "welfare", name, metrics["group_welfare"][..., g]
         yield "mean_income", name, income[..., g]

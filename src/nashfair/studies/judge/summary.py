@@ -7,41 +7,40 @@ import numpy as np
 import pandas as pd
 
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.cautions import cautions, one_sided
-from nashfair.studies.judge.overview import overview, too_few
+from nashfair.studies.judge.answer import Answer, answer
+from nashfair.studies.judge.cautions import cautions, remarks
 from nashfair.studies.judge.parity import levelling
 from nashfair.studies.judge.resampling import bootstrap
-from nashfair.studies.judge.trials import Trial, metrics_table
+from nashfair.studies.judge.trials import Trial, decisions
+from nashfair.studies.judge.words import Words
+from nashfair.studies.read.labels import EVERYONE
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class Summary(Answer):
     baseline: str
-    #: Rows by group and, for each rate, the groups too small for it to be judged.
+    labels: Words
+    #: Rows by group.
     sizes: dict[str, int]
-    too_few: dict[str, list[str]]
-    intervals: pd.DataFrame
     at_equal_rates: pd.DataFrame
-    overview: pd.DataFrame
+    #: Everyone's metrics under the best method's rivals, as changes from the best method.
+    rivals: pd.DataFrame
     #: A sentence for each method that nears parity in a way that helps no one.
     levelling: dict[str, str]
-    #: Whether any outcome is missing, so that expected values must stand in for realised ones.
-    incomplete: bool
+    #: p_c on the first split, and whether outcomes are known only for grants.
+    boundary: float
+    selective: bool
+    #: What was counted in reading the table, and how each column was read.
     notes: Sequence[str]
-    #: How each column was read, in words.
     formats: dict[str, str]
-    #: What a reader must know before all else, if anything, and what they must know next.
-    foremost: str | None
+    #: What can change the answer, and what else a reader should know.
     cautions: Sequence[str]
+    remarks: Sequence[str]
     uses_of_groups: Sequence[str]
-
-    @property
-    def small(self) -> list[str]:
-        return [name for name in self.sizes if any(name in few for few in self.too_few.values())]
 
     def metric(self, name: str) -> str:
         """The form of a welfare or profit metric that covers every case."""
-        return f"expected_{name}" if self.incomplete else name
+        return self.basis + name
 
 
 def summarise(
@@ -49,37 +48,36 @@ def summarise(
     trials: Sequence[Trial],
     resamples: int,
     seed: int,
+    labels: Words | None = None,
 ) -> Summary:
-    """`splits` gives the splits anew on each call, so that only one is in memory at a time."""
-    first = next(iter(splits()))
-    cases, warned, uses = first.cases, cautions(first, trials), first.reader.uses_of_groups
-    baseline, formats, foremost = first.baseline, first.valued.formats, one_sided(first, trials[0])
-    del first
-    least = trials[0].settings.small_group
-    # Changes are paired, so a method counts only if every split could fit it.
-    fitted = [name for name in trials[0].rules if all(name in t.rules for t in trials)]
-    own, equal = (
-        bootstrap(cases, zip(splits(), decisions, strict=True), resamples, seed, least)
-        for decisions in (
-            [{name: t.granted[name] for name in fitted} for t in trials],
-            [{name: t.granted_at_equal_rate[name] for name in fitted} for t in trials],
-        )
-    )
-    metrics = metrics_table(trials)
-    small, means = too_few(metrics, least), overview(metrics[metrics["method"].isin(fitted)], least)
-    gaps = dict(zip(means["method"], means["gap"], strict=True))
+    found, least = answer(splits, trials, resamples, seed), trials[0].settings.small_group
+    table, first = found.table.set_index("method"), next(iter(splits()))
+    cases = first.cases
+
+    def resampled(granted: Sequence[dict[str, np.ndarray]]) -> pd.DataFrame:
+        return bootstrap(cases, zip(splits(), granted, strict=True), resamples, seed, least)
+
+    # The strongest rival for people, and the one from which the institution's price is measured.
+    best, others = table.index[table["best"]].tolist(), table[~table["best"]].iloc[1:]
+    strongest = others["welfare_change"].nlargest(1).index
+    compared = [*best, *strongest.union(others.index.intersection(["most_profit"]))]
+    rivals = found.intervals.head(0)
+    if best and len(compared) > 1:
+        rivals = resampled([{name: trial.granted[name] for name in compared} for trial in trials])
+    gaps = table["error_gap"].to_dict()
     return Summary(
-        baseline=baseline,
+        **vars(found),
+        baseline=first.baseline,
+        labels=labels or Words(),
         sizes=dict(zip(cases.groups.names, np.bincount(cases.groups.codes).tolist(), strict=True)),
-        too_few=small,
-        intervals=own,
-        at_equal_rates=equal,
-        overview=means,
-        levelling=dict(levelling(own, gaps, small["selection_rate"])),
-        incomplete=not cases.labelled.all(),
+        at_equal_rates=resampled(decisions(trials, at_equal_rate=True)),
+        rivals=rivals[(rivals["group"] == EVERYONE) & ~rivals["method"].isin(best)],
+        levelling=dict(levelling(found.intervals, gaps, found.too_few["selection_rate"])),  # type: ignore[arg-type]
+        boundary=first.scorer.scale.boundary,
+        selective=first.selective,
         notes=cases.notes,
-        formats={name: str(found) for name, found in formats.items()},
-        foremost=foremost,
-        cautions=warned,
-        uses_of_groups=uses,
+        formats={name: str(form) for name, form in first.valued.formats.items()},
+        cautions=cautions(first, trials[0]),
+        remarks=remarks(first, trials),
+        uses_of_groups=first.reader.uses_of_groups,
     )

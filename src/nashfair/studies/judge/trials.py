@@ -79,3 +79,10 @@ def setbacks(trials: Sequence[Trial]) -> Iterator[str]:
 
 def metrics_table(trials: Iterable[Trial]) -> pd.DataFrame:
     return pd.concat([table for trial in trials for table in trial.metrics], ignore_index=True)
+
+
+def decisions(trials: Sequence[Trial], *, at_equal_rate: bool = False) -> list[dict[str, Bools]]:
+    """By split and method. Changes are paired, so a method counts only if every split fitted it."""
+    fitted = [name for name in trials[0].rules if all(name in trial.rules for trial in trials)]
+    each = (trial.granted_at_equal_rate if at_equal_rate else trial.granted for trial in trials)
+    return [{name: granted[name] for name in fitted} for granted in each]

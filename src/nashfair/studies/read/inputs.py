@@ -69,7 +69,7 @@ def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> No
 def _ends_a_book(score: Floats, cutoff: Floats) -> bool:
     """A table of grants alone has its cut-off just below its worst score."""
     levels = np.unique(score)
-    step = max(np.diff(levels).min(initial=np.ptp(levels)) * (1 + 1e-9), np.ptp(levels) / 20)
+    step = max(float((levels % 1 == 0).all()), np.ptp(levels) / 20)
     return bool(0 <= levels[0] - cutoff <= step)
 
 

@@ -123,7 +123,7 @@ def _shown(name: str, labels: Labels, intersected: bool) -> NDArray[np.object_]:
 
 def _distinct(names: list[str]) -> list[str]:
     """The names, changed only where one would pass for another group or for everyone."""
-    taken, distinct = {EVERYONE}, []
+    taken, distinct = {EVERYONE, "everyone"}, []
     for name in names:
         while name.casefold() in taken:
             name += " (group)"

@@ -1,0 +1,105 @@
+"""Which method gives people the most within the limits, at what cost, and how sure that is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nashfair.policies.limits import Limits
+from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.overview import overview, too_few
+from nashfair.studies.judge.resampling import CHANGE, LEVEL, bootstrap
+from nashfair.studies.judge.trials import Trial, decisions, metrics_table
+from nashfair.studies.read.labels import EVERYONE
+from nashfair.welfare.aversion import refused_utility
+
+#: The columns of the table that are paired changes from the baseline, and their metrics.
+_CHANGES = {
+    "profit_change": "profit_per_case",
+    "institution_welfare_change": "institution_welfare",
+    "welfare_change": "subject_welfare",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    #: summary.csv: a row a method, the baseline first.
+    table: pd.DataFrame
+    intervals: pd.DataFrame
+    overview: pd.DataFrame
+    #: For each rate, the groups too small for it to be judged.
+    too_few: dict[str, list[str]]
+    #: "expected_" if an outcome is missing, so that expected values stand in for realised ones.
+    basis: str
+
+
+def answer(
+    splits: Callable[[], Iterable[Split]], trials: Sequence[Trial], resamples: int, seed: int
+) -> Answer:
+    """`splits` gives the splits anew on each call, so that only one is in memory at a time."""
+    first, settings = next(iter(splits())), trials[0].settings
+    cases, least, granted = first.cases, settings.small_group, decisions(trials)
+    utility = np.log(np.broadcast_to(refused_utility(first.batch.stakes), len(cases)))
+    if_refused = pd.Series(utility).groupby(cases.groups.codes).mean().set_axis(cases.groups.names)
+    del first, utility
+
+    intervals = bootstrap(cases, zip(splits(), granted, strict=True), resamples, seed, least)
+    metrics, methods = metrics_table(trials), list(granted[0])
+    small, basis = too_few(metrics, least), "" if cases.labelled.all() else "expected_"
+    means = overview(metrics[metrics["method"].isin(methods)], least)
+    found = intervals.set_index(["metric", "group", "method"]).sort_index()
+
+    def of(metric: str, group: str = EVERYONE) -> Any:
+        return found.loc[metric].loc[group].reindex(methods)
+
+    def with_ends(name: str, columns: pd.DataFrame) -> pd.DataFrame:
+        return columns.set_axis([name, f"{name}_low", f"{name}_high"], axis="columns")
+
+    judged = [name for name in cases.groups.names if name not in small["selection_rate"]]
+    welfare = {name: of(f"{basis}subject_welfare", name) for name in judged or cases.groups.names}
+    worst = min(welfare, key=lambda name: if_refused[name] + welfare[name]["estimate"].iloc[0])
+    measured = set(intervals["metric"])
+    parts = [
+        *(
+            of(k)["estimate"].rename(k)
+            for k in ("selection_rate", "lent_per_case")
+            if k in measured
+        ),
+        *(with_ends(k, of(basis + m)[CHANGE]) for k, m in _CHANGES.items() if m in measured),
+        with_ends("worst_off_change", welfare[worst][CHANGE]).assign(worst_off_group=worst),
+        with_ends("impact_ratio", of("impact_ratio")[LEVEL]),
+        means.set_index("method")[["gap", "lot_share"]].rename(columns={"gap": "error_gap"}),
+    ]
+    table = pd.concat(parts, axis="columns")
+    table["uses_group"] = [trials[0].rules[name].uses_group for name in methods]
+
+    levels = {key: of(key)["estimate"] for key in ("impact_ratio", "fpr_gap", "fnr_gap")}
+    levels["least_change"] = pd.concat([each["change"] for each in welfare.values()], axis=1).min(
+        axis=1
+    )
+    levels["institution"] = of(f"{basis}institution_welfare")["estimate"]
+    table["within_limits"] = _within(pd.DataFrame(levels), settings.limits)
+    table["best"] = table.index == best_of(table["welfare_change"], table["within_limits"])
+    return Answer(table.rename_axis("method").reset_index(), intervals, means, small, basis)
+
+
+def best_of(change: "pd.Series[float]", within: "pd.Series[bool]") -> str | None:
+    """The method with the most welfare among those within the limits; of equals, the first."""
+    eligible = change[within].dropna()
+    return str(eligible.idxmax()) if len(eligible) else None
+
+
+def _within(found: pd.DataFrame, limits: Limits) -> "pd.Series[bool]":
+    """The best rule keeps to the limits by its fit. Others must be seen to, on the test rows."""
+    broken = (found["least_change"] < 0) & limits.no_group_worse_off
+    broken |= found["impact_ratio"] < (limits.impact_ratio or 0)
+    for key in ("fpr_gap", "fnr_gap"):
+        if (most := getattr(limits, key)) is not None:
+            broken |= ~(found[key] <= most)  # one that can't be measured is not seen to be met
+    fitted = found.index == "nwp_optimal"
+    if limits.profit_share is not None:
+        most = found["institution"][~broken | fitted].max()
+        broken |= found["institution"] < most - (1 - limits.profit_share) * abs(most)
+    return ~broken | fitted

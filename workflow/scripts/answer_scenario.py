@@ -1,0 +1,16 @@
+"""Find the report's opening table for one scenario of `what_if`."""
+
+from nashfair.studies.judge.answer import answer
+from nashfair.tables.files import load_shards, save
+from support.job import Job, run
+from support.studying import splits
+
+
+def main(job: Job) -> None:
+    settings, trials = job.params.settings, list(load_shards(job.input.trials))
+    found = answer(lambda: splits(job), trials, settings["resamples"], settings["seed"])
+    save(found.table, job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)
