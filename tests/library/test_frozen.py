@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,8 @@ from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.studies.read.valuing import value_cases
 from nashfair.tables.table import Source
+
+pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature")
 
 
 def book(rows, seed):
@@ -83,7 +86,6 @@ def decide(folder, *arguments, succeeds=True):
     return done
 
 
-@pytest.mark.filterwarnings("ignore:The rule grants")
 @pytest.mark.parametrize("kind", SCORES)
 def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time(kind, tmp_path):
     split = whole(tmp_path, *SCORES[kind], key="loan" if kind == "rank" else None)
@@ -117,8 +119,9 @@ def test_an_rbf_model_is_not_frozen(tmp_path):
         save_rule(freeze(split, "nwp", Settings(), 0), tmp_path / "rule.json")
 
 
-@pytest.mark.parametrize("rule", sorted((ROOT / "tests/released/rules").glob("*.json")))
-def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(rule):
+@pytest.mark.parametrize("name", ["probability", "margin", "rank", "svm", "logistic"])
+def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(name):
+    rule = ROOT / f"tests/released/rules/{name}.json"
     expected = pd.read_csv(rule.with_name("decisions.csv"))[rule.stem]
     assert (
         load_rule(rule).decide(rule.with_name("new.csv"))["decision"].tolist() == expected.tolist()
@@ -241,6 +244,7 @@ def test_a_later_file_is_the_test_rows_and_nothing_is_fitted_on_it(tmp_path):
 
     for spoilt, message in [
         (later.assign(loan=["L0-7", *later["loan"][1:]]), r"later\.csv, row 2.*the same id is in"),
+        (PAST, "has the rows of the table"),
         (later.assign(paid=later["paid"].replace("no", "late")), r"later\.csv.*'late'"),
     ]:
         spoilt.to_csv(tmp_path / "later.csv", index=False)
@@ -253,3 +257,54 @@ def test_a_feature_may_not_come_from_the_column_behind_the_outcome(tmp_path):
     source = Source(str(tmp_path / "past.csv"), derived={"fine": "risk < 0.3", "odds": "1 / risk"})
     with pytest.raises(InputError, match="'risk' is behind both the outcome and a feature"):
         read_cases(source, Columns(Outcome("fine", (True,)), ("home",), features=("odds",)))
+
+
+@pytest.mark.parametrize("kind", ["probability", "margin", "rank"])
+def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(tmp_path, kind):
+    columns = SCORES[kind][0]
+    rule = freeze(whole(tmp_path, columns, None), "nwp_optimal", LIMITS, 0)
+    cases = NEW.assign(risk=0.2) if kind != "probability" else NEW
+    if kind == "probability":  # the interest must not move with the score
+        utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
+        reader = replace(rule.reader, utilities=utilities)
+        rule = replace(rule, reader=reader, policy=replace(rule.policy, reader=reader))
+    needed = rule.decide(cases)["required_score"].dropna()
+    assert len(needed) > 100
+    step = 1e-5 if columns.scale.higher_is == "better" else -1e-5
+    with warnings.catch_warnings(action="ignore"):
+        better, worse = (
+            rule.decide(cases.loc[needed.index].assign(**{columns.score: needed + each}))[
+                "grant_chance"
+            ]
+            for each in (step, -step)
+        )
+    assert (better == 1).all()
+    assert (worse < 1).all()
+
+
+def test_an_unseen_category_and_twins_at_a_lot_get_a_warning(tmp_path):
+    rule = freeze(whole(tmp_path, *SCORES["logistic"]), "nwp", Settings(), 0)
+    with pytest.warns(UserWarning, match=r"'home': 1 case in a category .*\('boat'\)"):
+        rule.decide(NEW.head(1).assign(home="Boat"))
+    rule = freeze(whole(tmp_path, *SCORES["rank"], key=None), "baseline", LIMITS, 0)
+    with pytest.warns(UserWarning, match="Give the study an `id`"):
+        rule.decide(pd.concat([NEW, NEW]))
+
+
+def test_a_misspelt_word_for_no_value_is_named(tmp_path):
+    PAST.to_csv(tmp_path / "past.csv", index=False)
+    source = Source(str(tmp_path / "past.csv"), missing_by_column={"home": ("rnet",), "age": (-9,)})
+    cases = read_cases(source, Columns(BASE.outcome, ("home",), features=("age",)))
+    [caution] = cases.cautions
+    assert caution == "In `missing`: no row has 'rnet' in the column 'home'. Did you mean 'rent'?"
+
+
+def test_output_goes_through_a_link_and_a_folder_is_refused(files):
+    (files / "link.csv").symlink_to("real.csv")
+    decide(files, "rule.json", "new.csv", "-o", "link.csv")
+    assert (files / "link.csv").is_symlink()
+    assert len(pd.read_csv(files / "real.csv")) == len(NEW)
+    assert (
+        "cannot be written"
+        in decide(files, "rule.json", "new.csv", "-o", ".", succeeds=False).stderr
+    )

@@ -96,7 +96,7 @@ def test_training_rows_are_scored_out_of_fold():
     assert ((score >= 0) == GOOD).mean() == pytest.approx(0.5, abs=0.07)
 
 
-@pytest.mark.parametrize("unit", [1e-12, 1e-3, 1e9])
+@pytest.mark.parametrize("unit", [1e-170, 1e-3, 1e9, 1e160])
 def test_calibration_does_not_depend_on_the_scores_unit(unit):
     score = (FEATURES["a"] - FEATURES["b"]).to_numpy()
     usual, scaled = (
@@ -120,11 +120,11 @@ def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
     spoilt = FEATURES.assign(a=FEATURES["a"].mask(FEATURES.index < 5, wild))
     usual, model = (learner.fit(features, GOOD) for features in (FEATURES, spoilt))
     assert ((usual(FEATURES) >= 0) == (model(FEATURES) >= 0)).mean() > 0.97
-    assert not list(usual.encoding.notes(FEATURES))
-    [note] = model.encoding.notes(spoilt)
+    assert not list(usual.encoding.clipping_notes(FEATURES))
+    [note] = model.encoding.clipping_notes(spoilt)
     assert note.startswith("Feature 'a': 5 wild values, clipped")
 
 
 def test_a_feature_that_is_mostly_0_keeps_its_other_values():
     counts = pd.DataFrame({"late": np.repeat([0.0, 1, 2, 7], [380, 15, 4, 1])})
-    assert not list(Encoding.fit(counts).notes(counts))
+    assert not list(Encoding.fit(counts).clipping_notes(counts))

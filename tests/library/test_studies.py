@@ -656,8 +656,8 @@ def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
         )
         assert row.change == pytest.approx((moved * np.log1p(share)).mean())
     gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
-    assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline")])
-    assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline")])
+    assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline", False)])
+    assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline", False)])
 
 
 def test_the_audit_names_each_rate_for_what_it_is(split_of):

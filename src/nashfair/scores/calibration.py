@@ -21,13 +21,21 @@ class Staircase:
         beyond = rank - rank.clip(self.scores[0], self.scores[-1])
         return np.where(beyond == 0, p, expit(logit(p) + self.slope * beyond))
 
+    def inverse(self, p: Floats) -> Floats:
+        """Backwards, so that a level stretch gives its lowest score."""
+        inside = p.clip(self.probabilities[0], self.probabilities[-1])
+        rank = np.interp(-inside, -self.probabilities[::-1], self.scores[::-1])
+        end = np.where(p > inside, self.scores[-1], self.scores[0])
+        return np.where(p == inside, rank, end + (logit(p) - logit(inside)) / self.slope)
+
 
 def platt(margin: Floats, good: Bools, weight: Floats | None = None) -> Sigmoid:
     """Platt scaling, with his smoothed targets, which keep the fit finite on separable data."""
     weight = np.ones(len(good)) if weight is None else weight
     goods, bads = weight @ good, weight @ ~good
     target = np.where(good, (goods + 1) / (goods + 2), 1 / (bads + 2))
-    centre, spread = margin.mean(), margin.std() if np.ptp(margin) else np.inf
+    centre, width = margin.mean(), np.ptp(margin)
+    spread = width * (margin / width).std() if width else np.inf  # a square could overflow
     line = fit_sigmoid((margin - centre) / spread, target, weight, Sigmoid(0, 0), 1e-12, 0)
     slope = float(line.slope / spread)
     return Sigmoid(slope, float(line.intercept - slope * centre))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Floats, Ints
-from nashfair.errors import counted
+from nashfair.errors import counted, listing
 
 #: A value is wild if it is this many times as far from the median as nine in ten others are.
 _WILD = 10
@@ -82,14 +82,14 @@ class Encoding:
                     f"learnt from the training rows, {low:.6g} to {high:.6g}."
                 )
 
-    def notes(self, features: pd.DataFrame) -> Iterator[str]:
-        """What is clipped, and what the training rows lacked."""
-        yield from self.clipping_notes(features)
+    def unseen(self, features: pd.DataFrame) -> Iterator[str]:
+        """A caution for each feature with a category that the training rows lacked."""
         for name, known in self.categories.items():
-            if unseen := int((~features[name].isin(known)).sum()):
+            if len(new := features[name][~features[name].isin(known)]):
                 yield (
-                    f"Feature {name!r}: {counted(unseen, 'case')} in a category that the study "
-                    "lacks, which adds nothing to the score."
+                    f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
+                    f"lacks ({listing([repr(label) for label in new.unique()])}), which adds "
+                    f"nothing to the score. The study has {listing([repr(k) for k in known])}."
                 )
 
     def matrix(self, features: pd.DataFrame) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nashfair.arrays import Floats
-from nashfair.scores.scale import expit
+from nashfair.scores.scale import expit, logit
 
 _MOST_STEPS = 100
 
@@ -17,6 +17,9 @@ class Sigmoid:
 
     def __call__(self, margin: Floats) -> Floats:
         return expit(self.slope * margin + self.intercept)
+
+    def inverse(self, p: Floats) -> Floats:
+        return (logit(p) - self.intercept) / self.slope
 
 
 def fit_sigmoid(

@@ -1,8 +1,7 @@
 """From a score to p, the probability of the good outcome, and ε, the distance of Eq. 4."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -25,6 +24,12 @@ class Scores(NamedTuple):
     turned: Floats
 
 
+@runtime_checkable
+class Calibration(Protocol):
+    def __call__(self, turned: Floats, /) -> Floats: ...
+    def inverse(self, p: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True)
 class Scale:
     """How to read a score.
@@ -36,7 +41,7 @@ class Scale:
     kind: Kind
     higher_is: Literal["better", "worse"] = "better"
     cutoff: float | None = None
-    calibration: Callable[[Floats], Floats] | None = None
+    calibration: Calibration | None = None
 
     def turned(self, score: Floats) -> Floats:
         """The score with its better side up."""
@@ -47,6 +52,12 @@ class Scale:
 
     def probability(self, turned: Floats) -> Floats:
         return self.calibration(turned) if self.calibration else turned
+
+    def score_at(self, p: Floats) -> Floats:
+        """The worst score that has at least this probability, or NaN if there is no such."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            turned = self.calibration.inverse(p) if self.calibration else p
+        return self.turned(np.where(np.isfinite(turned), turned, np.nan))
 
     @property
     def boundary(self) -> float:

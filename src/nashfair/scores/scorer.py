@@ -9,6 +9,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
+from nashfair.scores.features import Encoding
 from nashfair.scores.scale import Scale, Scores
 
 Model = Callable[[Any], Floats]
@@ -47,10 +48,10 @@ class Scorer:
     def __call__(self, inputs: Any) -> Scores:
         return self.scale.read(self.model(inputs))
 
-    def notes(self, inputs: Any) -> list[str]:
-        """On the inputs that a model of features could not take as they are."""
-        encoding = getattr(self.model, "encoding", None)
-        return list(encoding.notes(inputs)) if encoding else []
+    @property
+    def encoding(self) -> Encoding:
+        """How the model sees its features. A given score has none."""
+        return getattr(self.model, "encoding", Encoding({}, {}))
 
 
 def fit_scorer(

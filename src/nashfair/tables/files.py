@@ -11,6 +11,10 @@ from typing import Any
 def atomic(path: str | Path) -> Iterator[Path]:
     """A hidden file to write to, which takes the place of `path` only if the block ends well."""
     path = Path(path)
+    if path.exists() and not path.is_file():  # a device or a pipe, which can't be replaced
+        yield path
+        return
+    path = path.resolve()  # a link stays, and its target changes
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.part")
     try:

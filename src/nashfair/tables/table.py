@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 #: The rows that show a column's decimal mark to its neighbours, and the labels searched for a hint.
 _SAMPLE = 10_000
+_DIGITS = "0123456789+-.,"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,10 @@ class Table:
             if not self._derived(name):
                 with within(key):
                     self._position(name)
+        for name, listed in self.source.missing_by_column.items():
+            # A number counts however it is written, so only words can be looked for.
+            if words := [word for word in listed if isinstance(word, str) and word.strip(_DIGITS)]:
+                self.expect(name, words, "missing")
 
     def column(self, name: str) -> "pd.Series[str]":
         if own := self._derived(name):

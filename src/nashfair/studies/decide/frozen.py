@@ -1,6 +1,7 @@
 """A study's policy, fitted on all rows, as it decides new cases: for `apply_to` and ever after."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nashfair.arrays import Floats
 from nashfair.errors import InputError, counted
 from nashfair.policies.methods import BASELINES
 from nashfair.policies.policy import Policy
@@ -66,7 +68,7 @@ class FrozenRule:
 
     def decided(self, table: Table, cap: Cap) -> Decided:
         """Every row as it was written, then the added columns."""
-        policy, inputs = self.policy, self.reader.inputs(table)
+        policy, scale, inputs = self.policy, self.policy.scorer.scale, self.reader.inputs(table)
         batch = policy.batch(table)
         columns = policy.explain(table, batch, self.seed)
         granted = columns["decision"] == 1
@@ -80,9 +82,15 @@ class FrozenRule:
             *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
             *table.notes,
             *imputation_notes(inputs),
-            *policy.scorer.notes(inputs),
+            *policy.scorer.encoding.clipping_notes(inputs),
         ]
-        cautions = list(self.seen.cautions(policy.scorer.scale.turned(batch.turned), granted))
+        cautions = [
+            *self.seen.cautions(scale.turned(batch.turned), granted),
+            *policy.scorer.encoding.unseen(inputs),
+            *self._twins(table, columns.get("grant_chance")),
+        ]
+        if self.reader.columns.score and "required_probability" in columns:
+            columns["required_score"] = scale.score_at(columns["required_probability"])
         blank, taken = np.full(len(table), np.nan), {fold(cell) for cell in table.cells.columns}
         columns = dict.fromkeys(ADDED, blank) | columns | {"method": policy.method}
         added = pd.DataFrame(
@@ -90,6 +98,15 @@ class FrozenRule:
         )
         both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
         return Decided(both, notes, cautions)
+
+    def _twins(self, table: Table, chance: Floats | None) -> Iterator[str]:
+        if chance is None or self.reader.source.id:
+            return
+        if twins := int(table.cells[chance % 1 > 0].duplicated(keep=False).sum()):
+            yield (
+                f"{twins:,} cases that go to a lot are the same as another in every cell, so "
+                "their lots follow their order. Give the study an `id`."
+            )
 
 
 def freeze(whole: Split, method: str, settings: Settings, seed: int) -> FrozenRule:

@@ -76,25 +76,28 @@ def conclusion(
 
 
 def ranges(values: pd.DataFrame, summary: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """For each term: the values tried, the span that keeps the answer, and what lies beyond."""
+    """For each term: the values tried, the span that keeps the answer, and what lies beyond.
+
+    An answer is the method to pick, and whether it clearly gives people more than the baseline.
+    """
     table = summary.set_index("method")
     within = table["within_limits"]
-    headline = conclusion(table["welfare_change"], table["welfare_change_low"], within)
+
+    def answer(change: "pd.Series[float]", low: "pd.Series[float]") -> tuple[str | None, bool]:
+        pick = conclusion(change[within.index], low, within)
+        return pick, bool(pick and low[pick] > 0)
+
+    headline = answer(table["welfare_change"], table["welfare_change_low"])
     for term, rows in values.groupby("term"):
-        change, low = (rows.pivot(index="value", columns="method", values=k) for k in CHANGE[:2])
-        tried, own = change.index.tolist(), rows["value"][rows["own"]].iloc[0]
-        picks = [
-            headline
-            if value == own
-            else conclusion(change.loc[value][within.index], low.loc[value], within)
-            for value in tried
-        ]
+        change, low = (rows.pivot(index="method", columns="value", values=k) for k in CHANGE[:2])
+        tried, own = change.columns.tolist(), rows["value"][rows["own"]].iloc[0]
+        found = [headline if value == own else answer(change[value], low[value]) for value in tried]
         start = stop = tried.index(own)
-        while start > 0 and picks[start - 1] == headline:
+        while start > 0 and found[start - 1] == headline:
             start -= 1
-        while stop + 1 < len(tried) and picks[stop + 1] == headline:
+        while stop + 1 < len(tried) and found[stop + 1] == headline:
             stop += 1
-        beyond = [(tried[k], picks[k]) for k in (start - 1, stop + 1) if 0 <= k < len(tried)]
+        beyond = [(tried[k], *found[k]) for k in (start - 1, stop + 1) if 0 <= k < len(tried)]
         yield {
             "term": term,
             "tried": tried,

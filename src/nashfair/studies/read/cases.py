@@ -134,6 +134,8 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
 def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
     columns, outcome = cases.columns, cases.columns.outcome
     table, notes = _rows(read_table(source, columns.wanted), columns)
+    if table.cells.equals(earlier.cells):
+        raise InputError(f"`test`: {source.path} has the rows of the table. Give it later cases.")
     if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():
         raise InputError(
             f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
