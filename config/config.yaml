@@ -41,6 +41,10 @@ simulation:
   outcome_noise: 1.0
   lend_fraction: 1.0
   lending: {interest: 0.3, loss: 0.5, gain: 0.5, harm: 0.15}
+  bargain:
+    rates: [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]
+    price_response: 0
+    rival: false
 
 study_defaults:
   splits: 3

@@ -163,6 +163,16 @@ properties:
       lending:
         <<: *section
         properties: *rates
+      bargain:
+        <<: *section
+        properties:
+          rates: {type: array, items: {<<: *size, maximum: 2}, minItems: 1, uniqueItems: true, description: "The interest rates that the policy `bargain` may offer."}
+          price_response: {<<: *size, description: "β: how far a loan's margin falls for each unit that its rate is above `interest`."}
+          rival: {type: boolean, description: "Whoever the SVM would approve can borrow elsewhere at `interest`."}
+      policies:
+        <<: *named
+        additionalProperties: *file
+        description: Your own policies, each a name and a Python file. The file is run as code, like a Snakefile.
 
   study_defaults:
     <<: *section

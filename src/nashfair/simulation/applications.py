@@ -16,6 +16,7 @@ from nashfair.welfare.lending import LoanStakes
 #: The share of its capital that a bank always keeps, so that its log utility stays finite.
 RESERVE = 1e-9
 _ARRAYS = "margin distance amount income weight capital mean_weight institution_weight".split()
+_ARRAYS += ["mean_first_income"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,9 @@ class Applications:
     capital: Floats
     mean_weight: Floats
     institution_weight: Floats
-    #: The same for all.
+    mean_first_income: Floats
+    #: The same for all. The first epoch is 1.
+    epoch: int
     scenario: Scenario
     borrowers: int
 

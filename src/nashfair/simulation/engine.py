@@ -10,7 +10,7 @@ from nashfair.arrays import Floats, Ints, blocks
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.simulation import metrics
-from nashfair.simulation.epoch import Draws, advance
+from nashfair.simulation.epoch import Draws, Watch, advance
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool, Population
 from nashfair.simulation.world import Scenario, Society, State
@@ -30,13 +30,18 @@ class Trace(NamedTuple):
 
 
 def simulate(
-    lender: Lender, population: Population, pool: Pool, scenario: Scenario, seed: int
+    lender: Lender,
+    population: Population,
+    pool: Pool,
+    scenario: Scenario,
+    seed: int,
+    watch: Watch | None = None,
 ) -> Trace:
     """Run one policy. Every policy meets the same people, requests and outcome noise."""
     replicates, people = population.income.shape
     parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
     traces = [
-        _simulate_block(lender, population.take(rows), pool, scenario, seed)
+        _simulate_block(lender, population.take(rows), pool, scenario, seed, watch)
         for rows in reported(parts, len(parts), "Blocks of replicates")
     ]
     return Trace(
@@ -46,7 +51,12 @@ def simulate(
 
 
 def _simulate_block(
-    lender: Lender, population: Population, pool: Pool, scenario: Scenario, seed: int
+    lender: Lender,
+    population: Population,
+    pool: Pool,
+    scenario: Scenario,
+    seed: int,
+    watch: Watch | None = None,
 ) -> Trace:
     society = Society(pool.take(population.people), population.sizes, population.income)
     scenario = replace(
@@ -56,7 +66,7 @@ def _simulate_block(
     states, rounds = [metrics.of_state(state, society, lender.settings)], []
     epochs = draws(population, scenario.epochs, seed, lottery=lender.draws_lots)
     for drawn in reported(epochs, scenario.epochs, "Epochs"):
-        state, decided = advance(state, society, drawn, lender, scenario)
+        state, decided = advance(state, society, drawn, lender, scenario, watch)
         states.append(metrics.of_state(state, society, lender.settings))
         rounds.append(decided)
 

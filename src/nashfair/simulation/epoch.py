@@ -1,5 +1,6 @@
 """One epoch of lending, for a block of replicates at once."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,17 +33,39 @@ class Round(NamedTuple):
     lent: Floats
 
 
+#: Is shown each epoch of each block: the requests, the offers, the loans made and the new state.
+Watch = Callable[[Applications, Offers, Bools, State], None]
+
+
 def advance(
-    state: State, society: Society, draws: Draws, lender: Lender, scenario: Scenario
+    state: State,
+    society: Society,
+    draws: Draws,
+    lender: Lender,
+    scenario: Scenario,
+    watch: Watch | None = None,
 ) -> tuple[State, Round]:
     asked = _applications(state, society, draws, lender.settings, scenario)
-    offers = lender.offer(asked, draws.lottery)
+    offers, usual = lender.offer(asked, draws.lottery), scenario.lending.interest
     approved, budget = offers.approved, scenario.lend_fraction * state.capital
+    if scenario.rival:  # those who can go there take no dearer offer
+        approved = approved & ((asked.distance < 0) | (offers.rate <= usual))
     granted = _served(asked, approved, lender, budget, draws.request)
-    good = asked.margin > -scenario.outcome_noise * draws.outcome
+    margin = asked.margin
+    if scenario.price_response:
+        margin = margin - scenario.price_response * (offers.rate - usual) * granted
+    good = margin > -scenario.outcome_noise * draws.outcome
 
     lent = asked.amount * granted
     after = _settled(state, society, offers, lent, lent * good, scenario)
+    if scenario.rival:
+        elsewhere = asked.amount * ((asked.distance >= 0) & ~granted)
+        theirs = _settled(
+            after, society, Offers(granted, usual), elsewhere, elsewhere * good, scenario
+        )
+        after = theirs._replace(capital=after.capital, epoch=after.epoch)
+    if watch:
+        watch(asked, offers, granted, after)
     counts = _tally(society, granted, good)
     after = after._replace(weights=lender.reweighted(after.weights, society, asked, counts))
     return after, Round(
@@ -70,6 +93,8 @@ def _applications(
         capital=state.capital,
         mean_weight=state.weights.total.mean(axis=-1, keepdims=True),
         institution_weight=weights.institution_weight(settings, state.income),
+        mean_first_income=society.first_capital / len(society.group),
+        epoch=state.epoch + 1,
         scenario=scenario,
         borrowers=len(society.group),
     )
@@ -113,6 +138,7 @@ def _settled(
         np.log(growth, out=growth),
         np.maximum(state.capital + profit[:, None], RESERVE * state.capital),
         state.weights._replace(total=income / scenario.standing_unit),
+        state.epoch + 1,
     )
 
 

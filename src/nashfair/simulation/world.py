@@ -27,6 +27,10 @@ class Scenario:
     standing_unit: float
     #: A term that differs between people has a value for everyone in the pool.
     lending: Lending
+    #: β: how far a loan's margin falls for each unit that its rate is above `interest`.
+    price_response: float = 0
+    #: Whether those whom the classifier approves can borrow elsewhere at `interest`.
+    rival: bool = False
 
     @cached_property
     def borrowers_always_keener(self) -> bool:
@@ -95,6 +99,8 @@ class State(NamedTuple):
     growth: Floats
     capital: Floats
     weights: Weights
+    #: How many epochs have passed.
+    epoch: int = 0
 
     @classmethod
     def first(cls, society: Society, scenario: Scenario) -> "State":
