@@ -13,3 +13,6 @@ studies:
     limits: {grant_rate: 0.3, impact_ratio: 0.8, profit_share: 0.95}
     method: nwp_optimal
     apply_to: data/synthetic_applicants.csv
+    what_if:
+      no_group_limit: {limits: {impact_ratio: null}}
+      harsher: {utilities: {lending: {harm: 0.8}}}

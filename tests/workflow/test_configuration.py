@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict
 
 import pytest
@@ -121,3 +122,26 @@ def test_a_variant_shares_the_files_that_it_leaves_unchanged(project):
 def test_an_unknown_method_is_refused():
     with pytest.raises(InputError, match=r"`studies\.x\.method`: 'hardt' is not one of"):
         plan(studies={"x": STUDY | {"method": "hardt"}})
+
+
+def test_a_scenario_is_checked_and_can_remove_a_key():
+    study = STUDY | {"limits": {"grant_rate": 0.3}, "nwp": {"goal": "profit"}}
+    scenarios = {"free": {"limits": None}, "mild": {"nwp": {"strength": 0.2}}}
+    found = plan(studies={"x": study | {"what_if": scenarios}})
+    free, mild = (found.config(run, "x") for run in found.scenarios["x"].values())
+    assert "limits" not in free
+    assert NashSettings(**mild["nwp"]).goal_strength == 0.2
+    for scenario, message in [
+        ({"limit": {"grant_rate": 0.1}}, r"(?s)what_if\.odd`.*Did you mean 'limits'"),
+        ({"limits": {"grant_rate": 30}}, "30% as 0.3"),
+        ({"limits": {"grant_rate:0.1": None}}, "Put a space after the colon"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            plan(studies={"x": study | {"what_if": {"odd": scenario}}})
+
+
+def test_a_variant_of_a_users_study_gets_a_pointer_to_what_if():
+    assert plan(studies={"x": STUDY}).idle_variants("x") is None
+    found = plan(studies={"x": STUDY}, variants={"mine": {"studies": {"x": {"epochs": 2}}}})
+    assert re.search(r"`variants\.mine`.*`what_if`", found.idle_variants("x"))
+    assert found.idle_variants("compas") is None

@@ -29,6 +29,8 @@ def test_the_compas_audit_reproduces_propublicas_table(project):
     ]
     page = (project.folder / "results/studies/compas_audit/report.html").read_text()
     assert re.search(r"Too small to judge[^<]*:\s+Asian, Native American\.", page)
+    assert "detained, of those with no new offence: 44.8% and 23.5%" in page
+    assert "released, of those with a new offence: 28.0% and 47.7%" in page
 
 
 def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
@@ -47,9 +49,10 @@ def test_the_guides_commands_work_and_download_nothing(guide):
     assert yaml.safe_load(study) == example("loans")
     assert {path.name[:9] for path in (guide / "data").iterdir()} == {"synthetic"}
     results = guide / "results/studies/loans"
-    assert {path.name for path in results.glob("*.csv")} == set(
-        re.findall(r"^\| `(\w+\.csv)`", page, re.MULTILINE)
-    )
+    listed = set(re.findall(r"^\| `(\w+\.csv)`", page, re.MULTILINE))
+    assert {path.name for path in results.glob("*.csv")} == listed
+    links = set(re.findall(r'href="([\w.]+)"', (results / "report.html").read_text()))
+    assert links == listed | {"rule.json"}
     new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
     assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
     assert (guide / "decided.csv").read_bytes() == (results / "decisions.csv").read_bytes()
@@ -71,6 +74,7 @@ STUDY = {
     "utilities": {"lending": {"amount": "loan", "income": 50, "interest": 0.1, "loss": 0.5}},
     "apply_to": "my loans $2026.csv",
     "simulation": {"replicates": 5},
+    "labels": {"refuse": "<i>no", "institution": "<i>no $x$"},
 }
 
 
@@ -103,6 +107,9 @@ def test_users_text_stays_text_and_the_input_is_not_touched(messy):
     page = (results / "report.html").read_text()
     assert "<script" not in page
     assert "<b>who" not in page
+    assert "<i>no" not in page
+    assert re.search(r'gain 0\.5 <span class="tag assumed">', page)
+    assert not re.search(r'loss 0\.5 <span class="tag assumed">', page)
     drawn = "".join(ElementTree.parse(results / "gains.svg").getroot().itertext())
     for label in HOSTILE:
         assert escape(label) in page
@@ -153,3 +160,23 @@ def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     frontier = messy.table("studies/mine/frontier.csv").query("strength == 1")
     assert frontier["selection_rate"].is_monotonic_decreasing
     assert frontier["selection_rate"].nunique() > 1  # the goal does not override the sweep
+
+
+def test_a_scenario_changes_its_keys_and_shares_what_it_can(guide):
+    results = guide / "results"
+    table = pd.read_csv(results / "studies/loans/what_if.csv").set_index(["scenario", "method"])
+    summary = pd.read_csv(results / "studies/loans/summary.csv").set_index("method")
+    pd.testing.assert_frame_equal(table.loc["default"], summary)
+    assert not table["uses_group"]["no_group_limit", "nwp_optimal"]
+    assert table["uses_group"]["harsher", "nwp_optimal"]
+    profit, welfare = (table[key].xs("most_profit", level=1) for key in ("profit_change", "welfare_change"))
+    assert profit.nunique() == 1
+    assert welfare["harsher"] != welfare["default"] == welfare["no_group_limit"]
+    made = {
+        run.name: {path.name for path in (run / "studies/loans").iterdir()}
+        for run in results.glob("work/what_if-*")
+    }
+    assert made == {
+        "what_if-loans-no_group_limit": {"trials", "answer.pkl"},
+        "what_if-loans-harsher": {"stakes.pkl", "trials", "answer.pkl"},
+    }
