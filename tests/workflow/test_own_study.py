@@ -169,7 +169,9 @@ def test_a_scenario_changes_its_keys_and_shares_what_it_can(guide):
     pd.testing.assert_frame_equal(table.loc["default"], summary)
     assert not table["uses_group"]["no_group_limit", "nwp_optimal"]
     assert table["uses_group"]["harsher", "nwp_optimal"]
-    profit, welfare = (table[key].xs("most_profit", level=1) for key in ("profit_change", "welfare_change"))
+    profit, welfare = (
+        table[key].xs("most_profit", level=1) for key in ("profit_change", "welfare_change")
+    )
     assert profit.nunique() == 1
     assert welfare["harsher"] != welfare["default"] == welfare["no_group_limit"]
     made = {

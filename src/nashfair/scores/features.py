@@ -42,7 +42,7 @@ class Number:
         return cls(median, lowest, highest, float(filled.mean()), spread)
 
     def standardised(self, values: Floats) -> Floats:
-        filled = np.nan_to_num(values, nan=self.median).clip(self.lowest, self.highest)
+        filled = np.where(np.isnan(values), self.median, values).clip(self.lowest, self.highest)
         return (filled - self.mean) / self.spread
 
 
@@ -53,11 +53,13 @@ class Encoding:
 
     @classmethod
     def fit(cls, features: pd.DataFrame) -> "Encoding":
-        numeric = features.select_dtypes("number").columns
-        return cls(
-            {name: Number.fit(features[name].to_numpy(float)) for name in numeric},
-            {name: sorted(features[name].unique()) for name in features.columns.drop(numeric)},
-        )
+        found = cls({}, {})
+        for name, column in features.items():
+            if pd.api.types.is_numeric_dtype(column):
+                found.numbers[str(name)] = Number.fit(column.to_numpy(float))
+            else:
+                found.categories[str(name)] = sorted(column.unique())
+        return found
 
     def entries(self, features: pd.DataFrame) -> list[tuple[Ints, Floats]]:
         """For each feature, every row's column and value. An unseen category has the value 0."""
@@ -67,8 +69,10 @@ class Encoding:
             found.append((np.full(len(features), start), values))
             start += 1
         for name, known in self.categories.items():
-            codes, labels = pd.factorize(features[name])
-            place = pd.Index(known).get_indexer(pd.Index(list(labels)))[codes]
+            column, places = pd.Categorical(features[name]), {k: n for n, k in enumerate(known)}
+            place = np.array([places.get(label, -1) for label in column.categories.tolist()])[
+                column.codes
+            ]
             found.append((start + np.maximum(place, 0), 1.0 * (place >= 0)))
             start += len(known)
         return found

@@ -1,5 +1,6 @@
 """Running a script as a Snakemake job, with its log and its errors."""
 
+import gc
 import logging
 import sys
 from collections.abc import Callable, Iterable
@@ -25,6 +26,7 @@ class Job(Protocol):
 
 def run(main: Callable[[Job], None]) -> None:
     """Call `main`. The library's messages go to the console and the log, warnings to the log."""
+    gc.freeze()  # or the libraries' objects are searched for cycles again and again
     job: Job = main.__globals__["snakemake"]
     to_file = logging.FileHandler(job.log[0], mode="w", encoding="utf-8")
     logging.captureWarnings(capture=True)
