@@ -199,7 +199,8 @@ print("obsolete:", *rules.write_index.params.obsolete(None))
     command = [sys.executable, "-m", "snakemake", "--list-rules"]
     printed = run([*command, "--config", "studies={compas: null}"], tmp_path)
     files = "results/tables/figure4.csv results/figures/figure4.png results/figures/figure4.pdf"
-    assert f"obsolete: {files}\n" in printed
+    drawings = "results/work/main/figures/figure4.svg results/work/main/figures/figure4.narrow.svg"
+    assert f"obsolete: {files} {drawings}\n" in printed
 
 
 def test_jobs_under_conda_get_the_pinned_versions():

@@ -64,6 +64,8 @@ for figure, drawer in DRAWN_BY.items():
                 labels={"figure": figure},
             ),
             f"results/figures/{figure}.pdf",
+            f"results/work/main/figures/{figure}.svg",
+            f"results/work/main/figures/{figure}.narrow.svg",
         log:
             f"logs/plot/{figure}.log",
         localrule: True

@@ -194,12 +194,13 @@ STUDY_FIGURES = {
 
 
 rule plot_study:
-    """A figure of the report."""
+    """A figure of the report, drawn wide and narrow."""
     input:
         summary=rules.summarise_study.output.kept,
         table=lambda w: expand(STUDY_FIGURES[w.figure][1], study=w.study),
     output:
         "results/studies/{study}/{figure}.svg",
+        "results/work/main/studies/{study}/{figure}.narrow.svg",
     log:
         "logs/studies/{study}/plot_{figure}.log",
     wildcard_constraints:

@@ -1,8 +1,9 @@
 """Draw one figure of a study's report."""
 
+from functools import partial
 from importlib import import_module
 
-from nashfair.figures.style import house_style, save_figure
+from nashfair.figures.style import save_drawings
 from nashfair.tables.files import load
 from support.job import Job, run
 
@@ -10,9 +11,7 @@ from support.job import Job, run
 def main(job: Job) -> None:
     summary = load(job.input.summary)
     table = load(job.input.table[0]) if job.input.table else summary.intervals
-    with house_style():
-        figure = import_module(job.params.module).draw(table, summary)
-        save_figure(figure, job.output[0])
+    save_drawings(partial(import_module(job.params.module).draw, table, summary), job.output)
 
 
 if __name__ == "__main__":

@@ -6,19 +6,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
 from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 
 
-def draw(table: pd.DataFrame) -> Figure:
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
     groups = table["group"].unique()
-    figure = Figure(figsize=(style.WIDTH, 0.7 + 1.75 * len(groups)))
-    panels = figure.subplots(len(groups), 2, sharex="col", sharey=True, squeeze=False)
-    for column, quantity in zip(panels.T, ("weight", "income"), strict=True):
+    shape = (2 * len(groups), 1) if sheet.stacked else (len(groups), 2)
+    figure = sheet.figure(0.7 + 1.75 * shape[0])
+    panels = figure.subplots(*shape, sharey=True, squeeze=False)
+    for column, quantity in zip(panels.T.reshape(2, -1), ("weight", "income"), strict=True):
+        seen = table[(table["quantity"] == quantity) & (table["share"] > 2e-4)]
         rows = table[table["quantity"] == quantity]
         for axes, group in zip(column, groups, strict=True):
             _start_and_end(axes, rows[rows["group"] == group])
             axes.set_title(f"{quantity.capitalize()}s of {group} borrowers")
-        seen = rows[rows["share"] > 2e-4]
-        column[-1].set_xlim(seen["bin_low"].min() / 1.3, seen["bin_high"].max() * 1.3)
+            axes.tick_params(labelbottom=axes is column[-1])
+            axes.set_xlim(seen["bin_low"].min() / 1.3, seen["bin_high"].max() * 1.3)
         column[-1].set_xlabel(f"{quantity.capitalize()} (log scale)")
     for axes in panels[:, 0]:
         axes.set_ylabel("Share of the group")

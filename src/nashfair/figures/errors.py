@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 
 _PANELS = {
     "combined_error": ("a  Combined error", "False positive + false negative rate"),
@@ -12,11 +13,10 @@ _PANELS = {
 }
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.WIDTH, 2.9))
-    panels = figure.subplots(1, 3, width_ratios=[1.5, 1, 1])
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    figure, panels = sheet.row([1.5, 1, 1], 2.7)
     style.metrics_over_epochs(panels, table, _PANELS)
     for axes in panels:
         axes.set_ylim(bottom=0)
-    style.legend_below(figure, panels)
+    sheet.legend(figure, panels)
     return figure

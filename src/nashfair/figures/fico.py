@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nashfair.figures import style
 from nashfair.figures.looks import LOOKS
+from nashfair.figures.sheet import Sheet
 from nashfair.policies.methods import Look
 
 _POLICIES = {
@@ -15,10 +15,9 @@ _POLICIES = {
 }
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.WIDTH, 3.6))
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
     groups = table.loc[table["policy"] == "cutoff", "group"].unique()
-    panels = figure.subplots(1, len(groups), sharey=True)
+    figure, panels = sheet.row([1] * len(groups), 3.4, sharey=True)
     for axes, group in zip(panels, groups, strict=True):
         rows = table[table["group"] == group].set_index("policy")
         drawn = rows[["selection_rate", "score_change"]]
@@ -32,5 +31,5 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(axis="y")
     panels[0].set_ylabel("Mean change in credit score, in points\n(below 0: the group is harmed)")
-    style.legend_below(figure, panels, columns=1 + len(_POLICIES))
+    sheet.legend(figure, panels)
     return figure

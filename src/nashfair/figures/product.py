@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 
 _PANELS = {
     "log_nwp": ("a  Nash Welfare Product", "Log of the product"),
@@ -12,10 +13,9 @@ _PANELS = {
 }
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.WIDTH, 2.9))
-    panels = figure.subplots(1, 3)
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    figure, panels = sheet.row([1, 1, 1], 2.7)
     panels[2].sharey(panels[1])
     style.metrics_over_epochs(panels, table, _PANELS)
-    style.legend_below(figure, panels)
+    sheet.legend(figure, panels)
     return figure

@@ -5,12 +5,13 @@ from matplotlib.figure import Figure
 
 from nashfair.figures import style
 from nashfair.figures.looks import LOOKS
+from nashfair.figures.sheet import Sheet
 
 _HATCHES = ("", "//", "xx", "..", "\\\\", "oo", "--")
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.WIDTH, 3.3))
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    figure = sheet.figure(3.2)
     axes = figure.subplots()
     methods, splits = table["method"].unique(), table.drop_duplicates("split")
     width = 0.8 / len(methods)
@@ -26,18 +27,19 @@ def draw(table: pd.DataFrame) -> Figure:
             label=LOOKS[method].label,
         )
         if len(splits) <= 3:
-            axes.bar_label(bars, fmt=_label, fontsize=6, padding=2)
+            axes.bar_label(bars, fmt=_label, fontsize=7, padding=2, rotation=90)
     if len(splits) <= 5:
         pairs = zip(splits["split"], splits["baseline_error"], strict=True)
-        axes.set_xticks(splits["split"], [f"Split {k}\nSVM's error {e:.3f}" for k, e in pairs])
+        axes.set_xticks(splits["split"], [f"Split {k}\n{e:.3f}" for k, e in pairs])
+        axes.set_xlabel("Split, and the SVM's error in it")
     else:
         axes.set_xlabel("Split")
     axes.axhline(0, color=style.colour("svm"), lw=0.8)
     axes.set_ylabel("Combined error minus the SVM's\n(below 0: fewer errors)")
     axes.use_sticky_edges = False
-    axes.margins(x=0.02, y=0.12)
+    axes.margins(x=0.02, y=0.25)
     axes.grid(axis="y")
-    style.legend_below(figure, [axes], columns=3)
+    sheet.legend(figure, [axes])
     return figure
 
 

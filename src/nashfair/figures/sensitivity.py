@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.evidence.verdicts import turned
-from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 
 _MARKS = {
     "supported": ("o", "#0072B2", "#0072B2"),
@@ -13,26 +13,39 @@ _MARKS = {
 }
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    column, variants = pd.factorize(table["variant"])
-    row, claims = pd.factorize(table["statement"])
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    """Variants run across the sheet if they fit, and else down it."""
+    names = {"variant": table["variant"].str.replace("_", " "), "claim": table["statement"]}
+    upright = 3 + 0.21 * table["variant"].nunique() > sheet.width
+    across, down = ("claim", "variant") if upright else ("variant", "claim")
+    (column, columns), (row, rows) = pd.factorize(names[across]), pd.factorize(names[down])
     table = table.assign(x=column, y=row)
-    figure = Figure(figsize=(max(style.WIDTH, 3 + 0.21 * len(variants)), 1.7 + 0.24 * len(claims)))
+    figure = sheet.figure((3.6 if upright else 1.6) + 0.24 * len(rows))
     axes = figure.subplots()
     for verdict, (marker, face, edge) in _MARKS.items():
         cells = table[table["verdict"] == verdict]
         axes.scatter(
-            cells["x"], cells["y"], 42, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
+            cells["x"], cells["y"], 36, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
         )
     moved = turned(table)
-    label = f"Differs from {variants[0]}"
-    axes.scatter(moved["x"], moved["y"], 190, "#F0E442", marker="s", lw=0, zorder=0.9, label=label)
-    axes.set_xticks(range(len(variants)), variants.str.replace("_", " "), rotation=90)
-    axes.set_yticks(range(len(claims)), claims)
-    axes.set(xlim=(-0.6, len(variants) - 0.4), ylim=(len(claims) - 0.4, -0.6))
+    label = f"Differs from {names['variant'].iloc[0]}"
+    axes.scatter(
+        moved["x"],
+        moved["y"],
+        125,
+        "#F0E442",
+        marker="s",
+        ec="#333333",
+        lw=0.7,
+        zorder=0.9,
+        label=label,
+    )
+    axes.set_xticks(range(len(columns)), columns, rotation=90, size=7.5)
+    axes.set_yticks(range(len(rows)), rows, size=7.5)
+    axes.set(xlim=(-0.6, len(columns) - 0.4), ylim=(len(rows) - 0.4, -0.6))
     axes.xaxis.tick_top()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.grid()
-    style.legend_below(figure, [axes])
+    sheet.legend(figure, [axes])
     return figure

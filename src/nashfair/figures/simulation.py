@@ -4,21 +4,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 from nashfair.studies.judge.summary import Summary
 from nashfair.studies.read.labels import EVERYONE
 
 _PANELS = {
-    "welfare": ("a  Borrowers", "Mean change in log income"),
-    "income_ratio": ("b  Poorest and richest group", "Ratio of their mean incomes"),
-    "profit": ("c  The bank", "Profit over first capital"),
+    "welfare": ("Borrowers", "Mean change in log income"),
+    "income_ratio": ("Poorest and richest group", "Ratio of their mean incomes"),
+    "profit": ("The bank", "Profit over first capital"),
 }
 
 
-def draw(table: pd.DataFrame, summary: Summary) -> Figure:
-    figure = Figure(figsize=(style.WIDTH, 3.2))
-    panels = figure.subplots(1, 3)
+def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
     overall = table[(table["group"] == EVERYONE) | (table["metric"] == "income_ratio")]
-    style.metrics_over_epochs(panels, overall, _PANELS)
-    style.in_per_cent(panels[2])
-    style.legend_below(figure, panels, columns=3)
+    present = [metric for metric in _PANELS if (overall["metric"] == metric).any()]
+    figure, panels = sheet.row([1] * len(present), 2.7)
+    style.metrics_over_epochs(panels, overall, {metric: _PANELS[metric] for metric in present})
+    style.in_per_cent(panels[-1])
+    sheet.legend(figure, panels)
     return figure

@@ -1,8 +1,9 @@
 """One look for all figures. Colours are Okabe and Ito's, and each method has its own marker too."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nashfair.figures.looks import LOOKS
+from nashfair.figures.sheet import NARROW, WIDE, Sheet, wrapped
 from nashfair.tables.files import atomic
-
-#: Inches: the text width of a journal page.
-WIDTH = 7.2
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -30,6 +29,7 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "figure.constrained_layout.use": True,
     "grid.color": "#e4e4e4",
+    "legend.columnspacing": 1.2,
     "legend.frameon": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 4.2,
@@ -60,15 +60,6 @@ def line(method: str) -> dict[str, Any]:
     return {"color": shade, "marker": marker, "linestyle": dashes, "label": label}
 
 
-def legend_below(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:
-    entries = {
-        label: handle
-        for axes in panels
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
-
-
 def _over_epochs(axes: Axes, table: pd.DataFrame) -> None:
     """Each policy's mean by epoch, with whiskers over the middle 80% of runs.
 
@@ -94,11 +85,19 @@ def metrics_over_epochs(
     """A panel for each metric in `labels`, which gives its title and what its axis measures."""
     for axes, (metric, (title, measure)) in zip(panels, labels.items(), strict=True):
         _over_epochs(axes, table[table["metric"] == metric])
-        axes.set(title=title, ylabel=measure)
+        axes.set(title=title, ylabel=wrapped(measure, 1.7))
 
 
 def in_per_cent(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+
+
+def save_drawings(draw: Callable[[Sheet], Figure], paths: Iterable[str]) -> None:
+    """A file named `*.narrow.svg` gets the narrow drawing, and any other the wide one."""
+    drawn = cache(draw)
+    with house_style():
+        for path in paths:
+            save_figure(drawn(NARROW if path.endswith(".narrow.svg") else WIDE), path)
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:

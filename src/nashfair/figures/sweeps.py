@@ -19,19 +19,12 @@ def plot_sweep(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
     for _, point in table[table["strength"].isna()].iterrows():
         look = style.points(point["method"])
         axes.plot(point[x], point[y], **look, markersize=6.5, markeredgecolor="white", mew=0.6)
-    strongest = grid[grid["strength"] == grid["strength"].max()].dropna(subset=[x, y])
-    ends = pd.concat([strongest.head(1), strongest.tail(1)]).drop_duplicates([x, y], keep=False)
-    for _, end in ends.iterrows():
-        axes.annotate(
-            f"w = {end['institution_weight']:g}",
-            (end[x], end[y]),
-            xytext=(0, -12),
-            textcoords="offset points",
-            ha="center",
-            fontsize=7,
-            color="#7f2704",
-            bbox={"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 0.5},
-        )
-    axes.margins(0.16)
-    axes.locator_params(nbins=5)
+    # A curve's ends can lie anywhere among the marks, so the legend names them.
+    strongest = grid[grid["strength"] == grid["strength"].max()]
+    for ends, marker in ((strongest.head(1), "1"), (strongest.tail(1), "+")):
+        for _, end in ends.iterrows():
+            label = f"The end with w = {end['institution_weight']:g}"
+            axes.plot(end[x], end[y], marker, color="black", ms=11, mew=1, label=label)
+    axes.margins(0.1)
+    axes.locator_params(nbins=4)
     axes.grid()

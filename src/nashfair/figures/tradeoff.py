@@ -4,10 +4,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.figures import style
+from nashfair.figures.sheet import Sheet
 from nashfair.figures.sweeps import plot_sweep
 
 
-def draw(table: pd.DataFrame) -> Figure:
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
     keys = ["policy", "institution_weight", "strength"]
     points = table.pivot(index=keys, columns="metric", values="mean").reset_index()
     points = points.rename(columns={"policy": "method"})
@@ -17,14 +18,13 @@ def draw(table: pd.DataFrame) -> Figure:
         "group_welfare": (f"b  {group['group_welfare']} borrowers", "Mean change in log income"),
         "income_ratio": ("c  The gap between groups", f"Mean income, {group['income_ratio']}"),
     }
-    figure = Figure(figsize=(style.WIDTH, 3.5))
-    row = figure.subplots(1, 3, sharey=True)
+    figure, row = sheet.row([1, 1, 1], 2.9, sharey=True)
     for axes, (metric, (title, measure)) in zip(row, panels.items(), strict=True):
         plot_sweep(axes, points, metric, "profit")
         axes.set(title=title, xlabel=measure)
     start = points["income_ratio_at_start"].iloc[0]
     row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
-    row[0].set_ylabel("Bank's profit over its first capital")
+    figure.supylabel("Bank's profit over its first capital", size="medium")
     style.in_per_cent(row[0])
-    style.legend_below(figure, row, columns=3)
+    sheet.legend(figure, row)
     return figure
