@@ -107,10 +107,10 @@ rule write_index:
     """The replication on one page."""
     input:
         tables=expand(
-            "results/tables/{table}.csv", table=["claims", "controls", "sensitivity", "tradeoff"]
+            "results/tables/{table}.csv",
+            table=["claims", "controls", "sensitivity", "simulation", "tradeoff"],
         ),
-        figures=expand("results/figures/{figure}.png", figure=FIGURES),
-        simulation=rules.summarise_simulation.output,  # so that no older one lies beside the page
+        figures=[file for figure in FIGURES for file in getattr(rules, figure).output],
         comparators=shared_file(rules.fit_comparators),
         trials=evidence_of([CLAIMS]).get("trials_0", []),
         captions=[str(WORKFLOW / "report" / f"{figure}.rst") for figure in FIGURES],

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from nashfair.evidence.caveats import caveats
-from nashfair.pages.replication import Picture, write_replication
+from nashfair.pages.rendering import pictures
+from nashfair.pages.replication import write_replication
 from nashfair.tables.checksums import sha256
 from nashfair.tables.files import load, load_shards
 from nashfair.tables.results import read_csv
@@ -11,16 +12,14 @@ from support.job import Job, run
 
 
 def main(job: Job) -> None:
-    pictures = {
-        Path(figure).stem: Picture(figure, Path(caption).read_text(encoding="utf-8"))
-        for figure, caption in zip(job.input.figures, job.input.captions, strict=True)
-    }
+    captions = {path.stem: path.read_text("utf-8") for path in map(Path, job.input.captions)}
     pleiss = load(job.input.comparators)["calibrated_eq_odds"]
     groups, trials = job.params.config["simulation"]["groups"], list(load_shards(job.input.trials))
     write_replication(
         job.output[0],
         {Path(path).stem: read_csv(path) for path in job.input.tables},
-        pictures,
+        pictures=pictures(job.input.figures),
+        captions=captions,
         caveats=caveats(pleiss, groups, trials),
         checksums={Path(path).name: sha256(path) for path in job.input.data},
         config=job.params.config,

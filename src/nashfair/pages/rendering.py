@@ -3,10 +3,11 @@
 import base64
 import math
 import mimetypes
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import yaml
@@ -15,6 +16,20 @@ from nashfair.figures.looks import LOOKS
 from nashfair.tables.files import atomic
 
 _PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
+
+
+class Picture(NamedTuple):
+    """The files of a figure's two drawings."""
+
+    wide: str
+    narrow: str
+
+
+def pictures(paths: Iterable[str]) -> dict[str, Picture]:
+    """By name, each figure whose NAME.svg and NAME.narrow.svg are among the paths."""
+    files = {Path(path).name: path for path in paths}
+    names = [name.removesuffix(".narrow.svg") for name in files if name.endswith(".narrow.svg")]
+    return {name: Picture(files[f"{name}.svg"], files[f"{name}.narrow.svg"]) for name in names}
 
 
 def write_page(template: str, path: str | Path, **values: Any) -> None:

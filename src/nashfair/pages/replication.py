@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -10,22 +10,17 @@ from nashfair.evidence.verdicts import turned
 from nashfair.pages.rendering import write_page
 
 
-class Picture(NamedTuple):
-    path: str
-    caption: str
-
-
 def write_replication(
     path: str | Path,
     tables: Mapping[str, pd.DataFrame],
-    pictures: Mapping[str, Picture],
     **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity and tradeoff.
+    """`tables` has claims, controls, sensitivity, simulation and tradeoff.
 
-    `values` has the caveats, config and checksums.
+    `values` has the pictures, captions, caveats, config and checksums.
     """
     sensitivity = tables["sensitivity"]
+    ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
     controls: dict[str, dict[str, Any]] = {}
     for row in tables["controls"].to_dict("records"):
         controls.setdefault(row["control"], {})[row["metric"]] = row
@@ -36,8 +31,8 @@ def write_replication(
         controls=controls,
         variant_count=sensitivity["variant"].nunique() - 1,
         moved=turned(sensitivity).to_dict("records"),
+        weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
-        pictures=pictures,
         **values,
     )
 
