@@ -1,0 +1,153 @@
+"""The two pages in Chromium: on a phone, by keyboard and on paper."""
+
+import base64
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM and "NASHFAIR_REQUIRE_CHROMIUM" not in os.environ,
+    reason="chromium is not on the PATH",
+)
+
+PHONE, LAPTOP = 390, 1280
+#: A4's 210 mm less the pages' margins, in pixels.
+PAPER = int((210 - 2 * 12) / 25.4 * 96)
+
+UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert CHROMIUM, "chromium is not on the PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def files(replication, guide):
+    return {
+        "index": replication.folder / "results/index.html",
+        "report": guide / "results/studies/loans/report.html",
+    }
+
+
+@pytest.fixture
+def show(files, browser, tmp_path):
+    """`show(name, width)` opens a copy of the page that has no other file beside it."""
+    context = browser.new_context(offline=True)
+
+    def opened(name, width):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto(f"file://{shutil.copy(files[name], tmp_path)}")
+        return page
+
+    yield opened
+    context.close()
+
+
+both_pages = pytest.mark.parametrize("name", ["index", "report"])
+
+
+@both_pages
+def test_on_a_phone_only_tables_scroll_and_their_first_column_stays(show, name):
+    page = show(name, PHONE)
+    page.evaluate(UNFOLD)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    moved = page.evaluate("""[...document.querySelectorAll('table')].flatMap(table => {
+        const box = table.parentElement;
+        box.scrollLeft = box.scrollWidth;
+        const row = table.rows[table.rows.length - 1], frame = box.getBoundingClientRect();
+        const [first, last] = [row.firstElementChild, row.lastElementChild]
+            .map(cell => cell.getBoundingClientRect());
+        const found = [first.left - frame.left, first.width, last.right - frame.right];
+        return box.scrollLeft ? [found] : [];
+    })""")
+    assert moved
+    for first_from_edge, first_width, last_from_edge in moved:
+        assert abs(first_from_edge) <= 1
+        assert abs(last_from_edge) <= 1
+        assert first_width < PHONE / 2
+
+
+@both_pages
+@pytest.mark.parametrize("width", [PHONE, 801])  # the least width for each of the two drawings
+def test_figure_text_is_ten_pixels_high_and_inside_its_figure(show, name, width):
+    page = show(name, width)
+    images = page.evaluate("""[...document.images].map(
+        image => [image.alt, image.currentSrc, image.naturalWidth && image.width])""")
+    assert len(images) >= 3
+    for alt, source, shown in images:
+        assert alt
+        assert shown, alt
+        drawing = base64.b64decode(source.partition(",")[2]).decode()
+        smallest, cut = page.evaluate(
+            """([drawing, width]) => {
+                const parsed = new DOMParser().parseFromString(drawing, 'image/svg+xml');
+                const svg = document.body.appendChild(parsed.documentElement);
+                svg.style = `width: ${width}px; height: auto`;
+                const frame = svg.getBoundingClientRect();
+                const texts = [...svg.querySelectorAll('text')];
+                const size = text => parseFloat(getComputedStyle(text).fontSize)
+                    * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b);
+                const outside = text => {
+                    const box = text.getBoundingClientRect();
+                    return Math.max(frame.left - box.left, box.right - frame.right,
+                        frame.top - box.top, box.bottom - frame.bottom) > 2;
+                };
+                const cut = texts.filter(outside).map(text => text.textContent);
+                return [Math.min(...texts.map(size)), cut];
+            }""",
+            [drawing, shown],
+        )
+        assert 10 <= smallest < 20, alt
+        assert cut == [], alt
+
+
+@both_pages
+def test_tab_reaches_every_link_fold_and_table_in_order_and_shows_where_it_is(show, name):
+    page = show(name, PHONE)
+    page.evaluate(UNFOLD)
+    stops = page.evaluate_handle("[...document.querySelectorAll('a, summary, :has(> table)')]")
+    page.evaluate(
+        """stops => {
+            window.visited = [];
+            addEventListener('focusin', ({target}) => {
+                const {outlineStyle, outlineWidth} = getComputedStyle(target);
+                const outlined = outlineStyle != 'none' && parseFloat(outlineWidth) >= 2;
+                const name = target.querySelector('table') ? target.ariaLabel : target.innerText;
+                visited.push([stops.indexOf(target), outlined, Boolean(name)]);
+            });
+        }""",
+        stops,
+    )
+    count = stops.evaluate("stops => stops.length")
+    assert count >= 4
+    for _ in range(count):
+        page.keyboard.press("Tab")
+    assert page.evaluate("visited") == [[place, True, True] for place in range(count)]
+
+
+@both_pages
+def test_on_a4_no_column_is_cut_and_folded_sections_print(show, name):
+    page = show(name, PAPER)
+    folded = "[...document.querySelectorAll('details > :not(summary)')]"
+    hidden = f"{folded}.filter(each => !each.checkVisibility()).length"
+    assert page.evaluate(hidden) > 0
+    page.emulate_media(media="print")
+    assert page.evaluate(hidden) == 0
+    edges = page.evaluate("""[...document.querySelectorAll('th, td, img, pre')].map(
+        each => each.getBoundingClientRect().left + each.scrollWidth)""")
+    assert PAPER - 20 < max(edges) <= PAPER + 1
+
+
+def test_the_answer_its_table_and_the_frontiers_top_are_on_a_laptops_first_screen(show):
+    page = show("report", LAPTOP)
+    table, frontier = (page.locator(tag).first.bounding_box() for tag in ("table", "img"))
+    assert table["y"] + table["height"] <= 900
+    assert frontier["y"] < 900
+    assert table["x"] + table["width"] <= LAPTOP
