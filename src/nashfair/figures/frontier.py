@@ -30,9 +30,9 @@ def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
         x=table[summary.metric("subject_welfare")], y=table[summary.metric(gain)]
     )
     methods, best = table[table["sweep"].isna()].sort_index(), table[table["sweep"] == "limits"]
-    subject, institution = summary.labels.subject, summary.labels.institution
+    subject, institution = f"the {summary.labels.subject}", summary.labels.institution
     measures = (
-        f"Welfare of {subject}",
+        f"Welfare per {summary.labels.subject}",
         f"Profit per case for {institution}" if lends else f"Welfare of {institution}",
     )
     listed = 0.8 + 0.28 * len(methods)

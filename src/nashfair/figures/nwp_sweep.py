@@ -14,7 +14,7 @@ def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
     subject, institution = summary.labels.subject, summary.labels.institution
     frontiers = {
         "The two sides' welfare": {
-            summary.metric("subject_welfare"): f"Welfare of {subject}\n(right is better)",
+            summary.metric("subject_welfare"): f"Welfare per {subject}\n(right is better)",
             summary.metric("institution_welfare"): f"Welfare of {institution}\n(up is better)",
         }
     }
