@@ -84,6 +84,8 @@ def shortfall(curve: Floats, own: float, other: float) -> float:
     >>> shortfall(curve, 1, 1), shortfall(curve, 2, 2), shortfall(curve, 4, 1)
     (2.0, 0.0, 0.0)
     """
+    if not len(curve):
+        return np.nan
     reached = list(curve[curve[:, 1] >= other, 0])
     for (x0, y0), (x1, y1) in pairwise(curve):
         if min(y0, y1) < other < max(y0, y1):
@@ -127,6 +129,7 @@ def _name_ends(axes: Axes, best: pd.DataFrame, subject: str, institution: str) -
                 corner,
                 textcoords="axes fraction",
                 arrowprops={"arrowstyle": "->", "color": _BEST, "lw": 0.5, "shrinkB": 4},
+                bbox={"facecolor": "white", "lw": 0, "pad": 1},
                 color=_BEST,
                 size=8,
                 ha=ha,
@@ -151,7 +154,7 @@ def _bars(axes: Axes, amounts: list[float], span: float) -> None:
     bars = axes.barh(range(len(amounts)), amounts, 0.6, color="#cdb8d8")
     for bar, amount in zip(bars, amounts, strict=True):
         axes.annotate(
-            f"{amount:,.{decimals}f}" if round(amount, decimals) else "none",
+            f"{amount:,.{decimals}f}" if np.isfinite(amount) else "–",
             (0, bar.get_center()[1]),
             (3, 0),
             textcoords="offset points",
