@@ -4,7 +4,7 @@ studies:
     table: data/synthetic_loans.csv
     id: id
     columns:
-      band: '"under 30,000" if income < 30000 else "30,000 or more"'
+      band: '"lower income" if income < 30000 else "higher income"'
     outcome: {column: status, good: repaid}
     groups: [band]
     score: {column: default_risk, kind: probability, higher_is: worse, cutoff: 0.15}
