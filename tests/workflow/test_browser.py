@@ -149,5 +149,5 @@ def test_the_answer_its_table_and_the_frontiers_top_are_on_a_laptops_first_scree
     page = show("report", LAPTOP)
     table, frontier = (page.locator(tag).first.bounding_box() for tag in ("table", "img"))
     assert table["y"] + table["height"] <= 900
-    assert frontier["y"] < 900
+    assert frontier["y"] + 100 <= 900
     assert table["x"] + table["width"] <= LAPTOP
