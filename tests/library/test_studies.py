@@ -193,14 +193,14 @@ def test_a_tiny_group_gets_no_interval_and_does_not_set_the_rule_for_everyone(sp
         (replace(SCORED, score="points", scale=Scale("margin", "worse", 200)), "`kind: rank`"),
         (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
         (replace(TRAINED, features=("amount",)), "most cases the same margin"),
-        (replace(SCORED, score="zero", scale=Scale("rank")), "The score has one value"),
+        (replace(SCORED, score="zero", scale=Scale("probability", cutoff=0.5)), "The score has one value"),
         (replace(SCORED, score="half"), "If the table was undersampled"),
         (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
     ],
 )
 def test_a_suspect_score_is_flagged(split_of, columns, caution):
     split = split_of(
-        BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"], zero=0, half=BOOK["risk"] / 4),
+        BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"], zero=0, half=BOOK["risk"] / 3),
         columns,
     )
     trial = try_methods(split, ["nwp"], SETTINGS, 0)

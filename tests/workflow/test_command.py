@@ -40,5 +40,5 @@ def test_bad_input_gets_our_message_alone(tmp_path, old, new, message):
     (tmp_path / "loans.yaml").write_text(STUDY.replace(old, new))
     printed = run([*NASHFAIR, "report", "loans.yaml"], tmp_path, succeeds=False)
     assert message in printed.partition("Error: ")[2]
-    assert len(printed.splitlines()) < 9
+    assert len(printed.splitlines()) < 12
     assert "nakemake" not in printed

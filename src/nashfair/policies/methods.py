@@ -85,7 +85,7 @@ METHODS = {
         fit_most_profit,
         OptimalRule,
         Look("Most profit", "#8C6D31", "h", "--"),
-        "the institution's own best rule within the budget",
+        "the best rule for the institution alone, under any budget",
         keeps_capacities=True,
     ),
 }
