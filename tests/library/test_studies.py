@@ -193,7 +193,10 @@ def test_a_tiny_group_gets_no_interval_and_does_not_set_the_rule_for_everyone(sp
         (replace(SCORED, score="points", scale=Scale("margin", "worse", 200)), "`kind: rank`"),
         (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
         (replace(TRAINED, features=("amount",)), "most cases the same margin"),
-        (replace(SCORED, score="zero", scale=Scale("probability", cutoff=0.5)), "The score has one value"),
+        (
+            replace(SCORED, score="zero", scale=Scale("probability", cutoff=0.5)),
+            "The score has one value",
+        ),
         (replace(SCORED, score="half"), "If the table was undersampled"),
         (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
     ],

@@ -59,11 +59,11 @@ def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> No
         found += ", since 5% is read as 0.05"
     if columns.scale.kind == "probability" and not 0 < cutoff < 1:
         found = f"for a probability it is between 0 and 1, and {found}"
-    elif low == high:  # the report names that as the fault
-        return
-    elif low <= cutoff <= high or _ends_a_book(
-        columns.scale.turned(score), columns.scale.turned(np.array(cutoff))
-    ):
+    elif (
+        low == high
+        or low <= cutoff <= high
+        or _ends_a_book(columns.scale.turned(score), columns.scale.turned(np.array(cutoff)))
+    ):  # the report names that as the fault
         return
     raise InputError(f"`score.cutoff` is {cutoff}, but {found}. Give a cut-off in that range.")
 
