@@ -1,8 +1,8 @@
 """Put a study on one page."""
 
 import logging
-from pathlib import Path
 
+from nashfair.pages.rendering import pictures
 from nashfair.pages.study import write_study
 from nashfair.tables.checksums import sha256
 from nashfair.tables.files import load
@@ -20,7 +20,7 @@ def main(job: Job) -> None:
         new_cases=load(path) if (path := job.input.get("new_cases")) else None,
         frozen=bool(job.input.get("rule")),
         name=job.wildcards.study,
-        pictures={Path(path).stem: path for path in job.input.figures},
+        pictures=pictures(job.input.figures),
         config=job.params.settings,
         idle_variants=job.params.idle_variants,
         checksums={str(path): sha256(path) for path in job.input.files},
