@@ -91,6 +91,19 @@ evidence:
   tradeoff:
     institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
     strengths: [0.25, 0.5, 0.75, 1]
+  bargaining:
+    populations: 200
+    institution_weights: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5,
+                          0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
+    markups: [-0.01, 0, 0.01, 0.02, 0.03, 0.04, 0.05]
+    cutoffs: [-0.5, -0.4, -0.3, -0.2, -0.1, 0, 0.1]
+    steps: 50
+    worlds:
+      rival: {simulation: {bargain: {rival: true}}}
+      no_feedback: {simulation: {feedback: 0}}
+      12_epochs: {simulation: {epochs: 12}}
+      price_response: {simulation: {bargain: {price_response: 1}}}
+      binding_budget: {simulation: {lend_fraction: 0.03}}
 
 # A control or a variant is a name, and the keys above that it changes.
 controls:

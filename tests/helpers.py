@@ -15,7 +15,22 @@ DEFAULTS = yaml.safe_load((ROOT / "config/config.yaml").read_text())
 #: Every rule of `all`, on less work.
 SMALL = {
     "simulation": {"replicates": 30},
-    "evidence": {"splits": 4, "tradeoff": {"institution_weights": [0.2, 1], "strengths": [1]}},
+    "evidence": {
+        "splits": 4,
+        "tradeoff": {"institution_weights": [0.2, 1], "strengths": [1]},
+        "bargaining": {
+            "populations": 20,
+            "institution_weights": [0.4, 1],
+            "markups": [0.02],
+            "cutoffs": [-0.2],
+            "steps": 20,
+            "worlds": {
+                name: None
+                for name in DEFAULTS["evidence"]["bargaining"]["worlds"]
+                if name != "rival"
+            },
+        },
+    },
     "controls": None,
     "variants": {name: None for name in DEFAULTS["variants"] if name != "strength_1"},
 }

@@ -18,6 +18,7 @@ class Stream(IntEnum):
     SPLIT = 4
     METHODS = 5
     BOOTSTRAP = 6
+    BARGAINING = 7
 
     def generator(self, seed: int, index: int = 0) -> np.random.Generator:
         """The stream of one replicate or split."""

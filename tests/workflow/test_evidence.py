@@ -93,7 +93,7 @@ def test_the_tradeoff_passes_through_the_papers_setting(replication):
 
 def test_the_page_is_self_contained_and_quotes_the_tables(replication):
     page = (replication.folder / "results/index.html").read_text()
-    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 6
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 7
     for claim in replication.table("tables/claims.csv").itertuples():
         estimate, low, high = rounded_alike(claim.estimate, claim.ci_low, claim.ci_high, True)
         assert f"{estimate}<small>{low} to {high}</small>" in page

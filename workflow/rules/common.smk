@@ -49,7 +49,7 @@ ENVIRONMENT = "environment.yaml"
 PREPARED = Path("results/data").resolve()
 STARTED = time.time()
 FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)
-FIGURES += ["sensitivity", "tradeoff"]
+FIGURES += ["sensitivity", "tradeoff", "bargaining"]
 RAW_FILES = ["adult.data", "adult.test", "compas-scores-two-years.csv"]
 
 

@@ -40,3 +40,18 @@ def minutes_for_replicates(w, attempt):
 
 def minutes_for_classifier(w, attempt):
     return attempt * (60 if PLAN.config(w.run)["svm"]["kernel"] == "rbf" else 10)
+
+
+def memory_for_terms(w, attempt):
+    """Megabytes: the training populations, and a table for each epoch of each world."""
+    wanted = PLAN.settings("settle_terms")
+    tables = sum(world["epochs"] for world in wanted["worlds"]) + 100
+    people = wanted["population"] * (wanted["populations"] + 40)
+    return int(attempt * (400 + (20 * people + 50 * tables * wanted["steps"] ** 2) / 1e6))
+
+
+def minutes_for_terms(w, attempt):
+    wanted = PLAN.settings("settle_terms")
+    people = wanted["population"] * wanted["populations"] * len(wanted["institution_weights"])
+    epochs = sum(world["epochs"] for world in wanted["worlds"])
+    return int(attempt * (10 + epochs * (people + wanted["steps"] ** 3) / 1e7))

@@ -272,6 +272,23 @@ properties:
     properties:
       splits: {type: integer, minimum: 2, description: "The splits of COMPAS behind its two claims."}
       tradeoff: *grid
+      bargaining:
+        <<: *section
+        properties:
+          populations: {<<: *count, description: "How many populations of training rows the terms are chosen on."}
+          institution_weights: {type: array, items: *share, minItems: 1, uniqueItems: true, description: "The values of w among which Nash's is chosen."}
+          markups: {type: array, items: {type: number}, minItems: 1, uniqueItems: true, description: "What may be added to `interest` to make the best flat rate."}
+          cutoffs: {type: array, items: {type: number}, minItems: 1, uniqueItems: true, description: "The margins among which the flat rate's cut-off is chosen."}
+          steps: {type: integer, minimum: 10, description: "How fine the grid of backward induction is. Time grows with its cube."}
+          worlds:
+            <<: *named
+            description: "Named overrides of `simulation`, in each of which the parties bargain anew. They may change `epochs`, `feedback`, `outcome_noise`, `lend_fraction`, `requests`, `lending` and `bargain`."
+            additionalProperties:
+              <<: *section
+              properties:
+                simulation:
+                  <<: *section
+                  properties: {epochs: {}, feedback: {}, outcome_noise: {}, lend_fraction: {}, requests: {}, lending: {}, bargain: {}}
   controls:
     <<: *named
     additionalProperties: {type: object}

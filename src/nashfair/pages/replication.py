@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nashfair.evidence.verdicts import turned
+from nashfair.pages.bargaining import section
 from nashfair.pages.rendering import write_page
 
 
@@ -15,7 +16,7 @@ def write_replication(
     tables: Mapping[str, pd.DataFrame],
     **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity, simulation and tradeoff.
+    """`tables` has claims, controls, sensitivity, simulation, tradeoff and those of bargaining.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
@@ -33,6 +34,7 @@ def write_replication(
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
+        bargaining=section(tables),
         **values,
     )
 

@@ -171,7 +171,7 @@ def _described(error: ValidationError) -> Iterator[str]:
 
 def _removed(config: Config, defaults: Config, above: str = "") -> Iterator[str]:
     for key, default in defaults.items():
-        if key in ("studies", *OVERRIDES):
+        if key in ("studies", "worlds", *OVERRIDES):
             continue
         if key not in config:
             yield f"`{above}{key}` needs a value. Leave the key out to get its default."

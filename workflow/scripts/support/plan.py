@@ -6,7 +6,7 @@ from functools import cache
 from nashfair.errors import InputError, listing
 from support.configuration import OVERRIDES, Config, checked, merged, shipped
 from support.stages import STAGES, pick, study_config
-from support.sweeps import overridden
+from support.sweeps import overridden, worlds
 
 #: The config as it stands, and the same with as many splits of COMPAS as its claims take.
 MAIN, CLAIMS = "main", "claims"
@@ -25,6 +25,7 @@ class Plan:
         self.studies = list(main.get("studies", {}))
         self.overrides = {kind: config.get(kind, {}) for kind in OVERRIDES}
         self.runs = {MAIN: main, CLAIMS: _for_claims(main)}
+        worlds(main)  # finds their faults before any job starts
         #: The run of each variant and of each control, by its name in the tables.
         self.variants = {"default": CLAIMS, **self._add("variants")}
         self.controls = self._add("controls")

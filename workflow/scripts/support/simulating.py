@@ -1,6 +1,7 @@
 """A shard of the paper's simulation, from a job's inputs and settings."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,9 @@ def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:
     return {"svm": Lender(nash), "nwp": NashLender(nash), **fixed}
 
 
-def traces(
-    job: Job, policies: Mapping[str, Lender], keep: Collection[str] | None = None
-) -> Iterator[tuple[str, dict[str, Floats], Ints]]:
-    """Each policy's metrics, all of them or those to `keep`, and its histograms."""
-    settings, requests = job.params.settings, job.params.settings["requests"]
-    scenario = Scenario(
+def scenario_of(settings: Mapping[str, Any]) -> Scenario:
+    requests = settings["requests"]
+    return Scenario(
         epochs=settings["epochs"],
         feedback=settings["feedback"],
         outcome_noise=settings["outcome_noise"],
@@ -37,8 +35,20 @@ def traces(
         standing_unit=settings["standing_unit"],
         lending=Lending(**settings["lending"]),
     )
+
+
+def pool_of(margin: Floats, settings: Mapping[str, Any]) -> Pool:
+    request = np.array(settings["requests"]["mean"])
+    return Pool(margin, margin, request, ceiling=np.array(np.inf))
+
+
+def traces(
+    job: Job, policies: Mapping[str, Lender], keep: Collection[str] | None = None
+) -> Iterator[tuple[str, dict[str, Floats], Ints]]:
+    """Each policy's metrics, all of them or those to `keep`, and its histograms."""
+    settings = job.params.settings
     margin = load(job.input.classifier)["margin"][load(job.input.applicants)["test"]["rows"]]
-    pool = Pool(margin, margin, request=np.array(requests["mean"]), ceiling=np.array(np.inf))
+    pool, scenario = pool_of(margin, settings), scenario_of(settings)
     population = load(job.input.population)
     for name, lender in policies.items():
         metrics, histograms = simulate(lender, population, pool, scenario, settings["seed"])

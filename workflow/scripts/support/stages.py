@@ -10,7 +10,7 @@ from nashfair.errors import InputError
 from nashfair.policies.limits import Limits
 from nashfair.policies.methods import BASELINES
 from support.configuration import Config, merged
-from support.sweeps import each_limit_dropped, frontier, nwp_grid, overridden
+from support.sweeps import each_limit_dropped, frontier, nwp_grid, overridden, worlds
 
 
 def study_config(config: Config, name: str) -> Config:
@@ -59,6 +59,12 @@ def _points(config: Config, sweep: list[Config], *keys: str) -> Config:
     return {"points": [pick(overridden(config, override), *keys) for override in sweep]}
 
 
+def _worlds(config: Config) -> Config:
+    keys = (*_SCENARIO, "lending", "bargain")
+    named = worlds(config).items()
+    return {"worlds": [{"name": name, **pick(each["simulation"], *keys)} for name, each in named]}
+
+
 def _classifier(config: Config) -> Config:
     svm: dict[str, Any] = config["svm"]
     if "score" in config:
@@ -85,6 +91,12 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "sweep_tradeoff": lambda c: (
         _SIMULATE(c) | _points(c, nwp_grid(**c["evidence"]["tradeoff"]), "nwp")
     ),
+    "settle_terms": lambda c: (
+        _keys("seed", simulation=("population", "incomes"))(c)
+        | c["evidence"]["bargaining"]
+        | _worlds(c)
+    ),
+    "simulate_bargaining": lambda c: _keys("seed", "nwp", simulation=("groups",))(c) | _worlds(c),
     "read_cases": _keys(*_FILE, *_COLUMNS),
     "value_cases": _keys("utilities", "standing"),
     "draw_splits": _keys("seed", "test_share"),

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from nashfair.errors import InputError
 from nashfair.policies.limits import ALL_LIMITS, GROUP_LIMITS, MOST_PROFIT, Limits
 from nashfair.welfare.settings import NashSettings
-from support.configuration import Config, merged
+from support.configuration import Config, checked, merged
+
+#: Among the worlds of the bargaining extension, that of the config as it stands.
+DEFAULT_WORLD = "default"
 
 
 def overridden(config: Config, override: Config) -> Config:
@@ -22,6 +26,17 @@ def nwp_grid(institution_weights: Sequence[float], strengths: Sequence[float]) -
         for strength in strengths
         for weight in institution_weights
     ]
+
+
+def worlds(config: Config) -> dict[str, Config]:
+    """The checked config of each world in which the parties bargain, the default first."""
+    found = {DEFAULT_WORLD: config}
+    for name, override in config["evidence"]["bargaining"].get("worlds", {}).items():
+        origin = f"`evidence.bargaining.worlds.{name}`"
+        if name == DEFAULT_WORLD:
+            raise InputError(f"{origin}: the tables use this name. Choose another.")
+        found[name] = checked(overridden(config, override), origin)
+    return found
 
 
 def frontier(study: Config) -> list[Config]:

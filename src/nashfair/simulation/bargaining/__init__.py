@@ -1,0 +1,1 @@
+"""Our extension: lenders that look ahead, and bargain over the interest rate."""

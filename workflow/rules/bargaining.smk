@@ -1,0 +1,95 @@
+# Our extension: lenders that look ahead and bargain over the rate. All worlds share each job.
+
+
+rule settle_terms:
+    """Each world's plans, and Nash's terms on the training rows."""
+    input:
+        applicants=shared_file(rules.select_applicants),
+        classifier=shared_file(rules.train_classifier),
+    output:
+        "results/work/main/bargaining/terms.pkl",
+    log:
+        "logs/main/settle_terms.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_terms,
+        runtime=minutes_for_terms,
+    params:
+        settings=settings("settle_terms"),
+        code=code("settle_terms"),
+    script:
+        "../scripts/settle_terms.py"
+
+
+rule simulate_bargaining:
+    """Each replicate's outcome, by world and policy."""
+    input:
+        applicants=shared(rules.select_applicants),
+        classifier=shared(rules.train_classifier),
+        population=shared(rules.sample_population),
+        terms=rules.settle_terms.output[0],
+    output:
+        "results/work/main/bargaining/runs/{shard}.pkl",
+    log:
+        "logs/main/simulate_bargaining/{shard}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_replicates,
+        runtime=minutes_for_replicates,
+    params:
+        settings=settings("simulate_bargaining"),
+        code=code("simulate_bargaining"),
+    script:
+        "../scripts/simulate_bargaining.py"
+
+
+rule tabulate_bargaining:
+    """Means over the replicates, and paired differences, with their intervals."""
+    input:
+        runs=expand(rules.simulate_bargaining.output, shard=PLAN.shards()),
+        terms=rules.settle_terms.output[0],
+    output:
+        policies="results/tables/bargaining.csv",
+        parts="results/tables/bargaining_parts.csv",
+        worlds="results/tables/bargaining_worlds.csv",
+        loans="results/tables/bargaining_loans.csv",
+        people="results/tables/bargaining_people.csv",
+        choice="results/tables/bargaining_choice.csv",
+    log:
+        "logs/tabulate/bargaining.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings("select_applicants"),
+        code=code("tabulate_bargaining"),
+    script:
+        "../scripts/tabulate_bargaining.py"
+
+
+rule bargaining:
+    """The two parties' gains for each w, and the rate by epoch and by income."""
+    input:
+        choice=rules.tabulate_bargaining.output.choice,
+        loans=rules.tabulate_bargaining.output.loans,
+    output:
+        report(
+            "results/figures/bargaining.png",
+            caption="../report/bargaining.rst",
+            category="Figures",
+            labels={"figure": "bargaining"},
+        ),
+        "results/figures/bargaining.pdf",
+        "results/work/main/figures/bargaining.svg",
+        "results/work/main/figures/bargaining.narrow.svg",
+    log:
+        "logs/plot/bargaining.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_bargaining"),
+    script:
+        "../scripts/plot_bargaining.py"

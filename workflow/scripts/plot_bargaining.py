@@ -1,0 +1,16 @@
+"""Draw the figure of the bargaining extension from its tables."""
+
+from functools import partial
+
+from nashfair.figures.bargaining import draw
+from nashfair.figures.style import save_drawings
+from nashfair.tables.results import read_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    save_drawings(partial(draw, read_csv(job.input.choice), read_csv(job.input.loans)), job.output)
+
+
+if __name__ == "__main__":
+    run(main)

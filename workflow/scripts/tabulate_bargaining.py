@@ -1,0 +1,26 @@
+"""Write the tables of the bargaining extension."""
+
+from nashfair.evidence import bargaining
+from nashfair.tables.files import load
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+from support.sweeps import DEFAULT_WORLD
+
+
+def main(job: Job) -> None:
+    kept = bargaining.joined([load(shard) for shard in job.input.runs])
+    default = kept["outcomes"][DEFAULT_WORLD]
+    tables = {
+        "policies": bargaining.policy_table(default, job.params.settings["groups"]),
+        "parts": bargaining.parts_table(default),
+        "worlds": bargaining.worlds_table(kept["outcomes"]),
+        "loans": bargaining.loans_table(kept["loans"][DEFAULT_WORLD]),
+        "people": bargaining.people_table(kept["prospects"]),
+        "choice": bargaining.choice_table(load(job.input.terms)["agreements"]),
+    }
+    for name, table in tables.items():
+        write_csv(table, job.output[name])
+
+
+if __name__ == "__main__":
+    run(main)
