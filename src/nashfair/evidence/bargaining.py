@@ -14,8 +14,8 @@ POLICIES = ("svm", "nwp", "lookahead", "bargain", "most_income")
 #: Each has some of what `bargain` has: a choice of rate, a rate for each person, or foresight.
 PARTS = ("flat", "one_epoch", "lookahead")
 
-_INTERVAL = ["mean", "ci_low", "ci_high"]
-_COLUMNS = ["policy", "metric", "group", *_INTERVAL]
+_Row = tuple[Any, ...]
+_COLUMNS = ["policy", "metric", "group", "mean", "ci_low", "ci_high"]
 
 
 def joined(shards: Sequence[Any]) -> Any:
@@ -27,7 +27,7 @@ def joined(shards: Sequence[Any]) -> Any:
 
 def policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.DataFrame:
     """Where each policy stands, how that differs from the SVM, and the gap that it leaves."""
-    rows = []
+    rows: list[_Row] = []
     for policy in POLICIES:
         rows += _rows(
             policy, _with_changes(runs[policy], runs["svm"]) | _gaps(runs[policy], groups)
@@ -37,7 +37,7 @@ def policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.Data
 
 def parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
     """The simpler policies against the SVM, and the lead that `bargain` has over each."""
-    rows = []
+    rows: list[_Row] = []
     for policy in PARTS:
         lead = _differences(runs["bargain"], runs[policy], "lead")
         rows += _rows(policy, _with_changes(runs[policy], runs["svm"]) | lead)
@@ -92,6 +92,6 @@ def _gaps(measures: Measures, groups: Sequence[str]) -> Measures:
     return {("income_gap", group): highest - income for group, income in incomes.items()}
 
 
-def _rows(policy: str, measures: Measures) -> Iterator[tuple[Any, ...]]:
+def _rows(policy: str, measures: Measures) -> Iterator[_Row]:
     for (metric, group), values in measures.items():
         yield policy, metric, group, *mean_interval(values[~np.isnan(values)])

@@ -1,4 +1,4 @@
-"""What the bank and its borrowers gain over the SVM for each w, and the rates that they agree on."""
+"""What the bank and its borrowers gain over the SVM for each w, and the rates agreed on."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def draw(choice: pd.DataFrame, loans: pd.DataFrame, sheet: Sheet) -> Figure:
 
 
 def _gains(axes: Axes, choice: pd.DataFrame) -> None:
-    axes.plot(0, 0, **style.points("svm") | {"label": "SVM: no agreement", "zorder": 3})
+    axes.plot(0, 0, **style.points("svm"), zorder=3)[0].set_label("SVM: no agreement")
     for (world, policy), look in _CURVES.items():
         rows = choice[(choice["world"] == world) & (choice["policy"] == policy)]
         if len(rows):

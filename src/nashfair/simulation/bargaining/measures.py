@@ -43,7 +43,7 @@ def loans(metrics: dict[str, Floats], ledger: Ledger, first_income: Floats) -> M
     by_fifth = [divide(_mean(rates, fifth == k), _mean(made, fifth == k)) for k in range(_FIFTHS)]
     series = {
         "rate_by_epoch": divide(ledger.by_epoch("rates"), ledger.by_epoch("loans")).T,
-        "rate_by_fifth": by_fifth,
+        "rate_by_fifth": np.array(by_fifth),
         "profit_by_epoch": metrics["profit"][:, 1:].T,
     }
     return {(name, str(k)): v for name, steps in series.items() for k, v in enumerate(steps, 1)}

@@ -1,0 +1,161 @@
+"""The bargaining extension in the real workflow."""
+
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import settle_terms
+from helpers import DEFAULTS, ROOT, SMALL
+from nashfair.errors import InputError
+from nashfair.pages.rendering import rounded_alike
+from nashfair.simulation.bargaining.lenders import Planner
+from nashfair.tables.files import load, save
+from support.bargaining import problem_of
+from support.configuration import merged, resolved
+from support.plan import Plan
+
+RULES = {"settle_terms", "simulate_bargaining", "tabulate_bargaining", "bargaining"}
+INTERVAL = ["mean", "ci_low", "ci_high"]
+
+
+def plan(overrides):
+    return Plan(resolved(merged(DEFAULTS, overrides), overrides))
+
+
+def indexed(project, table, *keys):
+    return project.table(f"tables/{table}.csv").set_index([*keys, "metric", "group"]).sort_index()
+
+
+def test_the_svm_and_nwp_are_the_papers_and_changes_are_paired(replication):
+    table = indexed(replication, "bargaining", "policy")
+    assert set(table.index.unique("policy")) == {
+        "svm",
+        "nwp",
+        "lookahead",
+        "bargain",
+        "most_income",
+    }
+    papers = replication.table("tables/simulation.csv").set_index(["policy", "metric", "epoch"])
+    for policy in "svm", "nwp":
+        for metric in "profit", "welfare":
+            assert (
+                table.loc[policy, metric, "all"].tolist() == papers.loc[policy, metric, 6].tolist()
+            )
+    svm, level, change = (
+        table.loc[policy, metric, "all"]
+        for policy, metric in [
+            ("svm", "profit"),
+            ("bargain", "profit"),
+            ("bargain", "profit_change"),
+        ]
+    )
+    assert change["mean"] == pytest.approx(level["mean"] - svm["mean"])
+    assert change.ci_high - change.ci_low < level.ci_high - level.ci_low
+
+
+def test_no_policy_of_the_papers_kind_passes_the_bound(replication):
+    means = indexed(replication, "bargaining", "policy")["mean"]
+    assert means["most_income", "rationed", "all"] == 0
+    for group in "White", "Black":
+        incomes = means[:, "mean_income", group].drop("bargain")
+        assert incomes.idxmax() == "most_income"
+
+
+def test_terms_depend_on_the_training_rows_alone(replication, tmp_path):
+    work = replication.folder / "results/work/main"
+    applicants, margin = load(work / "applicants.pkl"), load(work / "classifier.pkl")["margin"]
+
+    def gains(changed):
+        save({"margin": margin + np.isin(np.arange(len(margin)), changed)}, tmp_path / "margin")
+        job = SimpleNamespace(
+            input=SimpleNamespace(
+                applicants=work / "applicants.pkl", classifier=tmp_path / "margin"
+            ),
+            params=SimpleNamespace(settings=plan(SMALL).settings("settle_terms")),
+            output=[tmp_path / "terms"],
+        )
+        settle_terms.main(job)
+        return load(tmp_path / "terms")["agreements"]["default"]["bargain"].gains.tolist()
+
+    assert gains(applicants["test"]["rows"]) == gains([]) != gains(applicants["train"]["rows"])
+
+
+def test_in_every_world_a_wider_and_finer_grid_agrees(replication):
+    """With twice the steps, the last margin before infinity is twice as far out."""
+    work, settings = replication.folder / "results/work/main", plan({}).settings("settle_terms")
+    people = load(work / "population/0-1000.pkl")
+    rows = load(work / "applicants.pkl")["test"]["rows"][people.people]
+    margin = load(work / "classifier.pkl")["margin"][rows]
+    income = people.income / people.income.mean(axis=1, keepdims=True)
+    for world in settings["worlds"]:
+        usual, finer = (
+            Planner.solving(problem_of(world), world["epochs"], k * settings["steps"])
+            for k in (1, 2)
+        )
+        for weight in 0.05, 0.4, 1:
+            moved = usual.at(weight).expected(margin, income) - finer.at(weight).expected(
+                margin, income
+            )
+            assert 0 < abs(moved.mean()) < 0.001
+
+
+def test_the_bargain_keys_rerun_nothing_of_the_papers(replication):
+    changed = {"bargain": {"rates": [0.2], "rival": True, "price_response": 1}}
+    assert replication.planned("all", simulation=changed) == {*RULES, "write_index", "all"}
+
+
+@pytest.mark.parametrize(
+    ("world", "message"),
+    [
+        ({"odd": {"simulation": {"population": 5}}}, "Unknown key `.*odd.simulation.population`"),
+        ({"odd": {"simulation": {"epochs": 0}}}, "(?s)worlds.odd`.*`simulation.epochs`"),
+        ({"default": {"simulation": {"epochs": 2}}}, "the tables use this name"),
+    ],
+)
+def test_a_bad_world_is_named(world, message):
+    with pytest.raises(InputError, match=message):
+        plan({"evidence": {"bargaining": {"worlds": world}}})
+
+
+def test_the_page_quotes_the_bound_and_each_world(replication):
+    page = (replication.folder / "results/index.html").read_text()
+    bound = indexed(replication, "bargaining", "policy").loc["most_income", "mean_income_change"]
+    assert "is {} ({} to {}); reach".format(*rounded_alike(*bound.loc["Black"], True)) in page
+    worlds = replication.table("tables/bargaining_worlds.csv")
+    changes = worlds.query("policy == 'bargain' and metric == 'profit_change'")[INTERVAL]
+    assert len(changes) == 6
+    for row in changes.to_numpy():
+        assert "{}<small>{} to {}</small>".format(*rounded_alike(*row, True)) in page
+
+
+def test_with_no_agreement_the_svm_stays_and_the_page_says_so(replication, tmp_path):
+    project = replication.copy(tmp_path)
+    bargaining = SMALL["evidence"]["bargaining"] | {"institution_weights": [0]}
+    project.run("results/index.html", evidence={"bargaining": bargaining})
+    changes = project.table("tables/bargaining.csv").query("policy == 'bargain'")
+    assert set(changes[changes["metric"].str.endswith("_change")]["mean"]) == {0}
+    page = (project.folder / "results/index.html").read_text()
+    assert "No w gives both the bank and its borrowers a gain" in page
+    assert "No w then gives both a gain" in page
+
+
+def test_the_manual_gives_the_runs_gains(replication):
+    found = {
+        "Policy": indexed(replication, "bargaining", "policy").combine_first(
+            indexed(replication, "bargaining_parts", "policy")
+        ),
+        "World": indexed(replication, "bargaining_worlds", "policy", "world").loc["bargain"],
+    }
+    page = (ROOT / "docs/bargaining.md").read_text("utf-8").replace("−", "-")
+    columns = [("profit_change", "all"), ("welfare_change", "all")]
+    columns += [("income_ratio_change", "Black over White")]
+    for head, table in found.items():
+        lines = re.search(rf"^\| {head} \| Profit.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE)[1]
+        rows = dict(re.findall(r"\| `(\w+)` \|(.*)", lines))
+        assert set(rows) == set(table.index.unique(0)) - {"svm"}
+        for name, cells in rows.items():
+            wanted = np.ravel([table.loc[(name, *column)] for column in columns])
+            shown = [float(number) for number in re.findall(r"-?\d\.\d+", cells)]
+            assert shown == pytest.approx(wanted, abs=2e-4), name
