@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,9 @@ class Streams:
 
     def __init__(self, purpose: Stream, seed: int, indices: Iterable[int]) -> None:
         prefix = f"{seed} {purpose:d} "
-        self._states = [_hashed_state(f"{prefix}{index}") for index in indices]
+        digests = [hashlib.sha256(f"{prefix}{index}".encode()).digest() for index in indices]
+        self._states = [int.from_bytes(digest[:16]) for digest in digests]
+        self._increments = [int.from_bytes(digest[16:]) | 1 for digest in digests]
 
     def __iter__(self) -> Iterator[np.random.Generator]:
         return self.turns(last=True)
@@ -41,15 +42,10 @@ class Streams:
     def turns(self, *, last: bool) -> Iterator[np.random.Generator]:
         """Each stream in turn. Unless this is the `last` round, the next takes up from here."""
         bits = np.random.PCG64(0)
-        generator = np.random.Generator(bits)
-        for place, state in enumerate(self._states):
+        generator, state = np.random.Generator(bits), bits.state
+        for place, increment in enumerate(self._increments):
+            state["state"] = {"state": self._states[place], "inc": increment}
             bits.state = state
             yield generator
             if not last:
-                self._states[place] = bits.state
-
-
-def _hashed_state(key: str) -> Any:
-    digest = hashlib.sha256(key.encode()).digest()
-    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
-    return {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
+                self._states[place] = bits.state["state"]["state"]

@@ -1,7 +1,8 @@
 """Running the epochs. A replicate's result depends on the seed and its index alone."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ _DRAWN_AHEAD = 2**20
 class Trace(NamedTuple):
     #: Each metric by replicate and epoch. Epoch 0 is the start, where nothing is decided yet.
     metrics: dict[str, Floats]
-    #: Counts by (weight, income), (start, end), group and bin.
+    #: Counts by (weight, income), (start, end), group and bin. Empty if only some metrics are kept.
     histograms: Ints
 
 
@@ -38,44 +39,68 @@ def simulate(
     watch: Watch | None = None,
 ) -> Trace:
     """Run one policy. Every policy meets the same people, requests and outcome noise."""
-    replicates, people = population.income.shape
-    parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
-    traces = [
-        _simulate_block(lender, population.take(rows), pool, scenario, seed, watch)
-        for rows in reported(parts, len(parts), "Blocks of replicates")
-    ]
-    return Trace(
-        {name: np.concatenate([t.metrics[name] for t in traces]) for name in traces[0].metrics},
-        np.sum([trace.histograms for trace in traces], axis=0),
-    )
+    return simulate_each([lender], population, pool, scenario, seed, watch=watch)[0]
 
 
-def _simulate_block(
-    lender: Lender,
+def simulate_each(
+    lenders: Sequence[Lender],
     population: Population,
     pool: Pool,
     scenario: Scenario,
     seed: int,
+    *,
+    keep: Collection[str] | None = None,
     watch: Watch | None = None,
+) -> list[Trace]:
+    """As `simulate` for each lender, but faster: they share draws, and skip unwanted metrics."""
+    replicates, people = population.income.shape
+    parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
+    lottery = any(lender.draws_lots for lender in lenders)
+    traces = []
+    for rows in reported(parts, len(parts), "Blocks of replicates"):
+        block = population.take(rows)
+        society = Society(pool.take(block.people), block.sizes, block.income)
+        terms = scenario.lending.each(partial(np.take, indices=block.people))
+        world = replace(scenario, lending=terms)
+        draw = partial(draws, block, scenario.epochs, seed, lottery=lottery)
+        shared = list(draw()) if block.income.size * scenario.epochs <= _DRAWN_AHEAD else None
+        traces.append([_run(one, society, world, shared or draw(), keep, watch) for one in lenders])
+    return [_joined(own) for own in zip(*traces, strict=True)]
+
+
+def _run(
+    lender: Lender,
+    society: Society,
+    scenario: Scenario,
+    epochs: Iterable[Draws],
+    keep: Collection[str] | None,
+    watch: Watch | None,
 ) -> Trace:
-    society = Society(pool.take(population.people), population.sizes, population.income)
-    scenario = replace(
-        scenario, lending=scenario.lending.each(lambda term: term[population.people])
-    )
+    def measured(state: State) -> dict[str, Floats]:
+        return metrics.of_state(metrics.Survey(state, society, lender.settings), keep)
+
     state = first = State.first(society, scenario)
-    states, rounds = [metrics.of_state(state, society, lender.settings)], []
-    epochs = draws(population, scenario.epochs, seed, lottery=lender.draws_lots)
+    states, rounds = [measured(state)], []
     for drawn in reported(epochs, scenario.epochs, "Epochs"):
         state, decided = advance(state, society, drawn, lender, scenario, watch)
-        states.append(metrics.of_state(state, society, lender.settings))
+        states.append(measured(state))
         rounds.append(decided)
 
     found = {name: np.stack([each[name] for each in states], axis=1) for name in states[0]}
     for name, values in metrics.of_rounds(rounds).items():
-        found[name] = np.insert(values.T, 0, np.nan, axis=1)
+        found[name] = np.column_stack([np.full(values.shape[1], np.nan), values.T])
+    if keep is not None:
+        return Trace({name: found[name] for name in keep}, np.zeros(0, dtype=int))
     pairs = ((first.weights.total, state.weights.total), (first.income, state.income))
     histograms = [[metrics.histogram(values, society) for values in pair] for pair in pairs]
     return Trace(found, np.array(histograms))
+
+
+def _joined(traces: Sequence[Trace]) -> Trace:
+    return Trace(
+        {name: np.concatenate([t.metrics[name] for t in traces]) for name in traces[0].metrics},
+        np.sum([trace.histograms for trace in traces], axis=0),
+    )
 
 
 def draws(population: Population, epochs: int, seed: int, *, lottery: bool) -> Iterator[Draws]:

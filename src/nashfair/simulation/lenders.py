@@ -73,7 +73,7 @@ class NashLender(Lender):
     def approve(self, asked: Applications, lot: Floats) -> Bools:
         approved = asked.distance >= 0
         reach = modulation.reach(self.settings.goal_strength)
-        close = np.flatnonzero(np.abs(asked.distance) <= reach)
+        close = np.flatnonzero((asked.distance >= -reach) & (asked.distance <= reach))
         approved.put(close, self._appraise(asked.take(close)).granted)
         return approved
 
@@ -88,7 +88,9 @@ class NashLender(Lender):
         settings, group, boost = self.settings, now.group, now.boost
         if settings.steps_fairness:
             group = weights.f_fairness(group, counts, asked.leverage, settings)
-        total = society.spread(group) * boost * now.total
+        total = society.spread(group)
+        total *= boost
+        total *= now.total
         if settings.steps_welfare:
             mean = total.mean(axis=-1, keepdims=True)
             lift = weights.f_welfare(total, mean, settings.welfare_rate)

@@ -1,13 +1,15 @@
 """What is recorded of each replicate at each epoch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
 from nashfair.scores.rates import Confusion
 from nashfair.simulation.epoch import Round
-from nashfair.simulation.world import Society, State
+from nashfair.simulation.world import Means, Society, State
 from nashfair.welfare import product, weights
 from nashfair.welfare.settings import NashSettings
 
@@ -15,32 +17,61 @@ from nashfair.welfare.settings import NashSettings
 _BINS_PER_DECADE, _LOWEST, _DECADES = 12, -9, 24
 
 
-def of_state(state: State, society: Society, settings: NashSettings) -> dict[str, Floats]:
-    """Ratios are the last group over the first. `group_` metrics have a last axis of groups."""
-    group_weight, mean_weight = society.means(state.weights.total)
-    group_income, mean_income = society.means(state.income)
-    group_welfare, welfare = society.means(state.growth)
-    capital, weight_gini = state.capital[:, 0], weights.gini(state.weights.total)
-    institution_weight = weights.institution_weight(settings, state.income)[..., 0]
-    nwp = product.log_joint_product(institution_weight, capital, state.weights.total, state.income)
-    return {
-        "mean_weight": mean_weight,
-        "weight_gini": weight_gini,
-        "weight_ratio": group_weight[:, -1] / group_weight[:, 0],
-        "mean_income": mean_income,
-        "income_gini": weights.gini(state.income),
-        "income_ratio": group_income[:, -1] / group_income[:, 0],
-        "log_nwp": nwp.total,
-        "log_nwp_weights": nwp.weights,
-        "log_nwp_utilities": nwp.utilities,
-        "capital": capital,
-        "profit": capital / society.first_capital[:, 0] - 1,
-        "welfare": welfare,
-        "chi_welfare": weight_gini,
-        "group_weight": group_weight,
-        "group_income": group_income,
-        "group_welfare": group_welfare,
-    }
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What several metrics of a state share. Each is worked out only if one asks for it."""
+
+    state: State
+    society: Society
+    settings: NashSettings
+
+    @cached_property
+    def weight(self) -> Means:
+        return self.society.means(self.state.weights.total)
+
+    @cached_property
+    def income(self) -> Means:
+        return self.society.means(self.state.income)
+
+    @cached_property
+    def growth(self) -> Means:
+        return self.society.means(self.state.growth)
+
+    @cached_property
+    def weight_gini(self) -> Floats:
+        return weights.gini(self.state.weights.total)
+
+    @cached_property
+    def nwp(self) -> product.LogProduct:
+        income, capital = self.state.income, self.state.capital[:, 0]
+        bank_weight = weights.institution_weight(self.settings, income)[..., 0]
+        return product.log_joint_product(bank_weight, capital, self.state.weights.total, income)
+
+
+#: Ratios are the last group over the first. `group_` metrics have a last axis of groups.
+OF_STATE: dict[str, Callable[[Survey], Floats]] = {
+    "mean_weight": lambda now: now.weight.everyone,
+    "weight_gini": lambda now: now.weight_gini,
+    "weight_ratio": lambda now: now.weight.ratio,
+    "mean_income": lambda now: now.income.everyone,
+    "income_gini": lambda now: weights.gini(now.state.income),
+    "income_ratio": lambda now: now.income.ratio,
+    "log_nwp": lambda now: now.nwp.total,
+    "log_nwp_weights": lambda now: now.nwp.weights,
+    "log_nwp_utilities": lambda now: now.nwp.utilities,
+    "capital": lambda now: now.state.capital[:, 0],
+    "profit": lambda now: (now.state.capital / now.society.first_capital)[:, 0] - 1,
+    "welfare": lambda now: now.growth.everyone,
+    "chi_welfare": lambda now: now.weight_gini,
+    "group_weight": lambda now: now.weight.by_group,
+    "group_income": lambda now: now.income.by_group,
+    "group_welfare": lambda now: now.growth.by_group,
+}
+
+
+def of_state(survey: Survey, keep: Collection[str] | None) -> dict[str, Floats]:
+    """All metrics of a state, or those to `keep`."""
+    return {name: of(survey) for name, of in OF_STATE.items() if keep is None or name in keep}
 
 
 def of_rounds(rounds: Sequence[Round]) -> dict[str, Floats]:
@@ -67,7 +98,9 @@ def of_rounds(rounds: Sequence[Round]) -> dict[str, Floats]:
 def histogram(values: Floats, society: Society) -> Ints:
     """Counts by group and bin, over all replicates. Counts add up exactly across shards."""
     bins = _BINS_PER_DECADE * _DECADES
-    place = (np.log10(values) - _LOWEST) * _BINS_PER_DECADE + 0.5
+    place = np.log(values)  # in place from here, and twice as fast as log10
+    place *= _BINS_PER_DECADE / np.log(10)
+    place += 0.5 - _LOWEST * _BINS_PER_DECADE
     cell = place.clip(0, bins - 1, out=place).astype(int) + bins * society.group
     return np.bincount(cell.ravel(), minlength=bins * len(society.sizes)).reshape(-1, bins)
 

@@ -46,6 +46,16 @@ class Scenario:
         return bool(Gains(up, down).reluctance() <= terms.loss / (terms.loss + terms.interest))
 
 
+class Means(NamedTuple):
+    by_group: Floats
+    everyone: Floats
+
+    @property
+    def ratio(self) -> Floats:
+        """The last group's over the first's."""
+        return self.by_group[:, -1] / self.by_group[:, 0]
+
+
 @dataclass(frozen=True, eq=False)
 class Society:
     """What does not change from epoch to epoch."""
@@ -75,10 +85,9 @@ class Society:
         """The share of everyone."""
         return np.einsum("ri->r", chosen.view(np.int8), dtype=np.int32) / len(self.group)
 
-    def means(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each group's mean, and everyone's."""
+    def means(self, values: Floats) -> Means:
         sums = np.add.reduceat(values, self._starts, axis=-1)
-        return sums / self.sizes, sums.sum(axis=-1) / len(self.group)
+        return Means(np.asfortranarray(sums) / self.sizes, sum(sums.T) / len(self.group))
 
     def spread(self, by_group: Floats) -> Floats:
         """Each person's value, from their group's."""

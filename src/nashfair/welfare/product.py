@@ -12,6 +12,9 @@ import numpy as np
 from nashfair.arrays import Floats
 from nashfair.welfare.stakes import Cells, Gains, Stakes
 
+#: So many factors are multiplied before a logarithm is taken.
+_FACTORS_AT_ONCE = 25
+
 
 class LogProduct(NamedTuple):
     """ln NWP, as the sum of the part due to weights and the part due to utilities."""
@@ -26,7 +29,17 @@ class LogProduct(NamedTuple):
 
 def log_product(weight: Floats, utility: Floats) -> LogProduct:
     """Eq. 1: ln Π w_i U_i over the last axis."""
-    return LogProduct(np.log(weight).sum(axis=-1), np.log(utility).sum(axis=-1))
+    return LogProduct(_sum_of_logs(weight), _sum_of_logs(utility))
+
+
+def _sum_of_logs(factors: Floats) -> Floats:
+    """One logarithm for each run of factors, or one a factor where a run leaves a float's range."""
+    starts = np.arange(0, factors.shape[-1], _FACTORS_AT_ONCE)
+    with np.errstate(all="ignore"):
+        logs = np.log(np.multiply.reduceat(factors, starts, axis=-1, dtype=float))
+    if not (in_range := np.abs(logs) < 700).all():
+        logs = np.where(in_range, logs, np.add.reduceat(np.log(factors), starts, axis=-1))
+    return logs.sum(axis=-1)
 
 
 def log_joint_product(

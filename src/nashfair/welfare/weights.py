@@ -62,10 +62,13 @@ def _excess(errors: Ints | Floats, cases: Ints | Floats, pooled: Floats, prior: 
 
 def f_welfare(weight: Floats, mean_weight: Floats | float, rate: float) -> Floats:
     """The factor by which each boost grows: max(1, w̄ / w_i) ^ η_w."""
-    lift = mean_weight / weight
-    np.log(lift.clip(1, np.inf, out=lift), out=lift)  # in place, and faster than a power
-    lift *= rate
-    return np.exp(lift, out=lift)
+    lift = np.ravel(mean_weight / weight)
+    below = np.flatnonzero(lift > 1)
+    logs = np.log(lift.take(below))  # in place from here, and faster than a power
+    logs *= rate
+    lift.fill(1)
+    lift[below] = np.exp(logs, out=logs)
+    return lift.reshape(np.shape(weight))
 
 
 def compounded(rate: float, epochs: int) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
-from nashfair.simulation.engine import simulate
+from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
@@ -25,8 +25,12 @@ def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:
 def traces(
     job: Job, policies: Mapping[str, Lender], keep: Collection[str] | None = None
 ) -> Iterator[tuple[str, dict[str, Floats], Ints]]:
-    """Each policy's metrics, all of them or those to `keep`, and its histograms."""
+    """Each policy's metrics, all of them or those to `keep`, and its histograms.
+
+    The world is the paper's, unless the job's settings have `bargain`.
+    """
     settings, requests = job.params.settings, job.params.settings["requests"]
+    market = settings.get("bargain", {})
     scenario = Scenario(
         epochs=settings["epochs"],
         feedback=settings["feedback"],
@@ -36,10 +40,11 @@ def traces(
         lend_fraction=settings["lend_fraction"],
         standing_unit=settings["standing_unit"],
         lending=Lending(**settings["lending"]),
+        **{key: market[key] for key in ("price_response", "rival") if key in market},
     )
     margin = load(job.input.classifier)["margin"][load(job.input.applicants)["test"]["rows"]]
     pool = Pool(margin, margin, request=np.array(requests["mean"]), ceiling=np.array(np.inf))
-    population = load(job.input.population)
-    for name, lender in policies.items():
-        metrics, histograms = simulate(lender, population, pool, scenario, settings["seed"])
-        yield name, {metric: metrics[metric] for metric in keep or metrics}, histograms
+    population, seed = load(job.input.population), settings["seed"]
+    found = simulate_each(list(policies.values()), population, pool, scenario, seed, keep=keep)
+    for name, trace in zip(policies, found, strict=True):
+        yield name, *trace
