@@ -8,10 +8,13 @@ def gini(values):
     return sum(abs(a - b) for a in values for b in values) / (2 * len(values) * sum(values))
 
 
-def run(policy, groups, margins, incomes, draws, *, lend_fraction, lending, nash):
-    """Yield each epoch's metrics. `draws` has a (request, outcome, lottery) a person an epoch."""
+def run(policy, groups, margins, incomes, draws, *, world, nash):
+    """Yield each epoch's metrics. `draws` has a (request, outcome, lottery) a person an epoch.
+
+    A policy that is a function answers True, False or an interest rate.
+    """
     people, names = range(len(incomes)), sorted(set(groups))
-    interest, loss, gain, harm = lending
+    interest, loss, gain, harm = vars(world.lending).values()
     income, capital = list(incomes), sum(incomes)
     boost, group_weight = [1.0] * len(income), dict.fromkeys(names, 1.0)
     strength = 1 if nash.goal == "profit" else nash.strength
@@ -23,9 +26,9 @@ def run(policy, groups, margins, incomes, draws, *, lend_fraction, lending, nash
         share = nash.institution_weight
         return {"profit": 1, "welfare": share * (1 - gini(income))}.get(nash.goal, share)
 
-    for drawn in draws:
-        weight, w_inst = weights(), bank_weight()
-        loans, good, queue, own_even, bank_even = [], [], [], [], []
+    for epoch, drawn in enumerate(draws, start=1):
+        weight, w_inst, budget = weights(), bank_weight(), world.lend_fraction * capital
+        cases, queue, own_even, bank_even, overruled, accepted = [], [], [], [], 0, 0
         for i, (request, noise, lottery) in enumerate(drawn):
             margin = margins[i] + log(income[i] / incomes[i])
             p, epsilon = (1 + erf(margin / sqrt(2))) / 2, tanh(margin)
@@ -51,21 +54,29 @@ def run(policy, groups, margins, incomes, draws, *, lend_fraction, lending, nash
             elif policy == "borrower":
                 approved, priority = p >= own_even[-1], p
             else:
-                approved, priority = policy(p, groups[i], lottery), p
-            loans.append(loan)
-            good.append(margin + noise > 0)
-            if approved and loan <= lend_fraction * capital:
-                queue.append((-priority, request, i))
+                approved, priority = policy(p, groups[i], lottery, income[i], epoch), p
+            approved, rate = (True, approved) if type(approved) is float else (approved, interest)
+            cases.append((loan, rate, margin, noise))
+            overruled += approved != (margin >= 0)
+            if approved and not (world.rival and margin >= 0 and rate > interest):
+                accepted += 1
+                if loan <= budget:
+                    queue.append((-priority, request, i))
 
-        granted, left = set(), lend_fraction * capital
+        granted, left = set(), budget
         for *_, i in sorted(queue):
-            if loans[i] > left:
+            if cases[i][0] > left:
                 break
             granted.add(i)
-            left -= loans[i]
-        for i in granted:
-            income[i] += (gain if good[i] else -harm) * loans[i]
-            capital += (interest if good[i] else -loss) * loans[i]
+            left -= cases[i][0]
+        good = []
+        for i, (loan, offered, margin, noise) in enumerate(cases):
+            rate = offered if i in granted else interest
+            good.append(margin - world.price_response * (rate - interest) + noise > 0)
+            if i in granted or (world.rival and margin >= 0):
+                income[i] += (interest + gain - rate if good[i] else -harm) * loan
+            if i in granted:
+                capital += (rate if good[i] else -loss) * loan
 
         refusals = [(groups[i], i not in granted) for i in people if good[i]]
         grants = [(groups[i], i in granted) for i in people if not good[i]]
@@ -91,6 +102,10 @@ def run(policy, groups, margins, incomes, draws, *, lend_fraction, lending, nash
             "income_ratio": fmean(income[i] for i in last) / fmean(income[i] for i in first),
             "log_nwp": log(bank_weight() * capital)
             + sum(log(weight[i] * income[i]) for i in people),
+            "welfare": fmean(log(income[i] / incomes[i]) for i in people),
+            "overruled": overruled / len(people),
+            "rationed": (accepted - len(granted)) / len(people),
+            "lent": world.lend_fraction * (1 - left / budget),
             "accuracy": fmean((i in granted) == good[i] for i in people),
             "combined_error": sum(
                 fmean(wrong for _, wrong in cases) for cases in (refusals, grants)

@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,10 +11,11 @@ from nashfair.policies.pleiss import PleissRule
 from nashfair.randomness import Stream
 from nashfair.simulation import engine
 from nashfair.simulation.epoch import fitting
-from nashfair.simulation.lenders import BorrowersLender, Lender, NashLender, RuleLender
+from nashfair.simulation.lenders import BorrowersLender, Lender, NashLender, Offers, RuleLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
 from nashfair.simulation.world import Scenario
 from nashfair.welfare.lending import Lending
+from nashfair.welfare.product import log_product
 from nashfair.welfare.settings import NashSettings
 
 rng = np.random.default_rng(2)
@@ -26,14 +27,27 @@ SCENARIO = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, Lending(0.3, 0.5, 0.5, 0.1
 PLEISS = PleissRule(np.array([0.6, 0.4, 0.3]), np.array([0.3, 0.0, 0.5]), 0.5)
 HARDT = HardtRule(np.full(3, 0.1), np.array([[0.3] * 3, [0.7, 0.6, 0.5]]), np.full((2, 3), 0.4))
 BY_HAND = {
-    PLEISS: lambda p, g, u: ([0.6, 0.4, 0.3][g] if u < [0.3, 0, 0.5][g] else p) >= 0.5,
-    HARDT: lambda p, g, u: u < 0.1 + 0.4 * (p > 0.3) + 0.4 * (p > [0.7, 0.6, 0.5][g]),
+    PLEISS: lambda p, g, u, *_: ([0.6, 0.4, 0.3][g] if u < [0.3, 0, 0.5][g] else p) >= 0.5,
+    HARDT: lambda p, g, u, *_: u < 0.1 + 0.4 * (p > 0.3) + 0.4 * (p > [0.7, 0.6, 0.5][g]),
+    "priced": lambda p, g, u, income, epoch: p > 0.3 and (epoch / 20 if income < 400 else 0.6),
 }
+
+
+class PricingLender(Lender):
+    """Offers rates below, at and above `interest`, on both sides of the classifier's boundary."""
+
+    def offer(self, asked, lot):
+        approved, rate = (
+            asked.probability > 0.3,
+            np.where(asked.income < 400, asked.epoch / 20, 0.6),
+        )
+        return Offers(approved, np.where(approved, rate, np.nan))
 
 
 def lender(rule, **options):
     nash = NashSettings(**options)
     kinds = {"baseline": Lender, "nwp": NashLender, "borrower": BorrowersLender}
+    kinds["priced"] = PricingLender
     return kinds[rule](nash) if rule in kinds else RuleLender(nash, rule)
 
 
@@ -61,6 +75,19 @@ def population(replicates, size=45):
     ],
 )
 def test_the_vectorised_simulation_equals_a_plain_loop(rule, options, scenario):
+    assert_equal_to_the_plain_loop(rule, options, scenario)
+
+
+@pytest.mark.parametrize("rule", ["priced", "nwp", HARDT])
+@pytest.mark.parametrize("lend_fraction", [1, 0.06])
+@pytest.mark.parametrize("price_response", [0, 2])
+@pytest.mark.parametrize("rival", [False, True])
+def test_offers_equal_a_plain_loop(rule, lend_fraction, price_response, rival):
+    world = {"lend_fraction": lend_fraction, "price_response": price_response, "rival": rival}
+    assert_equal_to_the_plain_loop(rule, {}, replace(SCENARIO, **world))
+
+
+def assert_equal_to_the_plain_loop(rule, options, scenario):
     people, nash = population(range(3, 6)), NashSettings(**options)
     found = engine.simulate(lender(rule, **options), people, POOL, scenario, seed=7).metrics
     for row, replicate in enumerate(people.replicates):
@@ -78,8 +105,7 @@ def test_the_vectorised_simulation_equals_a_plain_loop(rule, options, scenario):
             MARGIN[chosen],
             people.income[row],
             draws,
-            lend_fraction=scenario.lend_fraction,
-            lending=astuple(scenario.lending),
+            world=scenario,
             nash=nash,
         )
         for epoch, expected in enumerate(epochs, start=1):
@@ -129,6 +155,26 @@ def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, replicates, siz
     for index in (1, replicates - 1):
         for name, values in run(range(index, index + 1)).items():
             assert values.tobytes() == together[name][index].tobytes(), name
+
+
+@pytest.mark.parametrize("drawn_ahead", [1, 2**20])
+@pytest.mark.parametrize("keep", [None, ("accuracy", "group_welfare")])
+def test_lenders_that_run_together_get_what_each_gets_alone(keep, drawn_ahead, monkeypatch):
+    given = (population(range(7)), POOL, SCENARIO, 7)
+    banks = [lender(rule) for rule in ("nwp", "priced", HARDT, "baseline")]
+    alone = [engine.simulate(bank, *given) for bank in banks]
+    monkeypatch.setattr(engine, "_DRAWN_AHEAD", drawn_ahead)
+    monkeypatch.setattr(engine, "_PEOPLE_AT_ONCE", 150)
+    for own, found in zip(alone, engine.simulate_each(banks, *given, keep=keep), strict=True):
+        np.testing.assert_equal(found.metrics, {m: own.metrics[m] for m in keep or own.metrics})
+        np.testing.assert_equal(found.histograms, [] if keep else own.histograms)
+
+
+def test_a_product_beyond_the_range_of_a_float_still_has_its_logarithm():
+    factors = np.array([[1e200], [1e-13], [3.0]]).repeat(60, axis=1)
+    found = log_product(factors, 1 / factors)
+    assert found.weights == pytest.approx(60 * np.log(factors[:, 0]), rel=1e-13)
+    assert found.utilities == pytest.approx(-found.weights, rel=1e-13)
 
 
 def test_a_population_has_equal_groups_and_the_stated_incomes():
