@@ -133,7 +133,7 @@ def groups(data: Path) -> None:
 def simulation(data: Path) -> None:
     pair = (work.simulation(data, 10_000), work.random_numbers(6_000_000))
     (ours, floor), _ = timed(*pair, repeats=20)
-    within("NWP simulation, 6 million decisions", ours, "its random numbers alone", floor, 6)
+    within("NWP simulation, 6 million decisions", ours, "its random numbers alone", floor, 4)
 
 
 ROWS = {

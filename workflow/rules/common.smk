@@ -50,6 +50,8 @@ PREPARED = Path("results/data").resolve()
 STARTED = time.time()
 FIGURES = ["figure1", "figure2", "figure3"] + ["figure4"] * (RECIDIVISM in PLAN.studies)
 FIGURES += ["sensitivity", "tradeoff"]
+POLICIES = PLAN.config()["simulation"].get("policies", {})
+POLICIES = {name: os.path.expanduser(path) for name, path in POLICIES.items()}
 RAW_FILES = ["adult.data", "adult.test", "compas-scores-two-years.csv"]
 
 
@@ -146,6 +148,24 @@ def contents(key):
     return param
 
 
+def policy_file(w):
+    """A missing file is no input, so that the job can say whose it is."""
+    return POLICIES[w.policy] if os.path.isfile(POLICIES[w.policy]) else []
+
+
+def policy_contents(w):
+    return (path := policy_file(w)) and digest(path, os.path.getmtime(path))
+
+
+def policy_shards(w):
+    """As named inputs: the shards of each of the user's own policies."""
+    files = rules.simulate_policy.output
+    return {
+        f"policy_{k}": expand(files, policy=name, shard=PLAN.shards())
+        for k, name in enumerate(POLICIES)
+    }
+
+
 def optional_parts(w):
     """For each part that a report can lack: whether this study has it, its maker and its figures."""
     study = PLAN.config(MAIN, w.study)
@@ -187,6 +207,7 @@ def absent_figures(w):
     """The same for the replication's page."""
     absent = [figure for figure in DRAWN_BY if figure not in FIGURES]
     tables = expand("results/tables/{figure}.csv", figure=absent)
+    tables += [] if POLICIES else map(str, rules.compare_policies.output)
     return tables + [str(file) for figure in absent for file in getattr(rules, figure).output]
 
 

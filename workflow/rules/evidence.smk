@@ -110,6 +110,7 @@ rule write_index:
             "results/tables/{table}.csv",
             table=["claims", "controls", "sensitivity", "simulation", "tradeoff"],
         ),
+        policies=rules.compare_policies.output if POLICIES else [],
         figures=[file for figure in FIGURES for file in getattr(rules, figure).output],
         comparators=shared_file(rules.fit_comparators),
         trials=evidence_of([CLAIMS]).get("trials_0", []),

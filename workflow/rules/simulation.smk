@@ -104,7 +104,8 @@ rule simulate:
 rule summarise_simulation:
     """Means over the replicates, with their intervals."""
     input:
-        all_shards(rules.simulate),
+        unpack(policy_shards),
+        paper=all_shards(rules.simulate),
     output:
         "results/tables/simulation.csv",
     log:
@@ -113,6 +114,7 @@ rule summarise_simulation:
     conda:
         ENVIRONMENT
     params:
+        names=list(POLICIES),
         code=code("summarise_simulation"),
     script:
         "../scripts/summarise_simulation.py"

@@ -1,5 +1,7 @@
 """Average every metric over the replicates."""
 
+import pandas as pd
+
 from nashfair.simulation.runs import Runs
 from nashfair.simulation.summary import simulation_table
 from nashfair.tables.results import write_csv
@@ -7,7 +9,11 @@ from support.job import Job, run
 
 
 def main(job: Job) -> None:
-    write_csv(simulation_table(Runs(job.input)), job.output[0])
+    tables = [simulation_table(Runs(job.input.paper))]
+    for k, name in enumerate(job.params.names):
+        with_svm = simulation_table(Runs(job.input[f"policy_{k}"]))
+        tables.append(with_svm[with_svm["policy"] == name])
+    write_csv(pd.concat(tables), job.output[0])
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def main(job: Job) -> None:
     groups, trials = job.params.config["simulation"]["groups"], list(load_shards(job.input.trials))
     write_replication(
         job.output[0],
-        {Path(path).stem: read_csv(path) for path in job.input.tables},
+        {Path(path).stem: read_csv(path) for path in [*job.input.tables, *job.input.policies]},
         pictures=pictures(job.input.figures),
         captions=captions,
         caveats=caveats(pleiss, groups, trials),

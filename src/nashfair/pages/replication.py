@@ -15,7 +15,7 @@ def write_replication(
     tables: Mapping[str, pd.DataFrame],
     **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity, simulation and tradeoff.
+    """`tables` has claims, controls, sensitivity, simulation and tradeoff, and may have policies.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
@@ -33,8 +33,13 @@ def write_replication(
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
+        own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
+
+
+def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table[table["epoch"] == table["epoch"].max()].to_dict("records")
 
 
 def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:

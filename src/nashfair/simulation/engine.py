@@ -55,17 +55,29 @@ def simulate_each(
     """As `simulate` for each lender, but faster: they share draws, and skip unwanted metrics."""
     replicates, people = population.income.shape
     parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
-    lottery = any(lender.draws_lots for lender in lenders)
-    traces = []
-    for rows in reported(parts, len(parts), "Blocks of replicates"):
-        block = population.take(rows)
-        society = Society(pool.take(block.people), block.sizes, block.income)
-        terms = scenario.lending.each(partial(np.take, indices=block.people))
-        world = replace(scenario, lending=terms)
-        draw = partial(draws, block, scenario.epochs, seed, lottery=lottery)
-        shared = list(draw()) if block.income.size * scenario.epochs <= _DRAWN_AHEAD else None
-        traces.append([_run(one, society, world, shared or draw(), keep, watch) for one in lenders])
+    traces = [
+        _simulate_block(lenders, population.take(rows), pool, scenario, seed, keep, watch)
+        for rows in reported(parts, len(parts), "Blocks of replicates")
+    ]
     return [_joined(own) for own in zip(*traces, strict=True)]
+
+
+def _simulate_block(
+    lenders: Sequence[Lender],
+    population: Population,
+    pool: Pool,
+    scenario: Scenario,
+    seed: int,
+    keep: Collection[str] | None,
+    watch: Watch | None,
+) -> list[Trace]:
+    """Draws that are too many to hold are made again for each lender."""
+    society = Society(pool.take(population.people), population.sizes, population.income)
+    terms = scenario.lending.each(lambda term: term[population.people])
+    world, lottery = replace(scenario, lending=terms), any(one.draws_lots for one in lenders)
+    draw = partial(draws, population, world.epochs, seed, lottery=lottery)
+    held = list(draw()) if population.income.size * world.epochs <= _DRAWN_AHEAD else None
+    return [_run(lender, society, world, held or draw(), keep, watch) for lender in lenders]
 
 
 def _run(

@@ -170,7 +170,7 @@ def _banked(state: State, loans: _Loans) -> tuple[Floats, Floats]:
     (replicates, people), (places, amount, repaid, terms) = state.income.shape, loans
     bank, earned = places // people, amount * (terms.interest * repaid - terms.loss * ~repaid)
     lent, profit = (np.bincount(bank, each, replicates) for each in (amount, earned))
-    return lent, np.maximum(state.capital + profit[:, None], RESERVE * state.capital)
+    return lent.astype(float), np.maximum(state.capital + profit[:, None], RESERVE * state.capital)
 
 
 def _tally(society: Society, granted: Bools, good: Bools) -> Confusion:

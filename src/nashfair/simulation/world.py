@@ -1,7 +1,7 @@
 """What a simulation is made of: its scenario, its people, and how they stand at an epoch."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +87,7 @@ class Society:
 
     def means(self, values: Floats) -> Means:
         sums = np.add.reduceat(values, self._starts, axis=-1)
-        return Means(np.asfortranarray(sums) / self.sizes, sum(sums.T) / len(self.group))
+        return Means(np.asfortranarray(sums) / self.sizes, reduce(np.add, sums.T) / len(self.group))
 
     def spread(self, by_group: Floats) -> Floats:
         """Each person's value, from their group's."""

@@ -38,7 +38,8 @@ def keep_table(table: pd.DataFrame, csv: str | Path, kept: str | Path) -> None:
 
 def read_csv(path: str | Path) -> pd.DataFrame:
     """Read one of the replication's own tables."""
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"variant": str})
+    names = {"variant": str, "policy": str}
+    return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=names)
 
 
 def _cells(column: "pd.Series[Any]") -> pa.Array:

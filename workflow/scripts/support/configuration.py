@@ -21,6 +21,8 @@ DEFAULTS = _ROOT / "config" / "config.yaml"
 
 #: Sections whose entries are overrides of the rest of the config.
 OVERRIDES = ("variants", "controls")
+#: The tables' names for policies that are not a user's own.
+_BUILT_IN = (*METHODS, "borrower", "lookahead", "bargain", "most_income")
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Config:
@@ -190,3 +192,6 @@ def _contradictions(simulation: Config) -> Iterator[str]:
         )
     if simulation["population"] < len(simulation["groups"]):
         yield "`simulation.population` must be at least the number of groups."
+    for name in simulation.get("policies", ()):
+        if name in _BUILT_IN:
+            yield f"`simulation.policies.{name}`: a built-in policy has this name. Choose another."

@@ -82,6 +82,9 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "fit_comparators": _keys("seed", "pleiss", simulation=("groups", "outcome_noise")),
     "sample_population": _keys("seed", simulation=("population", "incomes")),
     "simulate": _SIMULATE,
+    "simulate_policy": lambda c: (
+        _SIMULATE(c) | {"bargain": pick(c["simulation"]["bargain"], "price_response", "rival")}
+    ),
     "sweep_tradeoff": lambda c: (
         _SIMULATE(c) | _points(c, nwp_grid(**c["evidence"]["tradeoff"]), "nwp")
     ),

@@ -1,0 +1,47 @@
+# A user's own policies, from the Python files under `simulation.policies`.
+
+
+rule simulate_policy:
+    """Each replicate's metrics under one such policy, and under the SVM in the same world."""
+    input:
+        applicants=shared_file(rules.select_applicants),
+        classifier=shared_file(rules.train_classifier),
+        population=shared(rules.sample_population),
+        file=policy_file,
+    output:
+        "results/work/policies/{policy}/{shard}.npz",
+    log:
+        "logs/simulate_policy/{policy}/{shard}.log",
+    wildcard_constraints:
+        policy=one_of(POLICIES),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory_for_replicates,
+        runtime=minutes_for_replicates,
+    params:
+        path=lambda w: POLICIES[w.policy],
+        contents=policy_contents,
+        settings=settings("simulate_policy"),
+        code=code("simulate_policy"),
+    script:
+        "../scripts/simulate_policy.py"
+
+
+rule compare_policies:
+    """Each policy's differences from the SVM, paired by replicate."""
+    input:
+        unpack(policy_shards),
+    output:
+        "results/tables/policies.csv",
+    log:
+        "logs/compare_policies.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        names=list(POLICIES),
+        settings=settings("select_applicants"),
+        code=code("compare_policies"),
+    script:
+        "../scripts/compare_policies.py"

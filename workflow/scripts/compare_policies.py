@@ -1,0 +1,23 @@
+"""Write how each of a user's own policies differs from the SVM."""
+
+import pandas as pd
+
+from nashfair.errors import InputError
+from nashfair.evidence.own_policies import differences_table
+from nashfair.simulation.runs import Runs
+from nashfair.tables.results import write_csv
+from support.job import Job, run
+
+
+def main(job: Job) -> None:
+    if not job.params.names:
+        raise InputError("There is no policy to compare. Name yours under `simulation.policies`.")
+    tables = [
+        differences_table(Runs(job.input[f"policy_{k}"]), name, **job.params.settings)
+        for k, name in enumerate(job.params.names)
+    ]
+    write_csv(pd.concat(tables), job.output[0])
+
+
+if __name__ == "__main__":
+    run(main)
