@@ -77,7 +77,7 @@ def advance(
     rivals = [_loans(asked, favoured & ~granted, usual, good)] if scenario.rival else []
     income, growth = _incomes(state, society, [own, *rivals])
     lent, capital = _banked(state, own)
-    standings = state.weights._replace(total=income / scenario.standing_unit)
+    standings = state.weights._replace(total=income / scenario.standing_unit, bare=True)
     after = State(income, growth, capital, standings, asked.epoch)
     if watch:
         watch(asked, offers, granted, after)
@@ -95,13 +95,14 @@ def _applications(
     state: State, society: Society, draws: Draws, settings: NashSettings, scenario: Scenario
 ) -> Applications:
     traits, shift = society.traits, scenario.feedback * state.growth
+    margin = traits.margin + shift
     amount = scenario.request_spread * draws.request
     amount += traits.request
     amount.clip(*scenario.request_bounds, out=amount)  # so far a share of income
     amount *= state.income
     return Applications(
-        margin=traits.margin + shift,
-        distance=np.add(traits.distance, shift, out=shift),
+        margin=margin,
+        distance=margin if traits.distance is traits.margin else traits.distance + shift,
         amount=amount.clip(0, traits.ceiling, out=amount),
         income=state.income,
         weight=state.weights.total,

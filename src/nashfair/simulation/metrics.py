@@ -39,7 +39,13 @@ class Survey:
 
     @cached_property
     def weight_gini(self) -> Floats:
-        return weights.gini(self.state.weights.total)
+        if self.state.weights.bare:
+            return self.income_gini
+        return weights.gini(self.state.weights.total, self.weight.everyone)
+
+    @cached_property
+    def income_gini(self) -> Floats:
+        return weights.gini(self.state.income, self.income.everyone)
 
     @cached_property
     def nwp(self) -> product.LogProduct:
@@ -54,7 +60,7 @@ OF_STATE: dict[str, Callable[[Survey], Floats]] = {
     "weight_gini": lambda now: now.weight_gini,
     "weight_ratio": lambda now: now.weight.ratio,
     "mean_income": lambda now: now.income.everyone,
-    "income_gini": lambda now: weights.gini(now.state.income),
+    "income_gini": lambda now: now.income_gini,
     "income_ratio": lambda now: now.income.ratio,
     "log_nwp": lambda now: now.nwp.total,
     "log_nwp_weights": lambda now: now.nwp.weights,

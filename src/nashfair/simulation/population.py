@@ -31,7 +31,10 @@ class Pool(NamedTuple):
     ceiling: Floats
 
     def take(self, people: Ints) -> "Pool":
-        return Pool(*(take(values, people) for values in self))
+        """A distance that is the margin itself stays so, which spares the engine a sum."""
+        margin = take(self.margin, people)
+        distance = margin if self.distance is self.margin else take(self.distance, people)
+        return Pool(margin, distance, take(self.request, people), take(self.ceiling, people))
 
 
 @dataclass(frozen=True, eq=False)

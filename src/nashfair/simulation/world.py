@@ -100,6 +100,8 @@ class Weights(NamedTuple):
     boost: Floats
     group: Floats
     total: Floats
+    #: Whether the total is the standing alone, and so in proportion to income.
+    bare: bool = False
 
 
 class State(NamedTuple):
@@ -115,5 +117,7 @@ class State(NamedTuple):
     def first(cls, society: Society, scenario: Scenario) -> "State":
         income = society.first_income
         by_group = np.ones((len(income), len(society.sizes)), order="F")
-        weights = Weights(np.ones_like(income), by_group, income / scenario.standing_unit)
+        weights = Weights(
+            np.ones_like(income), by_group, income / scenario.standing_unit, bare=True
+        )
         return cls(income, np.zeros_like(income), society.first_capital, weights)

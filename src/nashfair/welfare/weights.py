@@ -10,8 +10,8 @@ from nashfair.scores.rates import Confusion
 from nashfair.welfare.settings import NashSettings
 
 
-def gini(values: Floats) -> Floats:
-    """The Gini coefficient; of the weights, it is χ_welfare.
+def gini(values: Floats, mean: Floats | None = None) -> Floats:
+    """The Gini coefficient; of the weights, it is χ_welfare. A known `mean` saves a pass.
 
     >>> float(gini(np.array([1.0, 3.0])))
     0.25
@@ -19,7 +19,7 @@ def gini(values: Floats) -> Floats:
     n = values.shape[-1]
     ranked = np.sort(values, axis=-1)
     ranked *= np.arange(1.0 - n, n, 2)
-    return ranked.sum(axis=-1) / (n * values.sum(axis=-1))
+    return ranked.sum(axis=-1) / (n * n * (values.mean(axis=-1) if mean is None else mean))
 
 
 def institution_weight(settings: NashSettings, income: Floats | None) -> Floats:
@@ -62,13 +62,11 @@ def _excess(errors: Ints | Floats, cases: Ints | Floats, pooled: Floats, prior: 
 
 def f_welfare(weight: Floats, mean_weight: Floats | float, rate: float) -> Floats:
     """The factor by which each boost grows: max(1, w̄ / w_i) ^ η_w."""
-    lift = np.ravel(mean_weight / weight)
-    below = np.flatnonzero(lift > 1)
-    logs = np.log(lift.take(below))  # in place from here, and faster than a power
-    logs *= rate
-    lift.fill(1)
-    lift[below] = np.exp(logs, out=logs)
-    return lift.reshape(np.shape(weight))
+    lift = mean_weight / weight
+    np.log(lift, out=lift)  # in place, and faster than a power
+    lift *= rate
+    # The maximum comes last, since a mix of exact ones and other values slows log and exp.
+    return np.exp(lift, out=lift).clip(1, np.inf, out=lift)
 
 
 def compounded(rate: float, epochs: int) -> float:
