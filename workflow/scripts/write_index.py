@@ -15,9 +15,10 @@ def main(job: Job) -> None:
     captions = {path.stem: path.read_text("utf-8") for path in map(Path, job.input.captions)}
     pleiss = load(job.input.comparators)["calibrated_eq_odds"]
     groups, trials = job.params.config["simulation"]["groups"], list(load_shards(job.input.trials))
+    tables = [*job.input.tables, *job.input.bargaining, *job.input.policies]
     write_replication(
         job.output[0],
-        {Path(path).stem: read_csv(path) for path in [*job.input.tables, *job.input.bargaining]},
+        {Path(path).stem: read_csv(path) for path in tables},
         pictures=pictures(job.input.figures),
         captions=captions,
         caveats=caveats(pleiss, groups, trials),

@@ -17,6 +17,7 @@ def write_replication(
     **values: Any,
 ) -> None:
     """`tables` has claims, controls, sensitivity, simulation, tradeoff and those of bargaining.
+    It may have policies.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
@@ -35,8 +36,13 @@ def write_replication(
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
         bargaining=section(tables),
+        own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
+
+
+def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table[table["epoch"] == table["epoch"].max()].to_dict("records")
 
 
 def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:

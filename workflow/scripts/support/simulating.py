@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
-from nashfair.simulation.engine import simulate
+from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
@@ -24,7 +24,8 @@ def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:
 
 
 def scenario_of(settings: Mapping[str, Any]) -> Scenario:
-    requests = settings["requests"]
+    """The world is the paper's, unless the settings have `bargain`."""
+    requests, market = settings["requests"], settings.get("bargain", {})
     return Scenario(
         epochs=settings["epochs"],
         feedback=settings["feedback"],
@@ -34,6 +35,7 @@ def scenario_of(settings: Mapping[str, Any]) -> Scenario:
         lend_fraction=settings["lend_fraction"],
         standing_unit=settings["standing_unit"],
         lending=Lending(**settings["lending"]),
+        **{key: market[key] for key in ("price_response", "rival") if key in market},
     )
 
 
@@ -49,7 +51,7 @@ def traces(
     settings = job.params.settings
     margin = load(job.input.classifier)["margin"][load(job.input.applicants)["test"]["rows"]]
     pool, scenario = pool_of(margin, settings), scenario_of(settings)
-    population = load(job.input.population)
-    for name, lender in policies.items():
-        metrics, histograms = simulate(lender, population, pool, scenario, settings["seed"])
-        yield name, {metric: metrics[metric] for metric in keep or metrics}, histograms
+    population, seed = load(job.input.population), settings["seed"]
+    found = simulate_each(list(policies.values()), population, pool, scenario, seed, keep=keep)
+    for name, trace in zip(policies, found, strict=True):
+        yield name, *trace
