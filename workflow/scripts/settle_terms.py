@@ -14,9 +14,9 @@ from nashfair.simulation.bargaining.lenders import (
 from nashfair.simulation.population import Incomes, sample_with_labels
 from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
-from support.bargaining import bargaining_scenario, problem_of
+from support.bargaining import problem_of
 from support.job import Job, run
-from support.simulating import pool_of
+from support.simulating import pool_of, scenario_of
 
 
 def main(job: Job) -> None:
@@ -32,7 +32,7 @@ def main(job: Job) -> None:
         families = {"bargain": planners(world, world["epochs"], settings)}
         if world is default:
             families |= {"one_epoch": planners(world, 1, settings), "flat": flat(world, settings)}
-        setting = population, pool_of(margin, world), bargaining_scenario(world), seed
+        setting = population, pool_of(margin, world), scenario_of(world), seed
         agreements[world["name"]] = {name: agree(each, *setting) for name, each in families.items()}
     solving = problem_of(default), default["epochs"], settings["steps"]
     plans = {plan.__name__: plan(*solving) for plan in (lookahead, most_income, bystander)}

@@ -5,13 +5,12 @@ from typing import Any
 
 from nashfair.simulation.bargaining import measures
 from nashfair.simulation.bargaining.ledger import Ledger
-from nashfair.simulation.engine import simulate
+from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
-from support.bargaining import bargaining_scenario
 from support.job import Job, run
-from support.simulating import pool_of
+from support.simulating import pool_of, scenario_of
 
 
 def main(job: Job) -> None:
@@ -20,11 +19,12 @@ def main(job: Job) -> None:
     population, default = load(job.input.population), settings["worlds"][0]
     kept: dict[str, Any] = {"outcomes": defaultdict(dict), "loans": defaultdict(dict)}
     for world in settings["worlds"]:
-        name, setting = world["name"], (pool_of(margin, world), bargaining_scenario(world))
+        name = world["name"]
+        setting = population, pool_of(margin, world), scenario_of(world), settings["seed"]
         for policy, lender in lenders(settled, name, settings).items():
             ledger = Ledger(world["bargain"]["rates"])
-            metrics = simulate(lender, population, *setting, settings["seed"], ledger).metrics
-            seen = metrics, ledger, population.income
+            [trace] = simulate_each([lender], *setting, keep=measures.METRICS, watch=ledger)
+            seen = trace.metrics, ledger, population.income
             kept["outcomes"][name][policy] = measures.outcomes(*seen, settings["groups"])
             kept["loans"][name][policy] = measures.loans(*seen)
     bargain, svm = settled["agreements"][default["name"]]["bargain"], settled["plans"]["bystander"]

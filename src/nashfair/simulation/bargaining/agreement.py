@@ -7,7 +7,7 @@ import numpy as np
 
 from nashfair.arrays import Floats
 from nashfair.randomness import Stream
-from nashfair.simulation.engine import simulate
+from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool, Population
 from nashfair.simulation.world import Scenario
@@ -15,6 +15,8 @@ from nashfair.welfare.settings import NashSettings
 
 #: What the parties get if they do not agree.
 DISAGREEMENT = Lender(NashSettings())
+#: The metric that the bank wants, and the one that its borrowers do.
+_STAKES = ("profit", "welfare")
 
 
 class Terms(NamedTuple):
@@ -50,11 +52,10 @@ def agree(
     scenario: Scenario,
     seed: int,
 ) -> Agreement:
-    def outcome(lender: Lender) -> Floats:
-        metrics = simulate(lender, population, pool, scenario, seed).metrics
-        return np.array([metrics[name][:, -1].mean() for name in ("profit", "welfare")])
-
-    gains = np.array([outcome(each.lender) for each in candidates]) - outcome(DISAGREEMENT)
+    lenders = [DISAGREEMENT, *(each.lender for each in candidates)]
+    traces = simulate_each(lenders, population, pool, scenario, seed, keep=_STAKES)
+    means = np.array([[trace.metrics[name][:, -1].mean() for name in _STAKES] for trace in traces])
+    gains = means[1:] - means[0]
     best = nash_solution(gains)
     return Agreement(
         DISAGREEMENT if best is None else candidates[best].lender,

@@ -11,6 +11,10 @@ from nashfair.simulation.lenders import Lender
 
 Measures = dict[tuple[str, str], Floats]
 
+#: Those of the simulation's metrics that the measures are made from.
+METRICS = "profit welfare mean_income income_ratio income_gini rationed".split()
+METRICS += ["group_welfare", "group_income"]
+
 #: A person gains or loses if their expected log income moves by more than this.
 _NOTICEABLE = 0.01
 _FIFTHS = 5
