@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nashfair.evidence.verdicts import turned
+from nashfair.pages.bargaining import section
 from nashfair.pages.rendering import write_page
 
 
@@ -15,7 +16,8 @@ def write_replication(
     tables: Mapping[str, pd.DataFrame],
     **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity, simulation and tradeoff.
+    """`tables` has claims, controls, sensitivity, simulation, tradeoff and those of bargaining.
+    It may have policies.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
@@ -33,8 +35,14 @@ def write_replication(
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
+        bargaining=section(tables),
+        own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
+
+
+def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table[table["epoch"] == table["epoch"].max()].to_dict("records")
 
 
 def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:

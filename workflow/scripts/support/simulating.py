@@ -1,11 +1,12 @@
 """A shard of the paper's simulation, from a job's inputs and settings."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
-from nashfair.simulation.engine import simulate
+from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
@@ -22,12 +23,10 @@ def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:
     return {"svm": Lender(nash), "nwp": NashLender(nash), **fixed}
 
 
-def traces(
-    job: Job, policies: Mapping[str, Lender], keep: Collection[str] | None = None
-) -> Iterator[tuple[str, dict[str, Floats], Ints]]:
-    """Each policy's metrics, all of them or those to `keep`, and its histograms."""
-    settings, requests = job.params.settings, job.params.settings["requests"]
-    scenario = Scenario(
+def scenario_of(settings: Mapping[str, Any]) -> Scenario:
+    """The world is the paper's, unless the settings have `bargain`."""
+    requests, market = settings["requests"], settings.get("bargain", {})
+    return Scenario(
         epochs=settings["epochs"],
         feedback=settings["feedback"],
         outcome_noise=settings["outcome_noise"],
@@ -36,10 +35,23 @@ def traces(
         lend_fraction=settings["lend_fraction"],
         standing_unit=settings["standing_unit"],
         lending=Lending(**settings["lending"]),
+        **{key: market[key] for key in ("price_response", "rival") if key in market},
     )
+
+
+def pool_of(margin: Floats, settings: Mapping[str, Any]) -> Pool:
+    request = np.array(settings["requests"]["mean"])
+    return Pool(margin, margin, request, ceiling=np.array(np.inf))
+
+
+def traces(
+    job: Job, policies: Mapping[str, Lender], keep: Collection[str] | None = None
+) -> Iterator[tuple[str, dict[str, Floats], Ints]]:
+    """Each policy's metrics, all of them or those to `keep`, and its histograms."""
+    settings = job.params.settings
     margin = load(job.input.classifier)["margin"][load(job.input.applicants)["test"]["rows"]]
-    pool = Pool(margin, margin, request=np.array(requests["mean"]), ceiling=np.array(np.inf))
-    population = load(job.input.population)
-    for name, lender in policies.items():
-        metrics, histograms = simulate(lender, population, pool, scenario, settings["seed"])
-        yield name, {metric: metrics[metric] for metric in keep or metrics}, histograms
+    pool, scenario = pool_of(margin, settings), scenario_of(settings)
+    population, seed = load(job.input.population), settings["seed"]
+    found = simulate_each(list(policies.values()), population, pool, scenario, seed, keep=keep)
+    for name, trace in zip(policies, found, strict=True):
+        yield name, *trace
