@@ -5,20 +5,22 @@ from typing import Any
 
 import pandas as pd
 
+from nashfair.pages.rendering import nested
+
 
 def section(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     policies, choice = tables["bargaining"], tables["bargaining_choice"]
     gaps = policies.query("policy == 'svm' and metric == 'income_gap'").set_index("group")["mean"]
     loans = tables["bargaining_loans"].query("policy == 'bargain'")
-    parts = _nested(tables["bargaining_parts"], "policy", "metric", "group")
+    parts = nested(tables["bargaining_parts"], "policy", "metric", "group")
     return {
-        "policies": _nested(policies, "policy", "metric", "group"),
+        "policies": nested(policies, "policy", "metric", "group"),
         "parts": parts,
         "strongest": max(parts, key=lambda name: _strength(parts[name])),
-        "worlds": _nested(tables["bargaining_worlds"], "world", "policy", "metric", "group"),
-        "people": _nested(tables["bargaining_people"], "metric", "group"),
+        "worlds": nested(tables["bargaining_worlds"], "world", "policy", "metric", "group"),
+        "people": nested(tables["bargaining_people"], "metric", "group"),
         "series": {name: rows["mean"].dropna().tolist() for name, rows in loans.groupby("metric")},
-        "chosen": _nested(choice[choice["chosen"]], "world", "policy"),
+        "chosen": nested(choice[choice["chosen"]], "world", "policy"),
         "poorer": gaps.idxmax(),
         "richer": gaps.idxmin(),
     }
@@ -28,14 +30,3 @@ def _strength(policy: Mapping[str, Any]) -> tuple[float, float]:
     """Nash's product of its gains, in which a loss counts as no gain, and then their sum."""
     bank, people = (policy[name]["all"]["mean"] for name in ("profit_change", "welfare_change"))
     return max(bank, 0) * max(people, 0), bank + people
-
-
-def _nested(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:
-    """Each row, under its value of each key in turn."""
-    found: dict[Any, Any] = {}
-    for row in table.to_dict("records"):
-        level = found
-        for key in keys[:-1]:
-            level = level.setdefault(row[key], {})
-        level[row[keys[-1]]] = row
-    return found

@@ -10,6 +10,7 @@ from platform import python_version
 from typing import Any, NamedTuple
 
 import jinja2
+import pandas as pd
 import yaml
 
 from nashfair.figures.looks import LOOKS
@@ -48,6 +49,17 @@ def write_page(template: str, path: str | Path, **values: Any) -> None:
     page = engine.get_template(template).render(methods=labels, versions=versions, **values)
     with atomic(path) as partial:
         partial.write_text(page, encoding="utf-8")
+
+
+def nested(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:
+    """Each row as a dict, under its value of each key in turn."""
+    tree: dict[Any, Any] = {}
+    for row in table.to_dict("records"):
+        branch = tree
+        for key in keys[:-1]:
+            branch = branch.setdefault(row[key], {})
+        branch[row[keys[-1]]] = row
+    return tree
 
 
 def number(value: float, signed: bool = False, digits: int = 3) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nashfair.evidence.verdicts import turned
 from nashfair.pages.bargaining import section
-from nashfair.pages.rendering import write_page
+from nashfair.pages.rendering import nested, write_page
 
 
 def write_replication(
@@ -23,14 +23,11 @@ def write_replication(
     """
     sensitivity = tables["sensitivity"]
     ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
-    controls: dict[str, dict[str, Any]] = {}
-    for row in tables["controls"].to_dict("records"):
-        controls.setdefault(row["control"], {})[row["metric"]] = row
     write_page(
         "replication.html.j2",
         path,
         claims=tables["claims"].to_dict("records"),
-        controls=controls,
+        controls=nested(tables["controls"], "control", "metric"),
         variant_count=sensitivity["variant"].nunique() - 1,
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),

@@ -1,12 +1,12 @@
 """The report on a study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from nashfair.pages.rendering import write_page
+from nashfair.pages.rendering import nested, write_page
 from nashfair.policies.methods import METHODS
 from nashfair.studies.decide.storing import RBF_REFUSAL
 from nashfair.studies.judge.parity import LEAST_IMPACT_RATIO
@@ -23,7 +23,7 @@ def write_study(
     `values` has the name, pictures, config and checksums, and what is known of the rule and of
     new cases.
     """
-    own = _nested(summary.intervals, ["method", "group", "metric"])
+    own = nested(summary.intervals, "method", "group", "metric")
     welfare, table = summary.metric("subject_welfare"), summary.table.set_index("method")
     changes = {
         method: {name: _with_effect(groups[name][welfare]) for name in summary.sizes}
@@ -34,7 +34,7 @@ def write_study(
     parts |= {name: found.to_dict("records") for name, found in tables.items()}
     if (runs := tables.get("simulation")) is not None:
         last = runs[runs["epoch"] == runs["epoch"].max()]
-        parts["simulation"] = _nested(last, ["policy", "metric", "group"])
+        parts["simulation"] = nested(last, "policy", "metric", "group")
     write_page(
         "study.html.j2",
         path,
@@ -42,14 +42,14 @@ def write_study(
         words=summary.labels,
         everyone=EVERYONE,
         about={name: method.about for name, method in METHODS.items()},
-        rows=_nested(summary.table, ["method"]),
+        rows=nested(summary.table, "method"),
         pick=conclusion(
             table["welfare_change"], table["welfare_change_low"], table["within_limits"]
         ),
-        rivals=_nested(summary.rivals, ["method", "metric"]),
+        rivals=nested(summary.rivals, "method", "metric"),
         ranges=list(ranges(tables["values"], summary.table)) if "values" in tables else [],
         own=own,
-        equal=_nested(summary.at_equal_rates, ["method", "group", "metric"]),
+        equal=nested(summary.at_equal_rates, "method", "group", "metric"),
         changes=changes,
         worse_for_all=[method for method, groups in changes.items() if _only_losses(groups)],
         least_ratio=LEAST_IMPACT_RATIO,
@@ -69,14 +69,3 @@ def _with_effect(cell: dict[str, Any]) -> dict[str, Any]:
 def _only_losses(groups: Mapping[str, Mapping[str, Any]]) -> bool:
     judged = [group for group in groups.values() if group["effect"]]
     return any(g["effect"] == "loses" for g in judged) and max(g["change"] for g in judged) <= 0
-
-
-def _nested(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Any]:
-    """The rows as dicts, under one level of dicts for each key."""
-    tree: dict[str, Any] = {}
-    for row in table.to_dict("records"):
-        branch = tree
-        for key in keys[:-1]:
-            branch = branch.setdefault(row[key], {})
-        branch[row[keys[-1]]] = row
-    return tree

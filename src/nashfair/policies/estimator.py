@@ -1,9 +1,8 @@
 """What the estimators share: a policy whose cases come as Python arguments."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.errors import InputError, listing
-from nashfair.policies import arguments, lots
-from nashfair.policies.batch import NO_STAKES, Batch, Training
+from nashfair.errors import InputError
+from nashfair.policies import arguments
+from nashfair.policies.batch import Training
 from nashfair.policies.classifier import Classifier
+from nashfair.policies.given import ArgumentReader, Given, sample_weights
 from nashfair.policies.methods import fit_rule
 from nashfair.policies.policy import Policy
 from nashfair.policies.settings import Settings
-from nashfair.scores.scale import Scale, Scores
+from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import Scorer, fit_scorer
-from nashfair.welfare.utilities import Utilities, positive
 
 ROUTING = (
     "Inside scikit-learn's tools, first call sklearn.set_config(enable_metadata_routing=True), "
@@ -32,60 +31,6 @@ ROUTING = (
 def routed(*names: str) -> dict[str, bool]:
     """Asks scikit-learn's tools to pass these arguments on, with each fold's rows."""
     return dict.fromkeys(names, True)
-
-
-class Given(NamedTuple):
-    """The arguments of one call."""
-
-    X: Any
-    sensitive_features: Any
-    utilities: Utilities | None = None
-    standing: ArrayLike | None = None
-    case_id: ArrayLike | None = None
-    amount: ArrayLike | None = None
-    sample_weight: ArrayLike | None = None
-
-
-@dataclass(frozen=True)
-class ArgumentReader:
-    """What a fit was given, which later calls must match."""
-
-    groups: list[Hashable]
-    group_columns: list[Hashable]
-    utilities: bool = False
-    standing: bool = False
-
-    def batch(self, cases: Given, scorer: Scorer, *, grouped: bool) -> Batch:
-        scores = scorer(cases.X)
-        group = np.zeros(len(scores.probability), dtype=int)
-        if grouped:
-            group = arguments.known_group_codes(
-                cases.sensitive_features, self.groups, self.group_columns
-            )
-        return self.scored(cases, scores, group)
-
-    def scored(self, cases: Given, scores: Scores, group: Ints) -> Batch:
-        rows, stakes, standing = len(scores.probability), NO_STAKES, None
-        if self.utilities:
-            if not isinstance(cases.utilities, Utilities):
-                raise InputError("utilities must be a Utilities(subject=..., institution=...).")
-            stakes = cases.utilities.stakes(rows)
-        if self.standing != (cases.standing is not None):
-            raise InputError("Give standing both to fit and to predict or explain, or to neither.")
-        if cases.standing is not None:
-            standing = positive("standing", cases.standing)
-            standing = standing if standing.ndim else np.full(rows, standing)
-        arguments.require_rows(rows, sensitive_features=group, standing=standing)
-        if cases.case_id is not None:
-            arguments.require_rows(rows, case_id=arguments.case_ids(cases.case_id))
-        return Batch(*scores, group, stakes, standing, _sizes("amount", cases.amount, rows))
-
-    def keys(self, cases: Given, batch: Batch, rows: Bools) -> lots.Keys:
-        if cases.case_id is not None:
-            return lots.hashed(arguments.case_ids(cases.case_id)[rows])
-        cells = (batch.turned, batch.group, *batch.stakes.subject, *batch.stakes.institution)
-        values = (np.broadcast_to(cell, len(batch))[rows] if cell.ndim else cell for cell in cells)
-        return lots.numbered(lots.joined(lots.hashed(np.atleast_1d(v) + 0.0) for v in values))
 
 
 class PostProcessor(BaseEstimator):
@@ -130,7 +75,7 @@ class PostProcessor(BaseEstimator):
             names or [None],
             scorer.scale.boundary,
             selective=y is None,
-            sample_weight=_weights(given, len(score)),
+            sample_weight=sample_weights(given, len(score)),
         )
         rules = (fit_rule(name, training, settings) for name in (method, "baseline"))
         self.policy_ = Policy(method, reader, scorer, *rules)
@@ -147,7 +92,7 @@ class PostProcessor(BaseEstimator):
         learner = None if self.estimator is None or self.prefit else classifier
         scale = Scale(classifier.kind, cutoff=self.cutoff)
         if y is not None:
-            weight = _weights(given, len(good := arguments.outcomes(y)))
+            weight = sample_weights(given, len(good := arguments.outcomes(y)))
             return *fit_scorer(scale, given.X, good, classifier, learner, weight), good
         if self._needs_outcomes or learner or scale.kind == "margin":
             raise InputError("y is missing. Give each row's outcome, 1 for good and 0 for bad.")
@@ -186,30 +131,5 @@ class PostProcessor(BaseEstimator):
             raise InputError(f"{error} {ROUTING}" if alone else error) from None
         arguments.require_rows(len(chance), y=good)
         return float(
-            np.average(np.where(good, chance, 1 - chance), weights=_weights(given, len(good)))
+            np.average(np.where(good, chance, 1 - chance), weights=sample_weights(given, len(good)))
         )
-
-
-def _sizes(name: str, values: ArrayLike | None, rows: int) -> Floats | None:
-    """A finite number of 0 or more for each row."""
-    if values is None:
-        return None
-    try:
-        sizes = np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: {error}") from None
-    sizes = sizes.reshape(-1) if sizes.ndim else np.full(rows, sizes)
-    arguments.require_rows(rows, **{name: sizes})
-    if (wrong := np.flatnonzero(~((sizes >= 0) & (sizes < np.inf)))).size:
-        raise InputError(
-            f"{name} must be finite and 0 or more, but is {sizes[wrong[0]]} at position "
-            f"{listing(wrong)}."
-        )
-    return sizes
-
-
-def _weights(given: Given, rows: int) -> Floats | None:
-    weight = _sizes("sample_weight", given.sample_weight, rows)
-    if weight is not None and not weight.any():
-        raise InputError("sample_weight is 0 for every row. Give some rows a weight.")
-    return weight

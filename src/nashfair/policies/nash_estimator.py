@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from nashfair.arrays import Ints
 from nashfair.errors import InputError
 from nashfair.policies.classifier import Classifier
-from nashfair.policies.estimator import ArgumentReader, Given, PostProcessor, routed
+from nashfair.policies.estimator import PostProcessor, routed
+from nashfair.policies.given import ArgumentReader, Given
 from nashfair.policies.policy import Policy
 from nashfair.policies.settings import Settings
 from nashfair.scores.rates import Confusion

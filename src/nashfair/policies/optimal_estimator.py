@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats, Ints
 from nashfair.errors import InputError
-from nashfair.policies.estimator import Given, PostProcessor, routed
+from nashfair.policies.estimator import PostProcessor, routed
+from nashfair.policies.given import Given
 from nashfair.policies.limits import GROUP_LIMITS, Limits
 from nashfair.policies.settings import Objective, Settings
 from nashfair.welfare.utilities import Utilities

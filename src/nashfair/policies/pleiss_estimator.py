@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats, Ints
 from nashfair.policies.classifier import Classifier
-from nashfair.policies.estimator import ArgumentReader, Given, PostProcessor, routed
+from nashfair.policies.estimator import PostProcessor, routed
+from nashfair.policies.given import ArgumentReader, Given
 from nashfair.policies.lots import lots
 from nashfair.policies.policy import Policy
 from nashfair.policies.settings import Cost, Settings

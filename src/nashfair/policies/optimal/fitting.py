@@ -30,21 +30,12 @@ def fit_most_profit(training: Training, settings: Settings) -> OptimalRule:
 
 def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
     problem, limits = _Problem(training, settings), settings.limits
-    if limits.profit_share is None:
-        found = problem.solve(settings.objective, limits)
-    else:
-        first = problem.solve(_PROFIT, limits)
-        least = first.value - (1 - limits.profit_share) * abs(first.value)
-        found = problem.solve(settings.objective, limits, least, first)
-        # Loosening another limit raises the most profit, and with it the share to be kept.
-        price, kept = (
-            found.prices["profit_share"],
-            1 - (1 - limits.profit_share) * np.sign(first.value),
-        )
-        found.prices.update(
-            {k: found.prices[k] - price * kept * p for k, p in first.prices.items()}
-        )
-        found.prices["profit_share"] = price * abs(first.value)
+    share = limits.profit_share
+    found = problem.solve(settings.objective if share is None else _PROFIT, limits)
+    if not found.feasible:
+        problem.refuse(limits)
+    if share is not None:
+        found = _keeping(share, found, problem, settings)
 
     width = max(map(len, found.mixes))
     shares, columns = np.zeros((len(found.mixes), width)), np.zeros((len(found.mixes), width, 5))
@@ -67,6 +58,16 @@ def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
         found.bound,
         {key: float(found.prices.get(key, 0)) for key in limits.given},
     )
+
+
+def _keeping(share: float, most: Solution, problem: "_Problem", settings: Settings) -> Solution:
+    """The best rule that keeps this share of the `most` profit, from whose columns it starts."""
+    least = most.value - (1 - share) * abs(most.value)
+    found = problem.solve(settings.objective, settings.limits, least, most)
+    # Loosening another limit raises the most profit, and with it the share to be kept.
+    price, kept = found.prices["profit_share"], 1 - (1 - share) * np.sign(most.value)
+    prices = {key: found.prices[key] - price * kept * own for key, own in most.prices.items()}
+    return found._replace(prices=prices | {"profit_share": price * abs(most.value)})
 
 
 class _Problem:
@@ -104,16 +105,6 @@ class _Problem:
         least: float | None = None,
         earlier: Solution | None = None,
     ) -> Solution:
-        found = self._attempt(objective, limits, least, earlier)
-        return found if found.feasible else self._refuse(limits)
-
-    def _attempt(
-        self,
-        objective: Objective,
-        limits: Limits,
-        least: float | None = None,
-        earlier: Solution | None = None,
-    ) -> Solution:
         floors = np.zeros(len(self.pools))
         if limits.no_group_worse_off:
             chance = held(BaselineRule(), self.training, limits).chance(self.training.applicants)
@@ -121,11 +112,11 @@ class _Problem:
             floors = np.array([pool.totals(chance[rows])[SUBJECT] for pool, rows in pairs])
         return solve(self.pools, self.bound, welfare(objective), limits, floors, least, earlier)
 
-    def _refuse(self, limits: Limits) -> NoReturn:
+    def refuse(self, limits: Limits) -> NoReturn:
         """Refusing everyone meets every limit but one, so that one is in each conflict."""
         limits = limits.without("profit_share")
         for key in limits.without("no_group_worse_off").given:
-            if not self._attempt(_PROFIT, limits.without(key)).feasible:
+            if not self.solve(_PROFIT, limits.without(key)).feasible:
                 limits = limits.without(key)
         asked = [f"`{key}: {str(getattr(limits, key)).lower()}`" for key in limits.given]
         raise ConflictError(

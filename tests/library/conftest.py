@@ -1,0 +1,35 @@
+"""Splits and decisions on the made-up loan book."""
+
+import numpy as np
+import pytest
+
+from book import BOOK, LENDING, SCORED, SETTINGS, SVM
+from nashfair.studies.decide.frozen import freeze
+from nashfair.studies.fit.drawing import draw_split
+from nashfair.studies.fit.scoring import score_split
+from nashfair.studies.fit.split import Split
+from nashfair.studies.read.cases import read_cases
+from nashfair.studies.read.valuing import value_cases
+from nashfair.tables.table import Source
+
+
+@pytest.fixture
+def split_of(tmp_path):
+    def make(book=BOOK, columns=SCORED, values=LENDING, test=None, svm=SVM):
+        book.to_csv(tmp_path / "book.csv", index=False)
+        cases = read_cases(Source(str(tmp_path / "book.csv")), columns)
+        test = draw_split(cases.strata, 0.3, 0, 0) if test is None else test
+        scored = score_split(cases, 0, test, None if columns.score else svm)
+        return Split(cases, scored, value_cases(cases, values))
+
+    return make
+
+
+@pytest.fixture
+def decide(split_of, tmp_path):
+    def deciding(new, method="nwp", book=BOOK, **saved_as):
+        whole = split_of(book, test=np.zeros(len(book), dtype=bool))
+        new.to_csv(tmp_path / "new.csv", index=False, **saved_as)
+        return freeze(whole, method, SETTINGS, 0).decide(tmp_path / "new.csv")
+
+    return deciding

@@ -1,0 +1,220 @@
+"""Intervals, cautions, the audit and the answer."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+from book import BOOK, METHODS, SCORED, SETTINGS, TRAINED, loans
+from nashfair import Limits
+from nashfair.policies.settings import Settings
+from nashfair.scores.scale import Scale
+from nashfair.studies.judge import resampling
+from nashfair.studies.judge.audit import audit_table
+from nashfair.studies.judge.cautions import cautions, one_sided, remarks
+from nashfair.studies.judge.simulation import StudyRuns, simulation_table
+from nashfair.studies.judge.summary import summarise
+from nashfair.studies.judge.trials import try_methods
+from nashfair.studies.judge.values import ranges, values_table
+from nashfair.studies.read.utilities import StudyUtilities
+
+
+@pytest.mark.parametrize("limits", [Limits(), Limits(grant_rate=0.3)])
+def test_a_tiny_group_gets_no_interval_and_does_not_set_the_rule_for_everyone(split_of, limits):
+    tiny = BOOK.head(12).assign(group="tiny", risk=[0.05, 0.6] * 6, paid=[0, 1] * 6)
+    test, settings = np.arange(len(BOOK) + 13) % 3 == 0, Settings(limits=limits)
+    split = split_of(pd.concat([BOOK, tiny, BOOK.head(1).assign(group="lone")]), test=test)
+    trial = try_methods(split, METHODS, settings, 0)
+    without = try_methods(split_of(test=test[: len(BOOK)]), METHODS, settings, 0)
+    for method in ("calibrated_eq_odds", "eq_odds"):
+        usual, granted = without.granted[method], trial.granted[method]
+        assert (granted[: len(usual)] == usual).mean() > 0.99
+        assert (granted[len(usual) :] == trial.granted["baseline"][len(usual) :]).all()
+        assert "leaves out 'lone', 'tiny'" in trial.setbacks[method]
+    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 100, 0, 20)
+    assert table.query("group == 'lone'")["estimate"].isna().all()
+    ends = table.set_index("group")[["ci_low", "ci_high", "change_low", "change_high"]]
+    assert ends.loc["tiny"].isna().all(axis=None)
+    assert ends.loc["a"].notna().all(axis=None)
+    pairs = simulation_table(split, trial, StudyRuns(200, 3, 1, 1, 1), 0).query(
+        "metric == 'income_ratio'"
+    )
+    assert set(pairs["group"]) < {"a over b", "b over a"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "caution"),
+    [
+        (replace(SCORED, scale=Scale("rank", "better")), "Check `score.higher_is`"),
+        (replace(SCORED, score="points", scale=Scale("margin", "worse", 200)), "`kind: rank`"),
+        (replace(SCORED, scale=Scale("probability", "worse", 0.6)), "these are overrides"),
+        (replace(TRAINED, features=("amount",)), "most cases the same margin"),
+        (
+            replace(SCORED, score="zero", scale=Scale("probability", cutoff=0.5)),
+            "The score has one value",
+        ),
+        (replace(SCORED, score="half"), "If the table was undersampled"),
+        (replace(TRAINED, features=("risk", "leak")), "gives the outcome away"),
+    ],
+)
+def test_a_suspect_score_is_flagged(split_of, columns, caution):
+    split = split_of(
+        BOOK.assign(leak=BOOK["paid"], points=1000 * BOOK["risk"], zero=0, half=BOOK["risk"] / 3),
+        columns,
+    )
+    trial = try_methods(split, ["nwp"], SETTINGS, 0)
+    assert caution in " ".join([*cautions(split, trial), *remarks(split, [trial])])
+
+
+@pytest.mark.parametrize("buckets", [5000, 500])
+def test_bootstrap_intervals_are_as_wide_as_theory_says(split_of, monkeypatch, buckets):
+    monkeypatch.setattr(resampling, "_MOST_BUCKETS", buckets)
+    split = split_of()
+    granted = try_methods(split, ["eq_odds"], SETTINGS, 0).granted
+    # The same split five times holds no more information than once.
+    table = resampling.bootstrap(split.cases, [(split, granted)] * 5, 2000, 0)
+    row = table.query("method == 'eq_odds' and group == 'all' and metric == 'selection_rate'").iloc[
+        0
+    ]
+    for values, middle, low, high in [
+        (granted["eq_odds"] * 1.0, row.estimate, row.ci_low, row.ci_high),
+        (
+            granted["eq_odds"] * 1.0 - granted["baseline"],
+            row.change,
+            row.change_low,
+            row.change_high,
+        ),
+    ]:
+        assert middle == pytest.approx(values.mean())
+        assert high - low == pytest.approx(3.92 * values.std() / np.sqrt(len(values)), rel=0.12)
+
+
+@pytest.mark.parametrize("changed", [5, 10, 20, 100])
+def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_of, changed):
+    """Each of 500 groups is a table of its own, whose newly granted loans break even on average."""
+    draws, tables = np.random.default_rng(changed), 500
+    rows = tables * (changed + 2)
+    book = pd.DataFrame({"group": np.arange(rows) % tables, "size": draws.lognormal(0, 0.5, rows)})
+    book = book.assign(risk=0.1, paid=(draws.random(rows) > 0.1) * 1)
+    cells = {"refused_good": 1, "refused_bad": 1}
+    cells |= {"granted_good": "exp(0.01 * size)", "granted_bad": "exp(-0.09 * size)"}
+    split = split_of(
+        book, values=StudyUtilities(None, cells, cells), test=np.ones(rows, dtype=bool)
+    )
+    granted = {"baseline": np.zeros(rows, dtype=bool), "new": np.arange(rows) < tables * changed}
+    table = resampling.bootstrap(split.cases, [(split, granted)], 200, 0)
+    found = table.query("method == 'new' and metric == 'subject_welfare' and group != 'all'")
+    assert ((found["change_low"] > 0) | (found["change_high"] < 0)).mean() <= 0.07
+
+
+def test_a_rates_interval_is_clopper_and_pearsons(split_of):
+    split = split_of(BOOK.head(80).assign(group="a"), test=np.arange(80) < 40)
+    granted = {f"{k}": np.arange(40) < k for k in (0, 3, 40)}
+    table = resampling.bootstrap(split.cases, [(split, granted)], 20_000, 0)
+    for row in table.query("metric == 'selection_rate' and group == 'a'").itertuples():
+        exact = binomtest(int(row.method), 40).proportion_ci()
+        assert (row.ci_low, row.ci_high) == pytest.approx(exact, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("columns", "limits", "sentence"),
+    [
+        (
+            replace(TRAINED, features=("amount",)),
+            {},
+            r"nearly all cases \(100.0%\).*class_weight.*grant_rate",
+        ),
+        (
+            replace(SCORED, scale=Scale("probability", "worse", 0.002)),
+            {},
+            "nearly no case.*`score.cutoff`",
+        ),
+        (replace(TRAINED, features=("amount",)), {"grant_rate": 0.02}, None),
+        (SCORED, {}, None),
+    ],
+)
+def test_a_baseline_that_hardly_decides_is_named_with_the_remedy(
+    split_of, columns, limits, sentence
+):
+    split = split_of(columns=columns)
+    found = one_sided(split, try_methods(split, ["nwp"], Settings(limits=Limits(**limits)), 0))
+    assert re.search(sentence, found) if sentence else found is None
+
+
+def test_each_rate_is_judged_by_its_own_count(split_of):
+    book = pd.concat([BOOK, BOOK.head(150).assign(group="sound", risk=0.5, paid=1)])
+    split = split_of(book)
+    found = summarise(lambda: [split], [try_methods(split, ["nwp"], SETTINGS, 0)], 200, 0)
+    assert found.too_few == {"selection_rate": [], "fpr": ["sound"], "fnr": []}
+    repaid = book[split.test].query("paid == 1")
+    refused = (repaid["risk"] >= 0.2).groupby(repaid["group"]).mean()
+    assert found.table["error_gap"][0] == pytest.approx(1 - refused.min())
+
+
+def test_the_summary_has_paired_changes_and_picks_the_most_welfare_within_the_limits(split_of):
+    book = BOOK.assign(income=BOOK["income"] * np.where(BOOK["group"] == "b", 0.6, 1))
+    split = split_of(book, values=loans(0.2, 0.5, 0.3, 0.3))
+    settings = Settings(limits=Limits(grant_rate=0.3, impact_ratio=0.95))
+    trial = try_methods(split, ["nwp_blind", "most_profit", "nwp_optimal"], settings, 0)
+    found = summarise(lambda: [split], [trial], 200, 0)
+    table, rows = found.table.set_index("method"), book[split.test]
+    earned = np.where(rows["paid"], 0.2, -0.5) * rows["amount"]
+    gained = np.log1p(np.where(rows["paid"], 0.3, -0.3) * rows["amount"] / rows["income"])
+    for method, granted in trial.granted.items():
+        moved = 1.0 * granted - trial.granted["baseline"]
+        assert table.loc[
+            method, ["profit_change", "welfare_change", "worst_off_change"]
+        ].tolist() == pytest.approx(
+            [
+                (moved * earned).mean(),
+                (moved * gained).mean(),
+                (moved * gained)[rows["group"] == "b"].mean(),
+            ]
+        )
+    assert table["uses_group"].tolist() == table["within_limits"].tolist() == [False] * 3 + [True]
+    assert table["best"].idxmax() == "nwp_optimal"
+    rival = found.rivals.query("method == 'most_profit' and metric == 'profit_per_case'")
+    assert rival["change"].item() == pytest.approx(table["profit_change"].diff(-1)["most_profit"])
+
+
+def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
+    """A laxer rule gains if a default does little harm, and loses if it does much."""
+    split = split_of(values=loans(0.4, 0.5, 0.2, 0.1))
+    trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
+    table, rows = values_table(lambda: [split], trials, 400, 0), BOOK[split.test]
+    moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
+    for row in table.query("method == 'most_profit'").itertuples():
+        terms = {"gain": 0.2, "harm": 0.1, row.term: row.value}
+        share = (
+            np.where(rows["paid"], terms["gain"], -terms["harm"]) * rows["amount"] / rows["income"]
+        )
+        assert row.change == pytest.approx((moved * np.log1p(share)).mean())
+    gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
+    assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline", False)])
+    assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline", False)])
+
+
+def test_the_audit_names_each_rate_for_what_it_is(split_of):
+    table = audit_table(split_of(test=np.zeros(len(BOOK), dtype=bool)), 20).set_index("group")
+    for group, rows in BOOK.assign(granted=BOOK["risk"] < 0.2).groupby("group"):
+        good, bad = (rows["granted"][rows["paid"] == paid] for paid in (1, 0))
+        found = table.loc[group]
+        assert found["selection_rate"] == pytest.approx(rows["granted"].mean())
+        assert found["bad_granted_rate"] == pytest.approx(bad.mean())
+        exact = binomtest(int((~good).sum()), len(good))
+        ends = found[["good_refused_rate", "good_refused_rate_low", "good_refused_rate_high"]]
+        assert ends.tolist() == pytest.approx([exact.statistic, *exact.proportion_ci()])
+    assert set(table["reference_group"]) == {"a"}
+    ratio = table["selection_rate"]["b"] / table["selection_rate"]["a"]
+    assert table["impact_ratio"].tolist() == pytest.approx([ratio, 1, ratio])
+
+
+def test_equal_incomes_and_a_group_called_everyone_get_distinct_names(split_of):
+    split = split_of(BOOK.assign(income=50, group=BOOK["group"].replace("a", "Everyone")))
+    table = simulation_table(
+        split, try_methods(split, ["nwp"], SETTINGS, 0), StudyRuns(50, 2, 1, 1, 1), 0
+    )
+    assert set(table.query("metric == 'income_ratio'")["group"]) == {"b over Everyone (group)"}

@@ -1,0 +1,143 @@
+"""Limits in a study: capacities, the impact ratio, levelling and prices."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import (
+    demographic_parity_ratio,
+)
+
+from book import ALL, BOOK, SETTINGS, loans
+from nashfair import Limits
+from nashfair.errors import InputError
+from nashfair.policies.settings import Objective, Settings
+from nashfair.studies.decide.frozen import freeze
+from nashfair.studies.judge import resampling
+from nashfair.studies.judge.prices import limits_table
+from nashfair.studies.judge.summary import summarise
+from nashfair.studies.judge.sweeping import Point
+from nashfair.studies.judge.trials import metrics_table, try_methods
+from support.configuration import merged
+from support.sweeps import each_limit_dropped
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*training rows")
+
+
+@pytest.mark.parametrize(
+    ("limits", "use"), [({"grant_rate": 0.3}, 1), ({"amount_per_case": 8}, BOOK["amount"])]
+)
+def test_a_capacity_holds_every_method_in_the_metrics_and_for_new_cases(
+    split_of, tmp_path, limits, use
+):
+    split, [most] = split_of(test=np.zeros(len(BOOK), dtype=bool)), limits.values()
+    settings = Settings(limits=Limits(**limits))
+    for method in ["baseline", *ALL]:
+        found = freeze(split, method, settings, 0).decide(split.cases.source.path)
+        assert (found["grant_chance"] * use).mean() == pytest.approx(most), method
+        assert (found["decision"] * use).mean() == pytest.approx(most, rel=0.05)
+        assert (found["baseline"] * use).mean() == pytest.approx(most, rel=0.01)
+        if method == "baseline":
+            assert (
+                BOOK["risk"][found["decision"] == 1].max()
+                <= BOOK["risk"][found["decision"] == 0].min()
+            )
+            assert (found["reason"] == "refused for lack of capacity").sum() == (
+                (BOOK["risk"] < 0.2).sum() - found["decision"].sum()
+            )
+    table = metrics_table([try_methods(split_of(), ALL, settings, 0)]).query("group == 'all'")
+    column = "selection_rate" if "grant_rate" in limits else "lent_per_case"
+    assert table[column].tolist() == pytest.approx([most] * 8, rel=0.2)  # 3 standard errors
+    assert (
+        table.query("method == 'baseline'")[["newly_granted", "newly_refused"]].sum(axis=None) == 0
+    )
+
+
+def test_with_the_same_terms_most_profit_is_the_best_cutoff(split_of):
+    split = split_of(BOOK.assign(amount=10))
+    granted = try_methods(split, ["most_profit"], SETTINGS, 0).granted["most_profit"]
+    risk = BOOK["risk"][split.test]
+    assert risk[granted].max() < risk[~granted].min() == pytest.approx(0.1 / 0.6, abs=0.02)
+
+
+def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(split_of):
+    few = BOOK.head(30).assign(group="few", risk=0.9)
+    book = pd.concat([BOOK, few], ignore_index=True)
+    split = split_of(book)
+    trial, rows = try_methods(split, ["nwp"], SETTINGS, 0), book[split.test]
+    large = (rows["group"] != "few").to_numpy()
+    peer = demographic_parity_ratio(
+        rows["paid"][large], trial.granted["nwp"][large], sensitive_features=rows["group"][large]
+    )
+    found = metrics_table([trial]).query("method == 'nwp'")["impact_ratio"].tolist()
+    assert found == pytest.approx([peer, 1, peer, 0])
+    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 2000, 0, 20)
+    row = table.query("method == 'nwp' and group == 'all' and metric == 'impact_ratio'").iloc[0]
+    rates = pd.Series(trial.granted["nwp"][large]).groupby(rows["group"][large].to_numpy())
+    spread = np.sqrt(
+        ((1 - rates.mean()) / rates.sum()).sum()
+    )  # of the log ratio, by Katz's formula
+    assert (row.estimate, row.ci_low, row.ci_high) == pytest.approx(
+        peer * np.exp([0, -1.96 * spread, 1.96 * spread]), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "sentence"),
+    [
+        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the grant rate of a falls"),
+        ((0.9, 0.3, 0.5, 0.1), "by granting nearly everyone"),
+        ((0.15, 0.5, 0.2, 0.3), None),
+    ],
+)
+def test_parity_that_helps_no_one_is_flagged(split_of, terms, sentence):
+    split = split_of(values=loans(*terms))
+    trial = try_methods(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1)), 0)
+    flagged = summarise(lambda: [split], [trial], 200, 0).levelling
+    assert sentence in flagged["nwp_optimal"] if sentence else flagged == {}
+
+
+def test_limits_that_conflict_stop_a_study(split_of):
+    limits = Limits(grant_rate=0.1, impact_ratio=1, no_group_worse_off=True)
+    with pytest.raises(InputError, match=r"No rule can meet the limits .*`impact_ratio: 1`"):
+        try_methods(
+            split_of(BOOK.assign(amount=10, income=50)), ["nwp_optimal"], Settings(limits=limits), 0
+        )
+
+
+def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
+    split = split_of()
+    limits = {"grant_rate": 0.3, "impact_ratio": 0.95, "fpr_gap": 0.5, "profit_share": 0.99}
+    study = {"limits": limits, "optimal": {"institution_weight": 0.2}}
+    points = {}
+    for override in each_limit_dropped(study):
+        found = merged(study, override)
+        settings = Settings(
+            objective=Objective(**found["optimal"]), limits=Limits(**found["limits"])
+        )
+        points[found["name"]] = Point("nwp_optimal", settings)
+    table = limits_table(lambda: [split], points, points["all limits"].settings, 200, 0)
+    table, rows = table.set_index("limit"), BOOK[split.test]
+
+    granted = {
+        name: split.rule(*point).decide(split.testing, split.lots(0))
+        for name, point in points.items()
+    }
+    earned = np.where(rows["paid"], 0.1, -0.5) * rows["amount"]
+    profit = {name: (earned * each).mean() for name, each in granted.items()}
+    assert table["profit_per_case_cost"].to_dict() == pytest.approx(
+        {key: profit[key] - profit["all limits"] for key in limits}
+    )
+    rates = pd.Series(granted["all limits"], rows.index)
+    bad = rates[rows["paid"] == 0].groupby(rows["group"]).mean()
+    by_group = rates.groupby(rows["group"]).mean()
+    assert table["on_test_rows"].tolist() == pytest.approx(
+        [
+            rates.mean(),
+            by_group.min() / by_group.max(),
+            np.ptp(bad),
+            profit["all limits"] / profit["most profit"],
+        ],
+        abs=1e-3,
+    )
+    assert (table["on_test_rows_low"] <= table["on_test_rows"]).all()
+    assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()
