@@ -62,10 +62,10 @@ def _excess(errors: Ints | Floats, cases: Ints | Floats, pooled: Floats, prior: 
 
 def f_welfare(weight: Floats, mean_weight: Floats | float, rate: float) -> Floats:
     """The factor by which each boost grows: max(1, w̄ / w_i) ^ η_w."""
-    lift = mean_weight / weight
-    np.log(lift, out=lift)  # in place, and faster than a power
+    lift = np.log(weight, dtype=float)  # in place from here, and faster than a power
+    np.subtract(np.log(mean_weight), lift, out=lift)
     lift *= rate
-    # The maximum comes last, since a mix of exact ones and other values slows log and exp.
+    # The maximum comes last, since exp is slow on a mix of zeros and other values.
     return np.exp(lift, out=lift).clip(1, np.inf, out=lift)
 
 
