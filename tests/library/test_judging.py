@@ -13,6 +13,7 @@ from nashfair import Limits
 from nashfair.policies.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.studies.judge import resampling
+from nashfair.studies.judge.answer import best_of
 from nashfair.studies.judge.audit import audit_table
 from nashfair.studies.judge.cautions import cautions, one_sided, remarks
 from nashfair.studies.judge.simulation import StudyRuns, simulation_table
@@ -218,3 +219,12 @@ def test_equal_incomes_and_a_group_called_everyone_get_distinct_names(split_of):
         split, try_methods(split, ["nwp"], SETTINGS, 0), StudyRuns(50, 2, 1, 1, 1), 0
     )
     assert set(table.query("metric == 'income_ratio'")["group"]) == {"b over Everyone (group)"}
+
+
+def test_the_baseline_stays_unless_it_is_clearly_beaten_and_a_tie_goes_to_a_blind_rule():
+    table = pd.DataFrame({"within_limits": True, "uses_group": [False, True, False]}, list("abc"))
+    change = pd.Series([0.0, 1, 1], list("abc"))
+    assert best_of(change, change - 0.5, table) == "c"
+    assert best_of(change, change - 2, table) == "a"
+    assert best_of(change, change - 2, table.assign(within_limits=[False, True, False])) == "b"
+    assert best_of(change, change - 2, table.assign(within_limits=False)) is None

@@ -139,5 +139,9 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
         ],
         abs=1e-3,
     )
+    assert not table["missed"].any()
+    shifted = split_of(BOOK.assign(risk=BOOK["risk"].mask(split.test, 0.01)), test=split.test)
+    later = limits_table(lambda: [shifted], points, points["all limits"].settings, 200, 0)
+    assert later.set_index("limit")["missed"]["grant_rate"]
     assert (table["on_test_rows_low"] <= table["on_test_rows"]).all()
     assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()

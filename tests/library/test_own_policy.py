@@ -127,3 +127,21 @@ def test_differences_have_the_interval_of_a_paired_t_test(policy, tmp_path):
     expected = [ours.mean(), theirs.mean(), ours.mean() - theirs.mean()]
     expected += ttest_rel(ours, theirs).confidence_interval()
     assert row["mean":].tolist() == pytest.approx(expected)
+
+
+def test_rounding_neither_sends_customers_to_a_rival_nor_refuses_the_highest_rate(policy):
+    single = policy("return np.where(a.margin >= 0, 0.3, np.nan).astype(np.float32)")
+    np.testing.assert_equal(tuple(run(single, rival=True)), tuple(run(Lender(NASH), rival=True)))
+    dearest = run(policy("return 0.8 + 0 * a.margin"), lending=Lending(0.1, 0.5, 0.7, 0.15))
+    assert (dearest.metrics["selection_rate"][:, 1] == 1).all()
+
+
+def test_a_rate_of_0_gets_a_warning(policy, caplog):
+    run(policy("return (a.margin >= 0) * 0.3"))
+    assert "at a rate of 0. To refuse, give NaN." in caplog.text
+
+
+def test_a_policy_can_import_a_module_beside_it(policy, tmp_path):
+    (tmp_path / "my_cutoffs.py").write_text("CUT = 9")
+    found = run(policy("from my_cutoffs import CUT", "return a.margin >= CUT"))
+    assert (found.metrics["selection_rate"][:, 1:] == 0).all()

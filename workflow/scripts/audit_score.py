@@ -7,7 +7,10 @@ from support.studying import splits
 
 
 def main(job: Job) -> None:
-    table = audit_table(next(splits(job)), job.params.settings["small_group"])
+    settings, whole = job.params.settings, next(splits(job))
+    # The groups that the rest of the report judges: those with `small_group` test rows.
+    tested = whole.cases.in_later_file.mean() or settings["test_share"]
+    table = audit_table(whole, settings["small_group"] / tested)
     keep_table(table, job.output.csv, job.output.kept)
 
 

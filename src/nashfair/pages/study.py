@@ -11,7 +11,7 @@ from nashfair.policies.methods import METHODS
 from nashfair.studies.decide.storing import RBF_REFUSAL
 from nashfair.studies.judge.parity import LEAST_IMPACT_RATIO
 from nashfair.studies.judge.summary import Summary
-from nashfair.studies.judge.values import conclusion, ranges
+from nashfair.studies.judge.values import ranges
 from nashfair.studies.read.labels import EVERYONE
 
 
@@ -43,9 +43,7 @@ def write_study(
         everyone=EVERYONE,
         about={name: method.about for name, method in METHODS.items()},
         rows=nested(summary.table, "method"),
-        pick=conclusion(
-            table["welfare_change"], table["welfare_change_low"], table["within_limits"]
-        ),
+        pick=next(iter(table.index[table["best"]]), None),
         rivals=nested(summary.rivals, "method", "metric"),
         ranges=list(ranges(tables["values"], summary.table)) if "values" in tables else [],
         own=own,

@@ -110,6 +110,8 @@ def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> 
     return (
         f"{method} leaves out {_named(names, unjudged)}, with too few training rows of an outcome "
         "to judge both error rates. The baseline decides those cases."
+        + " That leaves one group, and nothing to equalise."
+        * (sum(unjudged) == len(unjudged) - 1)
     )
 
 

@@ -1,6 +1,8 @@
 """A user's own policy: a function `offer` in a Python file, run as a lender."""
 
+import logging
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +19,9 @@ from nashfair.simulation.applications import Applications
 from nashfair.simulation.lenders import Lender, Offers
 from nashfair.welfare.settings import NashSettings
 
+logger = logging.getLogger(__name__)
+
+_DECIMALS = 6
 _ANSWERS = "True or False for each applicant, or an interest rate with NaN for a refusal"
 
 
@@ -49,6 +54,7 @@ class OwnLender(Lender):
         who = f"The policy `{name}`"
         if not Path(path).is_file():
             raise InputError(f"{who} has no file at {path}. Correct `simulation.policies.{name}`.")
+        sys.path.append(str(Path(path).resolve().parent))  # for the modules beside it
         with _blaming(who, path):
             function = runpy.run_path(path).get("offer")
         if not callable(function):
@@ -64,8 +70,14 @@ class OwnLender(Lender):
             with _blaming(who, self.path):
                 answer = self.function(Applicants(asked.epoch, asked.scenario.epochs, *arrays))
             given = _checked(answer, asked.borrowers, who)
-            rate[row] = np.where(given, terms.interest, np.nan) if given.dtype == bool else given
-        highest = terms.interest + terms.gain
+            # Rounded, so that a float32's 0.3 is no dearer than a rival's.
+            usual = np.where(given, terms.interest, np.nan)
+            rate[row] = usual if given.dtype == bool else given.astype(float).round(_DECIMALS)
+        if free := int((rate == 0).sum()):
+            logger.warning(
+                "Warning: %s offers %d loans at a rate of 0. To refuse, give NaN.", who, free
+            )
+        highest = np.round(terms.interest + terms.gain, _DECIMALS)
         if (wrong := rate[(rate < 0) | (rate > highest)]).size:
             raise InputError(
                 f"{who} offered a rate of {wrong[0]}. A rate must be from 0 to {highest:g}, which "

@@ -110,7 +110,7 @@ STAGES: dict[str, Callable[[Config], Config]] = {
     "freeze_rule": _keys("seed", "method", *_FITTING),
     "summarise_study": _keys("seed", "resamples", "labels"),
     "resample": _keys("seed", "resamples"),
-    "audit_score": _keys("small_group"),
+    "audit_score": _keys("small_group", "test_share"),
     "sweep_frontier": lambda c: pick(c, "seed") | _points(c, frontier(c), *_POINT),
     "price_limits": lambda c: (
         pick(c, "seed", "resamples") | _points(c, each_limit_dropped(c), *_POINT)

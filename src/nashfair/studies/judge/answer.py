@@ -81,14 +81,22 @@ def answer(
     )
     levels["institution"] = of(f"{basis}institution_welfare")["estimate"]
     table["within_limits"] = _within(pd.DataFrame(levels), settings.limits)
-    table["best"] = table.index == best_of(table["welfare_change"], table["within_limits"])
+    table["best"] = table.index == best_of(
+        table["welfare_change"], table["welfare_change_low"], table
+    )
     return Answer(table.rename_axis("method").reset_index(), intervals, means, small, basis)
 
 
-def best_of(change: "pd.Series[float]", within: "pd.Series[bool]") -> str | None:
-    """The method with the most welfare among those within the limits; of equals, the first."""
-    eligible = change[within].dropna()
-    return str(eligible.idxmax()) if len(eligible) else None
+def best_of(change: "pd.Series[float]", low: "pd.Series[float]", table: pd.DataFrame) -> str | None:
+    """The method with the most welfare within the limits. Of equals, one that needs no group.
+
+    The baseline, first in the `table`, stays unless it breaks a limit or is clearly beaten.
+    """
+    within = table[table["within_limits"]].sort_values("uses_group", kind="stable").index
+    if change[within].isna().all():
+        return None
+    best = change[within].idxmax()
+    return str(table.index[0] if table.index[0] in within and not low[best] > 0 else best)
 
 
 def _within(found: pd.DataFrame, limits: Limits) -> "pd.Series[bool]":

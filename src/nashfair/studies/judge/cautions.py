@@ -62,10 +62,10 @@ def _outcomes(split: Split) -> Iterator[str]:
     if split.selective:
         yield (
             "Error rates can't be measured: next to no outcome is known for cases that your rule "
-            "refuses. On the other rows every group has a false positive rate of 1 and a false "
-            "negative rate of 0, which looks perfectly fair and says nothing. NWP runs without its "
-            "fairness step, the best rules take your score's probabilities as given, "
-            "and what is said of refused cases rests on the score alone."
+            "refuses. On the other rows every case is granted, good or bad, in every group, which "
+            "looks perfectly fair and says nothing. NWP runs without its fairness step, the best "
+            "rules take your score's probabilities as given, and what is said of refused cases "
+            "rests on the score alone."
             + " If your rule does refuse some, give its `cutoff`."
             * (scale is not None and scale.cutoff is None)
         )

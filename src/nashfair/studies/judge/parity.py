@@ -1,7 +1,7 @@
 """How far apart the groups' rates are, and whether a method got them closer at others' cost."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -65,24 +65,29 @@ def levelling(
     before = rates["estimate"][baseline]
     judged = before.drop([EVERYONE, *small])
     for method in methods if len(judged) > 1 else ():
-        if not any(each[method] < (1 - _CLOSER) * each[baseline] for each in (shortfall, gaps)):
-            continue
-        own, label = rates.xs(method), METHODS[method].look.label
-        top, bottom, granted = judged.idxmax(), judged.idxmin(), own["estimate"]
-        if 1 - granted[EVERYONE] < min(_FEW, (1 - before[EVERYONE]) / 2):
-            yield (
-                method,
-                (
-                    f"{label} nears parity by granting nearly everyone: {granted[EVERYONE]:.1%} of "
-                    f"cases, against the baseline's {before[EVERYONE]:.1%}."
-                ),
-            )
-        elif own["change_high"][top] < 0 and -own["change"][top] > own["change"][bottom]:
-            yield (
-                method,
-                (
-                    f"{label} nears parity by levelling down: the grant rate of {top} falls from "
-                    f"{before[top]:.1%} to {granted[top]:.1%}, while that of {bottom} goes from "
-                    f"{before[bottom]:.1%} to {granted[bottom]:.1%}."
-                ),
-            )
+        closer = [
+            f"narrows {what} from {100 * each[baseline]:.0f} to {100 * each[method]:.0f} points"
+            for what, each in (("the impact ratio's shortfall", shortfall), ("the error gap", gaps))
+            if each[method] < (1 - _CLOSER) * each[baseline]
+        ]
+        if closer and (
+            how := _unhelpful(rates.xs(method), before, judged.idxmax(), judged.idxmin())
+        ):
+            yield method, f"{METHODS[method].look.label} {closer[0]} by {how}."
+
+
+def _unhelpful(own: Any, before: Any, top: object, bottom: object) -> str | None:
+    """`own` has a method's grant rates by group, and `before` the baseline's."""
+    granted = own["estimate"]
+    if 1 - granted[EVERYONE] < min(_FEW, (1 - before[EVERYONE]) / 2):
+        return (
+            f"granting nearly everyone: {granted[EVERYONE]:.1%} of cases, against the baseline's "
+            f"{before[EVERYONE]:.1%}"
+        )
+    if own["change_high"][top] < 0 and -own["change"][top] > own["change"][bottom]:
+        return (
+            f"levelling down: the grant rate of {top} falls from {before[top]:.1%} to "
+            f"{granted[top]:.1%}, while that of {bottom} goes from {before[bottom]:.1%} to "
+            f"{granted[bottom]:.1%}"
+        )
+    return None

@@ -13,6 +13,8 @@ from nashfair.studies.judge.sweeping import Point, sweep
 from nashfair.studies.read.labels import EVERYONE
 
 _MEASURED_BY = {"grant_rate": "selection_rate", "amount_per_case": "lent_per_case"}
+#: The limits that are floors, at this multiple of their value. The others are ceilings.
+_AT_LEAST = {"impact_ratio": 1, "profit_share": 1, "no_group_worse_off": 0}
 _COSTS = ("subject_welfare", "institution_welfare", "profit_per_case", "lent_per_case")
 
 
@@ -71,5 +73,8 @@ def limits_table(
         row = {"limit": key, "value": getattr(settings.limits, key)}
         for name, values in measures.items():
             row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
-        rows.append(row)
+        _, low, high = measures["on_test_rows"]
+        least = _AT_LEAST.get(key)
+        missed = low > row["value"] if least is None else high < least * row["value"]
+        rows.append(row | {"missed": missed})
     return pd.DataFrame(rows)

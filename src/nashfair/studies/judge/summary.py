@@ -62,7 +62,7 @@ def summarise(
     strongest = others["welfare_change"].nlargest(1).index
     compared = [*best, *strongest.union(others.index.intersection(["most_profit"]))]
     rivals = found.intervals.head(0)
-    if best and len(compared) > 1:
+    if table["best"].iloc[1:].any() and len(compared) > 1:
         rivals = resampled([{name: trial.granted[name] for name in compared} for trial in trials])
     gaps = table["error_gap"].to_dict()
     return Summary(

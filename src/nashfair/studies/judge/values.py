@@ -67,24 +67,15 @@ def values_table(
     )[["term", "value", "own", "method", *CHANGE]].reset_index(drop=True)
 
 
-def conclusion(
-    change: "pd.Series[float]", low: "pd.Series[float]", within: "pd.Series[bool]"
-) -> str | None:
-    """The method to pick. The baseline, which is first, stays unless it is beaten or must go."""
-    best = best_of(change, within)
-    return str(within.index[0]) if best and within.iloc[0] and not low[best] > 0 else best
-
-
 def ranges(values: pd.DataFrame, summary: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For each term: the values tried, the span that keeps the answer, and what lies beyond.
 
     An answer is the method to pick, and whether it clearly gives people more than the baseline.
     """
     table = summary.set_index("method")
-    within = table["within_limits"]
 
     def answer(change: "pd.Series[float]", low: "pd.Series[float]") -> tuple[str | None, bool]:
-        pick = conclusion(change[within.index], low, within)
+        pick = best_of(change, low, table)
         return pick, bool(pick and low[pick] > 0)
 
     headline = answer(table["welfare_change"], table["welfare_change_low"])
