@@ -130,6 +130,7 @@ def test_the_page_quotes_the_bound_and_each_world(replication):
         assert "{}<small>{} to {}</small>".format(*rounded_alike(*row, True)) in page
 
 
+@pytest.mark.slow
 def test_with_no_agreement_the_svm_stays_and_the_page_says_so(replication, tmp_path):
     project = replication.copy(tmp_path)
     bargaining = SMALL["evidence"]["bargaining"] | {"institution_weights": [0]}

@@ -24,6 +24,7 @@ def local_tables(replication, tmp_path_factory):
     return project.tables()
 
 
+@pytest.mark.slow
 def test_cores_and_shards_change_no_table(project, local_tables):
     project.run(*(f"results/{table}" for table in local_tables), cores=1, shards=SHARDS, **CONFIG)
     assert len(list(project.folder.glob("results/work/main/simulation/*"))) == 2

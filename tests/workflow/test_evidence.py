@@ -113,6 +113,7 @@ def test_snakemakes_own_report_has_the_captions(replication):
     assert "whiskers span" in (replication.folder / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_user_adds_a_variant_and_drops_compas_without_code(replication, tmp_path):
     project = replication.copy(tmp_path, without=["*compas*", "figure4.*", "index.html"])
     variants = SMALL["variants"] | {"dearer": {"simulation": {"lending": {"interest": 0.6}}}}

@@ -33,6 +33,7 @@ def test_the_compas_audit_reproduces_propublicas_table(project):
     assert "released, of those with a new offence: 28.0% and 47.7%" in page
 
 
+@pytest.mark.slow
 def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
     config = example("adult")
     config["studies"]["adult_race"]["splits"] = 3
@@ -127,6 +128,7 @@ def test_bad_input_is_explained_on_the_console_without_a_traceback(messy):
     assert "Traceback" not in printed
 
 
+@pytest.mark.slow
 def test_a_file_replaced_by_an_older_one_is_read_again(messy):
     study = STUDY | {"apply_to": "new.csv"}
     table, new = messy.folder / STUDY["table"], messy.folder / "new.csv"
@@ -150,6 +152,7 @@ def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
     assert "Traceback" not in printed
 
 
+@pytest.mark.slow
 def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     # A bank that loses everything on a default refuses borrowers who have nothing to lose.
     lending = STUDY["utilities"]["lending"] | {"loss": 1, "harm": 0}

@@ -108,6 +108,7 @@ def pretend_installed(folder, library, version):
     (about / "METADATA").write_text(f"Name: {library}\nVersion: {version}\n")
 
 
+@pytest.mark.slow
 def test_an_upgrade_reruns_a_job(offline):
     offline.run(PREPARED)
     pretend_installed(offline.folder / "site", "fairlearn", "99")
@@ -161,6 +162,7 @@ def test_a_fingerprint_covers_libraries_and_what_they_require(
     assert (fingerprint() == before) == (library == "openpyxl")
 
 
+@pytest.mark.slow
 def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(tmp_path):
     rows = (
         f"{k % 3 > 0:d},{'ab'[k % 2]},{(k % 3 > 0) / 4 + k % 7 / 10},100,900" for k in range(90)
@@ -200,7 +202,8 @@ print("obsolete:", *rules.write_index.params.obsolete(None))
     printed = run([*command, "--config", "studies={compas: null}"], tmp_path)
     files = "results/tables/figure4.csv results/figures/figure4.png results/figures/figure4.pdf"
     drawings = "results/work/main/figures/figure4.svg results/work/main/figures/figure4.narrow.svg"
-    assert f"obsolete: {files} {drawings}\n" in printed
+    obsolete = printed.partition("obsolete: ")[2].splitlines()[0].split()
+    assert obsolete == [*files.split(), *drawings.split(), "results/tables/policies.csv"]
 
 
 def test_jobs_under_conda_get_the_pinned_versions():

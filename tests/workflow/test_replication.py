@@ -70,6 +70,7 @@ def test_a_second_run_does_nothing(replication):
     assert "Nothing to be done" in replication.run("all")
 
 
+@pytest.mark.slow
 def test_one_figure_builds_only_what_it_needs_and_the_seed_fixes_it(replication, project):
     printed = project.run("figure3")
     assert "adult.data: served by the mirror" in printed

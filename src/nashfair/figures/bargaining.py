@@ -17,8 +17,8 @@ _CURVES = {
     ("rival", "bargain"): "bargain_with_rival",
 }
 _RATES = {
-    "rate_by_epoch": ("b  The rate over time", "Epoch"),
-    "rate_by_fifth": ("c  The rate by income", "Fifth, poorest first"),
+    "rate_by_epoch": ("b  Rate over time", "Epoch"),
+    "rate_by_fifth": ("c  Rate by income", "Fifth, poorest first"),
 }
 
 

@@ -47,10 +47,15 @@ def isotonic(rank: Floats, good: Bools) -> Staircase:
     Past the ends, where a lender's refusals lie, p follows the slope of a logistic fit. Level
     ends would make the worst applicant look as good as the last one accepted.
     """
-    from sklearn.isotonic import IsotonicRegression
+    from scipy.optimize import isotonic_regression
 
-    model = IsotonicRegression().fit(np.r_[rank, rank.min(), rank.max()], np.r_[good, 1.0, 0.0])
-    return Staircase(model.X_thresholds_, model.y_thresholds_, platt(rank, good).slope)
+    levels, cases = np.unique(rank, return_counts=True)
+    goods = np.bincount(np.searchsorted(levels, rank[good]), minlength=len(levels))
+    goods[0] += 1
+    np.add.at(cases, [0, -1], 1)
+    steps = isotonic_regression(goods / cases, weights=cases)
+    ends = np.unique(np.r_[steps.blocks[:-1], steps.blocks[1:] - 1])
+    return Staircase(levels[ends], steps.x[ends], platt(rank, good).slope)
 
 
 def calibrated(scale: Scale, score: Floats, good: Bools, weight: Floats | None = None) -> Scale:

@@ -95,7 +95,7 @@ def best_of(change: "pd.Series[float]", low: "pd.Series[float]", table: pd.DataF
     within = table[table["within_limits"]].sort_values("uses_group", kind="stable").index
     if change[within].isna().all():
         return None
-    best = change[within].idxmax()
+    best = str(change[within].idxmax())
     return str(table.index[0] if table.index[0] in within and not low[best] > 0 else best)
 
 
