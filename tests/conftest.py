@@ -80,7 +80,7 @@ def guide(once):
     """A folder in which the commands of the guide were run as they stand. Only read it."""
 
     def fill(folder):
-        for name in ("Snakefile", "workflow", "config", "environment.yml"):
+        for name in ("Snakefile", "workflow", "config", "profiles", "environment.yml"):
             (folder / name).symlink_to(ROOT / name)
         env = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -55,7 +55,6 @@ class Project:
         file = self.folder / "test-config.yaml"
         file.write_text(yaml.safe_dump(self.config | config, sort_keys=False))
         snakemake = [sys.executable, "-m", "snakemake", "--snakefile", self.root / "Snakefile"]
-        snakemake += ["--scheduler", "greedy"]  # the default starts a solver to choose each job
         return [*snakemake, *arguments, "--cores", str(cores), "--configfile", file]
 
     def run(self, *arguments, succeeds=True, **config):

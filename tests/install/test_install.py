@@ -26,7 +26,7 @@ def wheel(once):
 
 
 def test_the_wheel_holds_the_tracked_files_and_no_others(wheel):
-    parts = ["src", "workflow", "config", "Snakefile", "environment.yml"]
+    parts = ["src", "workflow", "config", "profiles", "Snakefile", "environment.yml"]
     expected = {
         path.removeprefix("src/") if path.startswith("src/") else f"nashfair/_bundle/{path}"
         for path in run(["git", "ls-files", *parts], ROOT).split()

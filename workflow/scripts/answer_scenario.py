@@ -1,8 +1,9 @@
 """Find the report's opening table for one scenario of `what_if`."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.answer import answer
 from nashfair.tables.files import load_shards, save
-from support.job import Job, run
 from support.studying import splits
 
 

@@ -1,8 +1,9 @@
 """Count what the user's own rule does on all rows."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.audit import audit_table
 from nashfair.tables.results import keep_table
-from support.job import Job, run
 from support.studying import splits
 
 

@@ -1,9 +1,10 @@
 """Set NWP beside the SVM and beside itself with parts switched off."""
 
+from support.job import Job, run
+
 from nashfair.evidence.controls import controls_table
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

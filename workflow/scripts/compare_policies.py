@@ -1,12 +1,13 @@
 """Write how each of a user's own policies differs from the SVM."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.errors import InputError
 from nashfair.evidence.own_policies import differences_table
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,11 +1,12 @@
 """Decide the cases of `apply_to`."""
 
+from support.job import Job, run
+
 from nashfair.errors import InputError
 from nashfair.studies.decide.cap import Cap
 from nashfair.studies.decide.frozen import freeze
 from nashfair.tables.files import save
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 from support.studying import method_settings, splits
 
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from nashfair.tables.downloads import Sources, fetch
 from support.job import Job, run
+
+from nashfair.tables.downloads import Sources, fetch
 
 
 def main(job: Job) -> None:

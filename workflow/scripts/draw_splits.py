@@ -1,8 +1,9 @@
 """Choose the test rows of a shard of splits."""
 
+from support.job import Job, run, shard
+
 from nashfair.studies.fit.drawing import draw_split
 from nashfair.tables.files import load, save
-from support.job import Job, run, shard
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,9 @@
 """Fit the two equalized-odds policies on the training rows."""
 
+from support.job import Job, run
+
 from nashfair.simulation.comparators import fit_comparators
 from nashfair.tables.files import load, save
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

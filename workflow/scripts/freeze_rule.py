@@ -1,8 +1,9 @@
 """Fit the study's method on all rows, and store it."""
 
+from support.job import Job, run
+
 from nashfair.studies.decide.frozen import freeze
 from nashfair.studies.decide.storing import save_rule
-from support.job import Job, run
 from support.studying import method_settings, splits
 
 

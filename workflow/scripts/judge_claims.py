@@ -1,7 +1,8 @@
 """Give each claim its verdict."""
 
-from nashfair.tables.results import write_csv
 from support.job import Job, run
+
+from nashfair.tables.results import write_csv
 from support.judging import judged
 
 

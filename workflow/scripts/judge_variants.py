@@ -1,9 +1,10 @@
 """Give each claim its verdict under each variant."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 from support.judging import judged
 
 

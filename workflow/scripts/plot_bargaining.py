@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from support.job import Job, run
+
 from nashfair.figures.bargaining import draw
 from nashfair.figures.style import save_drawings
 from nashfair.tables.results import read_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

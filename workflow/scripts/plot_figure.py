@@ -3,9 +3,10 @@
 from functools import partial
 from importlib import import_module
 
+from support.job import Job, run
+
 from nashfair.figures.style import save_drawings
 from nashfair.tables.results import read_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,9 @@
 """Join Adult's two raw files into one table."""
 
+from support.job import Job, run
+
 from nashfair.tables import datasets
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

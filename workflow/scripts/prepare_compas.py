@@ -1,8 +1,9 @@
 """Keep the columns of COMPAS that name nobody."""
 
+from support.job import Job, run
+
 from nashfair.tables import datasets
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,11 @@
 """Fit the best rule without each limit in turn, to see what that limit costs."""
 
+from support.job import Job, run
+
 from nashfair.errors import InputError
 from nashfair.policies.limits import ALL_LIMITS
 from nashfair.studies.judge.prices import limits_table
 from nashfair.tables.results import keep_table
-from support.job import Job, run
 from support.studying import point, splits
 
 

@@ -1,8 +1,9 @@
 """Draw the people and incomes of a shard of replicates from adult.test."""
 
+from support.job import Job, run, shard
+
 from nashfair.simulation.population import Incomes, sample_with_labels
 from nashfair.tables.files import load, save
-from support.job import Job, run, shard
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,11 @@
 """Train or calibrate on every row that has an outcome."""
 
+from support.job import Job, run
+
 import numpy as np
 
 from nashfair.studies.fit.scoring import score_split
 from nashfair.tables.files import load, save
-from support.job import Job, run
 from support.learning import learner
 
 

@@ -1,9 +1,10 @@
 """Train or calibrate on each split's training rows, and score every row."""
 
+from support.job import Job, run
+
 from nashfair.progress import reported
 from nashfair.studies.fit.scoring import score_split
 from nashfair.tables.files import load, save
-from support.job import Job, run
 from support.learning import learner
 
 

@@ -1,9 +1,10 @@
 """Find the rows of Adult that belong to the simulated groups."""
 
+from support.job import Job, run
+
 from nashfair.simulation.applicants import applicants
 from nashfair.tables.files import save
 from nashfair.tables.results import read_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

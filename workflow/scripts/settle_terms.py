@@ -3,6 +3,8 @@
 from itertools import product
 from typing import Any
 
+from support.job import Job, run
+
 from nashfair.simulation.bargaining.agreement import Candidate, Terms, agree, training_seed
 from nashfair.simulation.bargaining.lenders import (
     FlatLender,
@@ -15,7 +17,6 @@ from nashfair.simulation.population import Incomes, sample_with_labels
 from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
 from support.bargaining import problem_of
-from support.job import Job, run
 from support.simulating import pool_of, scenario_of
 
 

@@ -1,8 +1,9 @@
 """Run a shard of replicates under each policy."""
 
+from support.job import Job, run
+
 from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings
-from support.job import Job, run
 from support.simulating import lenders, traces
 
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from typing import Any
 
+from support.job import Job, run
+
 from nashfair.simulation.bargaining import measures
 from nashfair.simulation.bargaining.ledger import Ledger
 from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
-from support.job import Job, run
 from support.simulating import pool_of, scenario_of
 
 

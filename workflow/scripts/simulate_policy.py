@@ -1,10 +1,11 @@
 """Run a shard of replicates under a user's own policy, and under the SVM in the same world."""
 
+from support.job import Job, run
+
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.own_policy import OwnLender
 from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings
-from support.job import Job, run
 from support.simulating import traces
 
 

@@ -1,9 +1,10 @@
 """Follow a study's own borrowers over the epochs, with the first split's scores and rules."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.simulation import StudyRuns, simulation_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
-from support.job import Job, run
 from support.studying import splits
 
 

@@ -1,11 +1,12 @@
 """Average every metric over the replicates."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.simulation.runs import Runs
 from nashfair.simulation.summary import simulation_table
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,12 +1,13 @@
 """Pool a study's splits, with intervals, and gather what a reader must be warned of."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.studies.judge.summary import summarise
 from nashfair.studies.judge.words import Words
 from nashfair.tables.files import load_shards, save
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 from support.studying import splits
 
 

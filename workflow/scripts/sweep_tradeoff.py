@@ -1,10 +1,11 @@
 """Run a shard of replicates over the grid of w_inst and strength."""
 
+from support.job import Job, run
+
 from nashfair.evidence.tradeoff import METRICS, grid_name
 from nashfair.simulation.lenders import BorrowersLender, NashLender
 from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings
-from support.job import Job, run
 from support.simulating import lenders, traces
 
 

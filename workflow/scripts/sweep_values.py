@@ -1,9 +1,10 @@
 """Value each method's decisions under other gains and harms."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.values import values_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
-from support.job import Job, run
 from support.studying import splits
 
 

@@ -1,9 +1,10 @@
 """Write the tables of the bargaining extension."""
 
+from support.job import Job, run
+
 from nashfair.evidence import bargaining
 from nashfair.tables.files import load
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 from support.sweeps import DEFAULT_WORLD
 
 

@@ -1,11 +1,12 @@
 """Write what each lending policy does to the FICO groups, and the numbers that its figure draws."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.evidence import fico
 from nashfair.tables import datasets
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

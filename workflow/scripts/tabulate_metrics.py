@@ -1,9 +1,10 @@
 """Write a study's metrics by split, method and group."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.trials import metrics_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

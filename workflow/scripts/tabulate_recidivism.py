@@ -1,8 +1,9 @@
 """Write the numbers that Figure 4 draws."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.differences import error_differences
 from nashfair.tables.results import read_csv, write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from support.job import Job, run
+
 from nashfair.simulation import summary
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,9 +1,10 @@
 """Write the numbers that the trade-off figure draws."""
 
+from support.job import Job, run
+
 from nashfair.evidence.tradeoff import tradeoff_table
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,11 @@
 """Put the study and its scenarios in one table."""
 
+from support.job import Job, run
+
 import pandas as pd
 
 from nashfair.tables.files import load
 from nashfair.tables.results import keep_table
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -2,11 +2,12 @@
 
 import logging
 
+from support.job import Job, run
+
 from nashfair.scores.svm import Svm
 from nashfair.simulation.applicants import features, high_income
 from nashfair.tables.files import save
 from nashfair.tables.results import read_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,9 @@
 """Fit every method on each split's training rows, and measure it on the test rows."""
 
+from support.job import Job, run
+
 from nashfair.studies.judge.trials import try_methods
 from nashfair.tables.files import save
-from support.job import Job, run
 from support.studying import method_settings, splits
 
 

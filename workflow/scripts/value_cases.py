@@ -1,9 +1,10 @@
 """Evaluate a study's utilities and standings on its rows."""
 
+from support.job import Job, run
+
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.studies.read.valuing import value_cases
 from nashfair.tables.files import load, save
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from support.job import Job, run
+
 from nashfair.evidence.caveats import caveats
 from nashfair.pages.rendering import pictures
 from nashfair.pages.replication import write_replication
 from nashfair.tables.checksums import sha256
 from nashfair.tables.files import load, load_shards
 from nashfair.tables.results import read_csv
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -2,11 +2,12 @@
 
 import logging
 
+from support.job import Job, run
+
 from nashfair.pages.rendering import pictures
 from nashfair.pages.study import write_study
 from nashfair.tables.checksums import sha256
 from nashfair.tables.files import load
-from support.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -22,7 +22,7 @@ def report(config: Path, snakefile: Path, options: Sequence[str]) -> None:
     folders = [Path("results/studies", name) for name in _studies(config)]
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(snakefile)]
     command += [(folder / "report.html").as_posix() for folder in folders]
-    command += ["--configfile", str(config), "--cores", "all", "--scheduler", "greedy"]
+    command += ["--configfile", str(config), "--cores", "all"]
     print(f"Building the studies of {config} ...", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
         errors, last = Path(scratch, "errors.txt"), deque[str](maxlen=40)

@@ -9,6 +9,9 @@ from typing import Any, Protocol
 
 from nashfair.errors import InputError
 
+# By default a quarter of a short job goes on searching freshly imported libraries for cycles.
+gc.set_threshold(100_000)
+
 #: Starts the message of an InputError in a log, so that the workflow can repeat it at the end.
 ERROR_MARK = "Error: "
 
@@ -26,7 +29,7 @@ class Job(Protocol):
 
 def run(main: Callable[[Job], None]) -> None:
     """Call `main`. The library's messages go to the console and the log, warnings to the log."""
-    gc.freeze()  # or the libraries' objects are searched for cycles again and again
+    gc.freeze()  # nor need they be searched at the exit
     job: Job = main.__globals__["snakemake"]
     to_file = logging.FileHandler(job.log[0], mode="w", encoding="utf-8")
     logging.captureWarnings(capture=True)

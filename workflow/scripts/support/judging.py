@@ -1,5 +1,7 @@
 """The claims table of one run, from a job's inputs."""
 
+from support.job import Job
+
 import pandas as pd
 
 from nashfair.evidence.claims import claims_table
@@ -7,7 +9,6 @@ from nashfair.simulation.runs import Runs
 from nashfair.studies.judge.differences import combined_errors
 from nashfair.studies.judge.trials import metrics_table
 from nashfair.tables.files import load_shards
-from support.job import Job
 
 
 def judged(job: Job, position: int) -> pd.DataFrame:

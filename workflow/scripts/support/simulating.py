@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from support.job import Job
+
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
@@ -13,7 +15,6 @@ from nashfair.simulation.world import Scenario
 from nashfair.tables.files import load
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
-from support.job import Job
 
 
 def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from support.job import Job
+
 from nashfair.policies.limits import Limits
 from nashfair.policies.settings import Objective, Search, Settings
 from nashfair.progress import reported
@@ -10,7 +12,6 @@ from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.sweeping import Point
 from nashfair.tables.files import load
 from nashfair.welfare.settings import NashSettings
-from support.job import Job
 
 
 def splits(job: Job) -> Iterator[Split]:

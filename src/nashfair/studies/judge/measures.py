@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.policies.batch import Batch
@@ -55,18 +54,15 @@ class Ledger:
                 added[name] = good * gains.up + bad * gains.down
                 added[f"expected_{name}"] = gains.expected(batch.probability)
         self.names = [*self._fixed, *added]
-        self._if_granted = np.column_stack(list(added.values()))
+        self._if_granted = list(added.values())
 
     def sums(self, decisions: Iterable[Bools], bucket: Ints, buckets: int) -> Floats:
         """By set of decisions, name and bucket of rows."""
-        fixed = [np.bincount(bucket, values, buckets) for values in self._fixed.values()]
-        shape, starts = (buckets, len(bucket)), np.arange(len(bucket) + 1)
-        return np.array(
-            [
-                [*fixed, *(csc_array((1.0 * granted, bucket, starts), shape) @ self._if_granted).T]
-                for granted in decisions
-            ]
-        )
+        fixed, found = [np.bincount(bucket, each, buckets) for each in self._fixed.values()], []
+        for rows in map(np.flatnonzero, decisions):
+            own = bucket[rows]
+            found.append([*fixed, *(np.bincount(own, v[rows], buckets) for v in self._if_granted)])
+        return np.array(found, dtype=float)
 
     def by_group(self, method: str, granted: Bools, least: float) -> pd.DataFrame:
         """A row for everyone and then one for each group. A group is judged from `least` rows."""
