@@ -97,7 +97,9 @@ def save_drawings(draw: Callable[[Sheet], Figure], paths: Iterable[str]) -> None
     drawn = cache(draw)
     with house_style():
         for path in paths:
-            save_figure(drawn(NARROW if path.endswith(".narrow.svg") else WIDE), path)
+            figure = drawn(NARROW if path.endswith(".narrow.svg") else WIDE)
+            save_figure(figure, path)
+            figure.set_layout_engine("none")  # the next format keeps this layout
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:
