@@ -1,7 +1,7 @@
 """Decisions that weigh what is at stake for both the institution and the person.
 
 Data flows one way through the subpackages, and none imports from further down the line:
-tables, scores, welfare, policies, simulation, studies, evidence, figures, pages.
+tables, scores, welfare, policies, simulation, studies, evidence, figures, pages, commands.
 """
 
 from importlib import import_module

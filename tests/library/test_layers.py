@@ -4,7 +4,7 @@ import pytest
 
 from helpers import ROOT
 
-LAYERS = "tables scores welfare policies simulation studies evidence figures pages".split()
+LAYERS = "tables scores welfare policies simulation studies evidence figures pages commands".split()
 STAGES = [f"studies.{stage}" for stage in ("read", "fit", "judge", "decide")]
 
 
