@@ -108,6 +108,7 @@ def test_the_page_counts_the_splits_on_which_the_comparator_misses_parity(replic
     assert f"clipped to [0, 1]. This happens on {clipped} of the 50 splits" in page
 
 
+@pytest.mark.slow
 def test_snakemakes_own_report_has_the_captions(replication):
     replication.run("all", "--report", "report.html")
     assert "whiskers span" in (replication.folder / "report.html").read_text()

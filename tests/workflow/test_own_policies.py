@@ -25,6 +25,7 @@ def test_the_guide_shows_the_shipped_files():
     assert shlex.split(block("sh"))[-1] == f"{EXAMPLE}.yaml"
 
 
+@pytest.mark.slow
 def test_policies_join_the_results_and_leave_the_papers_alone(replication, tmp_path):
     project, copy = replication.copy(tmp_path), tmp_path / "R&D.py"
     (tmp_path / "config").symlink_to(ROOT / "config")

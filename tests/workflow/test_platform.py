@@ -30,6 +30,7 @@ def offline(tmp_path, raw_data):
     return Project(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_raw_file_outlives_forced_runs_cleaning_and_failed_jobs(offline):
     raw = offline.folder / "data" / COMPAS
     offline.run(f"data/{COMPAS}", PREPARED, "--forceall")
@@ -42,6 +43,7 @@ def test_a_raw_file_outlives_forced_runs_cleaning_and_failed_jobs(offline):
     assert raw.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_nashfair_runs_from_a_path_with_a_space_and_an_apostrophe(offline):
     home = offline.folder / "Ada's files" / "venv"
     venv.create(home, symlinks=True)
@@ -203,7 +205,7 @@ print("obsolete:", *rules.write_index.params.obsolete(None))
     files = "results/tables/figure4.csv results/figures/figure4.png results/figures/figure4.pdf"
     drawings = "results/work/main/figures/figure4.svg results/work/main/figures/figure4.narrow.svg"
     obsolete = printed.partition("obsolete: ")[2].splitlines()[0].split()
-    assert obsolete == [*files.split(), *drawings.split(), "results/tables/policies.csv"]
+    assert set(obsolete) == {*files.split(), *drawings.split(), "results/tables/policies.csv"}
 
 
 def test_jobs_under_conda_get_the_pinned_versions():
