@@ -43,12 +43,26 @@ def measure(what: str, folder: Path, *targets: str, root: Path = ROOT, **config)
     return Run(seconds, cpu, megabytes)
 
 
+def released(what: str, folder: Path, *targets: str, **config) -> Run:
+    """The same for the release, which git supplies, on a copy of the folder's data."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+    if archive.returncode:
+        sys.exit(f"Comparing with the release needs git and commit {RELEASE}.")
+    release = Path(tempfile.mkdtemp(dir=folder))
+    subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
+    shutil.copytree(folder / "data", release / "data", dirs_exist_ok=True)
+    return measure(what, release, *targets, root=release, **config)
+
+
 def workflow(folder: Path) -> list[str]:
     whole = measure("`all`, once the data is there", folder, "all")
+    ratio = whole.seconds / released("The release's `all`", folder, "all").seconds
     idle = measure("`all` again, with nothing to do", folder, "all")
     shutil.rmtree(folder / "results")
     figures = measure("Figures 1 to 4 alone", folder, *(f"figure{k}" for k in (1, 2, 3, 4)))
     return [
+        f"`all` takes {ratio:.2f} times the release's time. The target is at most 1"
+        f"{'' if ratio <= 1 else ' (MISSED)'}.",
         f"`all` takes {whole.seconds / idle.seconds:.0f} times a run with nothing to do.",
         f"The figures take {figures.seconds / idle.seconds:.0f} times that run.",
     ]
@@ -75,13 +89,7 @@ def report(folder: Path) -> list[str]:
     small, large = runs
     growth = f"Ten times the rows take {large.seconds / small.seconds:.1f} times as long."
 
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-    if archive.returncode:
-        return [growth, f"NOT MEASURED: the release's report needs git and commit {RELEASE}."]
-    (release := folder / "release").mkdir()
-    subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
-    shutil.copytree(folder / "data", release / "data", dirs_exist_ok=True)
-    before = measure("The same report under the release", release, REPORT, root=release, **study)
+    before = released("The same report under the release", folder, REPORT, **study)
     ratio, cpu = large.seconds / before.seconds, large.cpu_seconds / before.cpu_seconds
     return [
         growth,
