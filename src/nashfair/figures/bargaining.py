@@ -49,7 +49,7 @@ def _gains(axes: Axes, choice: pd.DataFrame) -> None:
     axes.autoscale(enable=False)
     axes.fill_between([0, right], 0, top, color="#eeeeee", lw=0, zorder=0)
     axes.set(title="a  Gains over the SVM", xlabel="Borrowers' gain in mean log income")
-    axes.set_ylabel("Bank's gain in profit")
+    axes.set_ylabel("Bank's gain, as a share of first capital")
     style.in_per_cent(axes)
 
 
