@@ -28,6 +28,7 @@ from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 from nashfair.studies.read.valuing import value_cases
 from nashfair.tables.table import Source
+from nashfair.welfare.settings import NashSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature")
 
@@ -62,12 +63,12 @@ UTILITIES = StudyUtilities(LoanColumns("amount", "income", "0.1 + risk / 2", 0.6
 LIMITS = Settings(limits=Limits(grant_rate=0.4, impact_ratio=0.9))
 
 
-def whole(folder, columns, learner, key="loan", test=None):
+def whole(folder, columns, learner, key="loan", test=None, utilities=UTILITIES):
     PAST.to_csv(folder / "past.csv", index=False)
     derived = {"band": '"young" if age <= 30 else "older"'}
     cases = read_cases(Source(str(folder / "past.csv"), derived=derived, id=key), columns, test)
     scored = score_split(cases, 0, cases.in_later_file, learner)
-    return Split(cases, scored, value_cases(cases, UTILITIES))
+    return Split(cases, scored, value_cases(cases, utilities))
 
 
 @pytest.fixture
@@ -260,26 +261,53 @@ def test_a_feature_may_not_come_from_the_column_behind_the_outcome(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["probability", "margin", "rank"])
-def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        *((name, LIMITS) for name in ("nwp_optimal", "baseline", "nwp", "nwp_balanced")),
+        *((name, Settings()) for name in ("nwp", "calibrated_eq_odds", "eq_odds")),
+    ],
+)
+def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
+    tmp_path, kind, method, settings
+):
     columns = SCORES[kind][0]
-    rule = freeze(whole(tmp_path, columns, None), "nwp_optimal", LIMITS, 0)
+    rule = freeze(whole(tmp_path, columns, None), method, settings, 0)
     cases = NEW.assign(risk=0.2) if kind != "probability" else NEW
     if kind == "probability":  # the interest must not move with the score
         utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
         reader = replace(rule.reader, utilities=utilities)
         rule = replace(rule, reader=reader, policy=replace(rule.policy, reader=reader))
     needed = rule.decide(cases)["required_score"].dropna()
-    assert len(needed) > 100
+    assert len(needed) > 50
     step = 1e-5 if columns.scale.higher_is == "better" else -1e-5
     with warnings.catch_warnings(action="ignore"):
         better, worse = (
-            rule.decide(cases.loc[needed.index].assign(**{columns.score: needed + each}))[
-                "grant_chance"
-            ]
+            rule.decide(cases.loc[needed.index].assign(**{columns.score: needed + each}))
             for each in (step, -step)
         )
-    assert (better == 1).all()
-    assert (worse < 1).all()
+    assert (better["grant_chance"].fillna(better["decision"]) == 1).all()
+    assert (worse["grant_chance"].fillna(worse["decision"]) < 1).all()
+    between = better["required_probability"].between(worse["probability"], better["probability"])
+    assert between.all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "score"), [("probability", 0.249999999), ("margin", 700), ("rank", 3.9999999)]
+)
+def test_the_baseline_requires_its_cut_off(tmp_path, kind, score):
+    rule = freeze(whole(tmp_path, *SCORES[kind]), "baseline", Settings(), 0)
+    assert set(rule.decide(NEW)["required_score"]) == {score}
+
+
+@pytest.mark.parametrize(("interest", "loss", "needed"), [(0, 0.6, np.nan), (0.2, 0, 0)])
+def test_where_no_score_matters_none_is_required(tmp_path, interest, loss, needed):
+    terms = StudyUtilities(LoanColumns("amount", "income", interest, loss, 0.3, 0.3))
+    split = whole(tmp_path, *SCORES["margin"], utilities=terms)
+    found = freeze(split, "nwp", Settings(NashSettings(goal="profit")), 0).decide(NEW)
+    np.testing.assert_array_equal(found["required_probability"], needed)
+    assert found["required_score"].isna().all()
+    assert (found["decision"] == (needed == 0)).all()
 
 
 def test_an_unseen_category_and_twins_at_a_lot_get_a_warning(tmp_path):

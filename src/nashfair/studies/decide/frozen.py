@@ -17,6 +17,7 @@ from nashfair.policies.rule import NO_CAPACITY
 from nashfair.policies.settings import Settings
 from nashfair.studies.decide.cap import Cap
 from nashfair.studies.decide.drift import Seen
+from nashfair.studies.decide.required import required
 from nashfair.studies.fit.split import Split
 from nashfair.studies.read.inputs import imputation_notes
 from nashfair.studies.read.reader import TableReader
@@ -89,8 +90,14 @@ class FrozenRule:
             *policy.scorer.encoding.unseen(inputs),
             *self._twins(table, columns.get("grant_chance")),
         ]
-        if self.reader.columns.score and "required_probability" in columns:
-            columns["required_score"] = scale.score_at(columns["required_probability"])
+        if "required_probability" in columns:
+            score = scale.score_at(columns["required_probability"])
+        else:
+            score, columns["required_probability"] = required(
+                policy.rule, batch, scale, self.seen.scores
+            )
+        if self.reader.columns.score:
+            columns["required_score"] = score
         blank, taken = np.full(len(table), np.nan), {fold(cell) for cell in table.cells.columns}
         columns = dict.fromkeys(ADDED, blank) | columns | {"method": policy.method}
         added = pd.DataFrame(
