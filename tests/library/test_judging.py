@@ -176,6 +176,7 @@ def test_the_summary_has_paired_changes_and_picks_the_most_welfare_within_the_li
             ]
         )
     assert table["uses_group"].tolist() == table["within_limits"].tolist() == [False] * 3 + [True]
+    assert table["breaks"].tolist() == ["impact_ratio"] * 3 + [""]
     assert table["best"].idxmax() == "nwp_optimal"
     rival = found.rivals.query("method == 'most_profit' and metric == 'profit_per_case'")
     assert rival["change"].item() == pytest.approx(table["profit_change"].diff(-1)["most_profit"])

@@ -20,6 +20,16 @@ def test_an_estimate_and_its_ends_share_their_decimals(numbers, written):
     assert rounded_alike(*numbers) == written
 
 
+def test_a_column_shares_its_decimals_unless_that_would_hide_an_interval():
+    column = [0.00178, -0.00303]
+    assert rounded_alike(1.17e-5, -6.3e-5, 1e-4, beside=column) == [
+        "0.00001",
+        "−0.00006",
+        "0.00010",
+    ]
+    assert rounded_alike(2e-6, 1e-6, 3e-6, beside=column) == ["0.000002", "0.000001", "0.000003"]
+
+
 def test_a_written_interval_holds_its_estimate_and_has_a_width():
     rng = np.random.default_rng(0)
     for size, below, above in 10 ** rng.uniform(-6, 5, (1000, 3)):

@@ -185,3 +185,18 @@ def test_a_scenario_changes_its_keys_and_shares_what_it_can(guide):
         "what_if-loans-no_group_limit": {"trials", "answer.pkl"},
         "what_if-loans-harsher": {"stakes.pkl", "trials", "answer.pkl"},
     }
+
+
+def test_what_a_method_leaves_on_the_table_is_what_a_lot_between_two_best_rules_adds(guide):
+    table = pd.read_csv(guide / "results/studies/loans/frontier.csv")
+    best = table.query("sweep == 'limits'").sort_values("institution_weight")
+    methods = table[table["sweep"].isna()]
+    places = np.linspace(0, len(best) - 1, 200_001)
+    gains = {"subject": "subject_welfare", "institution": "profit_per_case"}
+    curve = {k: np.interp(places, range(len(best)), best[gain]) for k, gain in gains.items()}
+    for own, other in (list(gains), list(gains)[::-1]):
+        left = methods[f"left_for_{own}"]
+        assert left.max() > 0
+        for found, (_, row) in zip(left, methods.iterrows(), strict=True):
+            added = curve[own][curve[other] >= row[gains[other]]] - row[gains[own]]
+            assert found == pytest.approx(added.max(initial=0), abs=1e-3 * left.max())

@@ -1,6 +1,5 @@
 """The institution's gain against the subjects': the best rules, and each method's shortfall."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nashfair.arrays import Floats
 from nashfair.figures import style
 from nashfair.figures.sheet import Sheet, wrapped
+from nashfair.studies.judge.frontier import gains_of
 from nashfair.studies.judge.summary import Summary
 
 _BEST = style.colour("nwp_optimal")
@@ -24,10 +23,9 @@ _HOLLOW: dict[str, Any] = {"mfc": "none", "mew": 1.2, "ms": 7, "clip_on": False,
 
 def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
     """Marks can coincide or lie far off, so each method also has a row of its own."""
-    lends = "profit_per_case" in table
-    gain = "profit_per_case" if lends else "institution_welfare"
+    lends, (x, y) = "profit_per_case" in table, gains_of(table, summary.basis)
     table = table.sort_values(["institution_weight", "selection_rate"]).assign(
-        x=table[summary.metric("subject_welfare")], y=table[summary.metric(gain)]
+        x=table[x], y=table[y]
     )
     methods, best = table[table["sweep"].isna()].sort_index(), table[table["sweep"] == "limits"]
     subject, institution = f"the {summary.labels.subject}", summary.labels.institution
@@ -66,31 +64,12 @@ def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
     )
     names, *sides = rows.subplots(1, 3, sharey=True, width_ratios=[1.75, 1, 1])
     _list(names, methods, far)
-    spans = {"x": np.ptp(axes.get_xlim()), "y": np.ptp(axes.get_ylim())}
-    for side, own, other, whom in zip(sides, "xy", "yx", (subject, institution), strict=True):
-        curve = best[[own, other]].to_numpy()
-        points = methods[[own, other]].to_numpy()
-        _bars(side, [shortfall(curve, *point) for point in points], spans[own])
+    left = methods["left_for_subject"], methods["left_for_institution"]
+    limits = axes.get_xlim(), axes.get_ylim()
+    for side, amounts, ends, whom in zip(sides, left, limits, (subject, institution), strict=True):
+        _bars(side, amounts.tolist(), np.ptp(ends))
         side.set_title(wrapped(f"For {whom}", 0.9), size=8)
     return figure
-
-
-def shortfall(curve: Floats, own: float, other: float) -> float:
-    """The most that a point of the curve adds to its first column, with no less of its second.
-
-    A lot between two rules reaches any point between them. 0 if no point is as good in both.
-
-    >>> curve = np.array([[4.0, 0.0], [2.0, 2.0]])
-    >>> shortfall(curve, 1, 1), shortfall(curve, 2, 2), shortfall(curve, 4, 1)
-    (2.0, 0.0, 0.0)
-    """
-    if not len(curve):
-        return np.nan
-    reached = list(curve[curve[:, 1] >= other, 0])
-    for (x0, y0), (x1, y1) in pairwise(curve):
-        if min(y0, y1) < other < max(y0, y1):
-            reached.append(x0 + (x1 - x0) * (other - y0) / (y1 - y0))
-    return float(max([own, *reached]) - own)
 
 
 def _mark(axes: Axes, methods: pd.DataFrame, framed: pd.DataFrame) -> list[bool]:

@@ -71,13 +71,17 @@ def number(value: float, signed: bool = False, digits: int = 3) -> str:
     return _fixed(value, _decimals(value, digits), signed)
 
 
-def rounded_alike(value: float, low: float, high: float, signed: bool = False) -> list[str]:
+def rounded_alike(
+    value: float, low: float, high: float, signed: bool = False, beside: Iterable[float] = ()
+) -> list[str]:
     """An estimate and its interval's ends, all to one decimal place that tells the ends apart.
+
+    The largest of them, or of the numbers `beside` them in a column, gets three digits.
 
     >>> rounded_alike(0.1183, 0.1152, 0.1214), rounded_alike(55.31, 55.29, 55.33, signed=True)
     (['0.118', '0.115', '0.121'], ['+55.31', '55.29', '55.33'])
     """
-    largest = max(filter(math.isfinite, (value, low, high)), key=abs, default=0)
+    largest = max(filter(math.isfinite, (value, low, high, *beside)), key=abs, default=0)
     decimals = max(_decimals(largest, 3), _decimals(high - low, 1))
     return [_fixed(value, decimals, signed), _fixed(low, decimals), _fixed(high, decimals)]
 

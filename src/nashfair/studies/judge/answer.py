@@ -9,6 +9,7 @@ import pandas as pd
 
 from nashfair.policies.limits import Limits
 from nashfair.studies.fit.split import Split
+from nashfair.studies.judge import measures
 from nashfair.studies.judge.overview import overview, too_few
 from nashfair.studies.judge.resampling import CHANGE, LEVEL, bootstrap
 from nashfair.studies.judge.trials import Trial, decisions, metrics_table
@@ -47,7 +48,7 @@ def answer(
 
     intervals = bootstrap(cases, zip(splits(), granted, strict=True), resamples, seed, least)
     metrics, methods = metrics_table(trials), list(granted[0])
-    small, basis = too_few(metrics, least), "" if cases.labelled.all() else "expected_"
+    small, basis = too_few(metrics, least), measures.basis(cases)
     means = overview(metrics[metrics["method"].isin(methods)], least)
     found = intervals.set_index(["metric", "group", "method"]).sort_index()
 
@@ -80,7 +81,9 @@ def answer(
         axis=1
     )
     levels["institution"] = of(f"{basis}institution_welfare")["estimate"]
-    table["within_limits"] = _within(pd.DataFrame(levels), settings.limits)
+    broken = _broken(pd.DataFrame(levels), settings.limits)
+    table["within_limits"] = ~broken.any(axis="columns")
+    table["breaks"] = [" ".join(broken.columns[row]) for row in broken.to_numpy()]
     table["best"] = table.index == best_of(
         table["welfare_change"], table["welfare_change_low"], table
     )
@@ -99,15 +102,23 @@ def best_of(change: "pd.Series[float]", low: "pd.Series[float]", table: pd.DataF
     return str(table.index[0] if table.index[0] in within and not low[best] > 0 else best)
 
 
-def _within(found: pd.DataFrame, limits: Limits) -> "pd.Series[bool]":
-    """The best rule keeps to the limits by its fit. Others must be seen to, on the test rows."""
-    broken = (found["least_change"] < 0) & limits.no_group_worse_off
-    broken |= found["impact_ratio"] < (limits.impact_ratio or 0)
+def _broken(found: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+    """By method and limit.
+
+    The best rule keeps to the limits by its fit. Others must be seen to, on the test rows.
+    """
+    broken = pd.DataFrame(
+        {
+            "impact_ratio": found["impact_ratio"] < (limits.impact_ratio or 0),
+            "no_group_worse_off": (found["least_change"] < 0) & limits.no_group_worse_off,
+        }
+    )
     for key in ("fpr_gap", "fnr_gap"):
         if (most := getattr(limits, key)) is not None:
-            broken |= ~(found[key] <= most)  # one that can't be measured is not seen to be met
+            broken[key] = ~(found[key] <= most)  # one that can't be measured is not seen to be met
     fitted = found.index == "nwp_optimal"
     if limits.profit_share is not None:
-        most = found["institution"][~broken | fitted].max()
-        broken |= found["institution"] < most - (1 - limits.profit_share) * abs(most)
-    return ~broken | fitted
+        most = found["institution"][~broken.any(axis="columns") | fitted].max()
+        broken["profit_share"] = found["institution"] < most - (1 - limits.profit_share) * abs(most)
+    broken.loc[fitted] = False
+    return broken

@@ -1,16 +1,17 @@
 """What can be traded for what: sweeps of NWP, of the best rule and of the plain cut-off."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools
+from nashfair.arrays import Bools, Floats
 from nashfair.policies.capacity import uses
 from nashfair.policies.settings import Settings
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.measures import Ledger
+from nashfair.studies.judge.measures import Ledger, basis
 from nashfair.studies.judge.overview import overview
 from nashfair.studies.judge.sweeping import Point, sweep
 
@@ -41,7 +42,37 @@ def frontier_table(
     on_all = table.groupby("method")["split"].transform("nunique") == table["split"].nunique()
     swept = overview(table[on_all], settings.small_group).set_index("method")
     swept = pd.DataFrame(labels.values(), list(labels)).join(swept, how="inner")
-    return pd.concat([swept, overview(metrics, settings.small_group)], ignore_index=True)
+    methods = overview(metrics, settings.small_group)
+    best = swept[swept["sweep"] == "limits"].sort_values("institution_weight")
+    gains = gains_of(methods, basis(split.cases))
+    for party, pair in (("subject", gains), ("institution", gains[::-1])):
+        curve, own = best[pair].to_numpy(), methods[pair].to_numpy()
+        methods[f"left_for_{party}"] = [left_on_the_table(curve, *point) for point in own]
+    return pd.concat([swept, methods], ignore_index=True)
+
+
+def gains_of(table: pd.DataFrame, basis: str) -> list[str]:
+    """The columns with the subjects' gain and the institution's, which is profit if it lends."""
+    earned = "profit_per_case" if "profit_per_case" in table else "institution_welfare"
+    return [f"{basis}subject_welfare", basis + earned]
+
+
+def left_on_the_table(curve: Floats, own: float, other: float) -> float:
+    """The most that a point of the curve adds to its first column, with no less of its second.
+
+    A lot between two rules reaches any point between them. 0 if no point is as good in both.
+
+    >>> curve = np.array([[4.0, 0.0], [2.0, 2.0]])
+    >>> [left_on_the_table(curve, *point) for point in [(1, 1), (2, 2), (4, 1)]]
+    [2.0, 0.0, 0.0]
+    """
+    if not len(curve):
+        return np.nan
+    reached = list(curve[curve[:, 1] >= other, 0])
+    for (x0, y0), (x1, y1) in pairwise(curve):
+        if min(y0, y1) < other < max(y0, y1):
+            reached.append(x0 + (x1 - x0) * (other - y0) / (y1 - y0))
+    return float(max([own, *reached]) - own)
 
 
 def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:

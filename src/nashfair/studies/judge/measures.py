@@ -10,6 +10,7 @@ from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.policies.batch import Batch
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.parity import impact_ratios
+from nashfair.studies.read.cases import Cases
 from nashfair.studies.read.labels import EVERYONE
 from nashfair.welfare.aversion import institution_gains
 from nashfair.welfare.lending import loans_of
@@ -32,6 +33,11 @@ def worth(batch: Batch) -> Iterator[tuple[str, Gains]]:
         amount, terms = loans.amount, loans.terms
         yield _LENT, Gains(amount, amount)
         yield "profit_per_case", Gains(terms.interest * amount, -terms.loss * amount)
+
+
+def basis(cases: Cases) -> str:
+    """What a metric's name starts with: if an outcome is missing, expected values stand in."""
+    return "" if cases.labelled.all() else "expected_"
 
 
 class Ledger:

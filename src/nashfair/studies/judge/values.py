@@ -11,6 +11,7 @@ from nashfair.errors import InputError
 from nashfair.policies.batch import Batch
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.answer import best_of
+from nashfair.studies.judge.measures import basis
 from nashfair.studies.judge.resampling import CHANGE, bootstrap
 from nashfair.studies.judge.trials import Trial, decisions
 from nashfair.studies.read.labels import EVERYONE
@@ -58,9 +59,8 @@ def values_table(
         cases, zip(splits(), decisions(trials), strict=True), resamples, seed, worth=worth
     )
     found = found[found["group"] == EVERYONE].set_index("metric")
-    basis = "" if cases.labelled.all() else "expected_"
     return pd.concat(
-        found.loc[[basis + name], ["method", *CHANGE]].assign(
+        found.loc[[basis(cases) + name], ["method", *CHANGE]].assign(
             term=term, value=value, own=value == own[term]
         )
         for name, (term, value) in points.items()
