@@ -101,13 +101,12 @@ class Master:
         """Whether there are limits, and all of them are on the number of grants."""
         return bool(self.rows) and not np.delete(self.on_totals, ONE, axis=-1).any()
 
-    def mix(self, pool: Ints, totals: Floats, penalty: float) -> Mix:
-        """The best mix of columns with these totals. Breaking a row costs `penalty`."""
+    def mix(self, pool: Ints, worth: Floats, totals: Floats, penalty: float) -> Mix:
+        """The best mix of columns with this worth and these totals. Breaking a row costs `penalty`."""
         from scipy.optimize import linprog
 
         columns, ts, elastics = len(pool), len(_RATES), self.elastic.shape[1]
         used = np.einsum("crk,ck->rc", self.on_totals[pool], totals)
-        worth = totals @ self.objective
         programme = (
             np.r_[-worth, np.zeros(ts), np.full(elastics, penalty)],
             np.hstack([used, self.on_t, self.elastic]),

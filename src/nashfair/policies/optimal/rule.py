@@ -130,7 +130,7 @@ class OptimalRule(Ranking):
         """For each column of a case's group: its weight, and its sum's start and slope in p."""
 
         def of_group(values: Floats) -> Floats:
-            return values[0, ...] if (values == values[0]).all() else values[batch.group]
+            return values[0, ...] if (values == values[0]).all() else values.take(batch.group)
 
         mean_p = of_group(self.mean_p)
         for share, column in zip(self.shares.T, self.columns.transpose(1, 2, 0), strict=True):

@@ -23,6 +23,7 @@ _MOST_ROUNDS = 300
 _PENALTIES, _BROKEN = (1e3, 1e5, 1e7), 1e-8
 #: A ladder is first cut in this many equal parts, and then at these distances from the mix.
 _RUNGS, _STEPS = 16, np.r_[0, -2, np.outer([-1, 1], 4 ** np.arange(8)).ravel()]
+_CONSTANT = np.eye(5)[ONE]
 
 
 class Pool:
@@ -54,7 +55,13 @@ class Pool:
 class Column(NamedTuple):
     pool: int
     coefficients: Floats
+    #: What its grants add to the objective, and their totals of the terms that a limit looks at.
+    worth: float
     totals: Floats
+
+    @classmethod
+    def of(cls, pool: int, coefficients: Floats, totals: Floats, master: Master) -> "Column":
+        return cls(pool, coefficients, float(totals @ master.objective), totals)
 
 
 class Ladder:
@@ -65,25 +72,31 @@ class Ladder:
 
     def __init__(self, number: int, pool: Pool, objective: Floats) -> None:
         self.number, self.objective = number, objective
-        cost = -pool.surplus(objective)[1]
-        order = np.argsort(cost)
-        self.cost, self.totals = cost.take(order), np.zeros((5, len(order) + 1))
-        weight = pool.weight.take(order)
-        for term in np.flatnonzero(pool.sizes):
-            np.cumsum(pool.values[term].take(order) * weight, out=self.totals[term, 1:])
+        (plain, judged), weight = pool.surplus(objective), pool.weight
+        if plain is judged and (weight == weight[:1]).all():  # sorting values alone is far quicker
+            self.cost = np.sort(-judged)
+            plain = -self.cost
+        else:
+            order = np.argsort(-judged)
+            self.cost, plain, weight = -judged[order], plain[order], weight[order]
+        #: Of the rows before each rank.
+        self.worth, self.granted = np.zeros((2, len(weight) + 1))
+        np.cumsum(plain * weight, out=self.worth[1:])
+        np.cumsum(weight, out=self.granted[1:])
 
     def spread(self) -> list[Column]:
         return self._cuts(np.arange(_RUNGS) * len(self.cost) // _RUNGS)
 
     def around(self, granted: float) -> list[Column]:
         """Cuts ever further to each side of the one that grants this weight."""
-        return self._cuts(np.searchsorted(self.totals[ONE], granted) + _STEPS)
+        return self._cuts(np.searchsorted(self.granted, granted) + _STEPS)
 
     def _cuts(self, ranks: Ints) -> list[Column]:
         """The columns that just refuse the rows of these ranks."""
         costs = self.cost[ranks[(ranks >= 0) & (ranks < len(self.cost))]]
-        totals = self.totals[:, np.searchsorted(self.cost, costs - _NOISE)].T
-        cuts = zip(self.objective + np.outer(costs, np.eye(5)[ONE]), totals, strict=True)
+        ends = np.searchsorted(self.cost, costs - _NOISE)
+        coefficients, totals = np.outer(costs, _CONSTANT), np.outer(self.granted[ends], _CONSTANT)
+        cuts = zip(self.objective + coefficients, self.worth[ends], totals, strict=True)
         return [Column(self.number, *cut) for cut in cuts]
 
 
@@ -117,11 +130,11 @@ def solve(
         objective / size, rows_of(limits, everyone, sizes, bound, floors, least), len(pools)
     )
     columns = [
-        Column(k, sign * np.eye(5)[ONE], (sign > 0) * everyone[k])
+        Column.of(k, sign * _CONSTANT, (sign > 0) * everyone[k], master)
         for k in range(len(pools))
         for sign in (-1, 1)
     ]
-    columns += earlier.columns if earlier else []
+    columns += _judged(earlier.columns if earlier else [], pools, master)
     ladders = []
     if master.only_counts:
         ladders = [Ladder(k, pool, master.objective) for k, pool in enumerate(pools)]
@@ -135,9 +148,7 @@ def solve(
             # that were allowed, and go on from the rule's own columns at those met on the way.
             free = list(columns)
             best = min(best, found, _generate(pools, [], master, free, penalty, judged=False)[1])
-            for k, coefficients, _ in free[len(columns) :]:
-                granted = pools[k].surplus(coefficients)[1] > _NOISE
-                columns.append(Column(k, coefficients, pools[k].totals(granted)))
+            columns += _judged(free[len(columns) :], pools, master)
             mix, found = _generate(pools, ladders, master, columns, penalty)
         best = min(best, found)
         if mix.excess <= _BROKEN:
@@ -145,7 +156,7 @@ def solve(
     last = master.columns(mix.duals)
     kept = [(share, c) for share, c in zip(mix.shares, columns, strict=False) if share > 1e-11]
     mixes: list[list[tuple[float, Floats]]] = [[] for _ in pools]
-    for share, (k, coefficients, _) in kept:
+    for share, (k, coefficients, *_) in kept:
         mixes[k].append((share, size * _restated(pools[k], coefficients, last[k])))
     prices = {key: size * price for key, price in master.prices(mix).items()}
     value, bound_found = size * mix.value, size * max(best, mix.value)
@@ -163,15 +174,15 @@ def _generate(
     judged: bool = True,
 ) -> tuple[Mix, float]:
     """Add to `columns` until their mix is the best. Give that mix, and the lowest bound."""
-    seen, best = {(column.pool, *column.totals) for column in columns}, np.inf
+    seen, best = {(column.pool, column.worth, *column.totals) for column in columns}, np.inf
     for _ in range(_MOST_ROUNDS):
-        owners, _, totals = map(np.array, zip(*columns, strict=True))
-        mix, new, surplus = master.mix(owners, totals, penalty), list[Column](), 0.0
+        owners, _, worth, totals = map(np.array, zip(*columns, strict=True))
+        mix, new, surplus = master.mix(owners, worth, totals, penalty), list[Column](), 0.0
         for k, coefficients in enumerate(master.columns(mix.duals)):
             plain, own = pools[k].surplus(coefficients)
             surplus += float(np.maximum(plain, 0) @ pools[k].weight)
             used = pools[k].totals((own if judged else plain) > _NOISE)
-            new += _unseen([Column(k, coefficients, used)], seen)
+            new += _unseen([Column.of(k, coefficients, used, master)], seen)
         best = min(best, master.bound(mix.duals, surplus))
         if not new or _reached(mix, best, _CLOSE):
             break
@@ -182,13 +193,20 @@ def _generate(
     return mix, best
 
 
+def _judged(columns: list[Column], pools: Sequence[Pool], master: Master) -> Iterator[Column]:
+    """The columns of another search, with what the rule would grant by them."""
+    for k, coefficients, *_ in columns:
+        granted = pools[k].surplus(coefficients)[1] > _NOISE
+        yield Column.of(k, coefficients, pools[k].totals(granted), master)
+
+
 def _reached(mix: Mix, bound: float, within: float) -> bool:
     return mix.excess <= _BROKEN and bound - mix.value <= within * abs(bound)
 
 
 def _unseen(columns: list[Column], seen: set[tuple[float, ...]]) -> Iterator[Column]:
     for column in columns:
-        if (key := (column.pool, *column.totals)) not in seen:
+        if (key := (column.pool, column.worth, *column.totals)) not in seen:
             seen.add(key)
             yield column
 
@@ -199,7 +217,8 @@ def _restated(pool: Pool, column: Floats, last: Floats) -> Floats:
     Otherwise "everyone", or a column of wild early prices, would grant any new case at all.
     """
     granted, surplus = pool.surplus(column)[1] > _NOISE, pool.surplus(last)[1]
-    lowest, highest = surplus[granted].min(initial=np.inf), surplus[~granted].max(initial=-np.inf)
+    lowest = surplus.compress(granted).min(initial=np.inf)
+    highest = surplus.compress(~granted).max(initial=-np.inf)
     if lowest - highest < 2 * _NOISE:
         return column
-    return last + np.eye(5)[ONE] * np.clip(0, 2 * _NOISE - lowest, -highest)
+    return last + _CONSTANT * np.clip(0, 2 * _NOISE - lowest, -highest)
