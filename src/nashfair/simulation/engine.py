@@ -91,7 +91,7 @@ def _run(
     def measured(state: State) -> dict[str, Floats]:
         return metrics.of_state(metrics.Survey(state, society, lender.settings), keep)
 
-    state = first = State.first(society, scenario)
+    state = State.first(society, scenario)
     states, rounds = [measured(state)], []
     for drawn in reported(epochs, scenario.epochs, "Epochs"):
         state, decided = advance(state, society, drawn, lender, scenario, watch)
@@ -103,8 +103,10 @@ def _run(
         found[name] = np.column_stack([np.full(values.shape[1], np.nan), values.T])
     if keep is not None:
         return Trace({name: found[name] for name in keep}, np.zeros(0, dtype=int))
-    pairs = ((first.weights.total, state.weights.total), (first.income, state.income))
-    histograms = [[metrics.histogram(values, society) for values in pair] for pair in pairs]
+    start = np.log(society.first_income)
+    weights = start - np.log(scenario.standing_unit), np.log(state.weights.total)
+    pairs = weights, (start, start + state.growth)
+    histograms = [[metrics.histogram(logs, society) for logs in pair] for pair in pairs]
     return Trace(found, np.array(histograms))
 
 

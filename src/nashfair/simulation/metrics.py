@@ -101,11 +101,10 @@ def of_rounds(rounds: Sequence[Round]) -> dict[str, Floats]:
     }
 
 
-def histogram(values: Floats, society: Society) -> Ints:
-    """Counts by group and bin, over all replicates. Counts add up exactly across shards."""
+def histogram(logs: Floats, society: Society) -> Ints:
+    """Counts by group and bin, from natural logs. Counts add up exactly across shards."""
     bins = _BINS_PER_DECADE * _DECADES
-    place = np.log(values)  # in place from here, and twice as fast as log10
-    place *= _BINS_PER_DECADE / np.log(10)
+    place = logs * (_BINS_PER_DECADE / np.log(10))
     place += 0.5 - _LOWEST * _BINS_PER_DECADE
     cell = place.clip(0, bins - 1, out=place).astype(int) + bins * society.group
     return np.bincount(cell.ravel(), minlength=bins * len(society.sizes)).reshape(-1, bins)
