@@ -1,5 +1,6 @@
 """A user's table, through the workflow to its report."""
 
+import io
 import os
 import re
 from html import escape
@@ -140,6 +141,22 @@ def test_a_file_replaced_by_an_older_one_is_read_again(messy):
         path.write_bytes(path.read_bytes().replace(b"yes", b"No", 1))
         os.utime(path, (0, 0))
         assert rule in messy.planned(*targets, studies={"mine": study})
+
+
+@pytest.mark.slow
+def test_a_later_file_takes_the_place_of_the_splits(project):
+    past = pd.read_csv(io.BytesIO(messy_table()), sep=";", decimal=",", skiprows=2)
+    later = past.tail(300).assign(**{"Credit Score": past["Credit Score"] - 50})
+    past.head(700).to_csv(project.folder / "past.csv", index=False)
+    later.to_parquet(project.folder / "later.parquet")
+    study = STUDY | {"table": "past.csv", "test": "later.parquet", "apply_to": "past.csv"}
+    project.run("results/studies/mine/report.html", studies={"mine": study})
+    metrics = project.table("studies/mine/metrics.csv")
+    [found] = metrics.query("method == 'baseline' and group == 'all'").itertuples()
+    granted, good = later["Credit Score"] >= 600, later["paid"] == "yes"
+    assert (found.n, found.n_good) == (300, good.sum())
+    assert found.accuracy == pytest.approx((granted == good).mean())
+    assert "on later.parquet" in (project.folder / "results/studies/mine/report.html").read_text()
 
 
 def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
