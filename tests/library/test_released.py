@@ -20,6 +20,9 @@ def test_a_pickled_nwp_explains_every_case_as_it_did(name):
         pd.testing.assert_frame_equal(each.explain(stored["X"], **stored["given"]), said)
         assert each.predict(stored["X"], **stored["given"]).tolist() == said["decision"].tolist()
     assert post.group_weights_ == stored["learnt"]["group_weights_"]
+    assert post.uses_standing_ == ("standing" in stored["given"])
+    scores = post.classifier_.scale.read(post.classifier_.score(stored["X"]))
+    assert scores.probability.tolist() == pytest.approx(said["probability"].tolist())
     assert clone(post).get_params().keys() == post.get_params().keys()
 
 

@@ -2,7 +2,8 @@
 
 from dataclasses import fields
 from numbers import Integral
-from typing import Any, Self
+from types import SimpleNamespace
+from typing import Any, Self, cast
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -171,6 +172,16 @@ class NashWelfarePostProcessor(PostProcessor):
         """The accuracy of the decisions."""
         given = Given(X, sensitive_features, utilities, standing, sample_weight=sample_weight)
         return self._score(given, y)
+
+    @property
+    def uses_standing_(self) -> bool:
+        return cast(ArgumentReader, self.policy_.reader).standing
+
+    @property
+    def classifier_(self) -> SimpleNamespace:
+        """The `estimator`, its `score` of X, and the `scale` on which that is read."""
+        scorer = self.policy_.scorer
+        return SimpleNamespace(estimator=self.estimator_, score=scorer.model, scale=scorer.scale)
 
     def _settings(self) -> Settings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:

@@ -102,7 +102,7 @@ class Master:
         return bool(self.rows) and not np.delete(self.on_totals, ONE, axis=-1).any()
 
     def mix(self, pool: Ints, worth: Floats, totals: Floats, penalty: float) -> Mix:
-        """The best mix of columns with this worth and these totals. Breaking a row costs `penalty`."""
+        """The best mix of these columns. Breaking a row costs `penalty`."""
         from scipy.optimize import linprog
 
         columns, ts, elastics = len(pool), len(_RATES), self.elastic.shape[1]
