@@ -44,6 +44,25 @@ def test_a_raw_file_outlives_forced_runs_cleaning_and_failed_jobs(offline):
 
 
 @pytest.mark.slow
+def test_a_module_under_a_prefix_runs_and_keeps_its_raw_files(offline):
+    folder = offline.folder
+    (folder / "nf").mkdir()
+    shutil.move(folder / "data", folder / "nf")
+    (folder / "Snakefile").write_text(f"""
+module nashfair:
+    snakefile: {str(ROOT / "Snakefile")!r}
+    config: {{"data_sources": []}}
+    prefix: "nf"
+
+use rule * from nashfair as nf_*
+""")
+    for option, built in (("--forceall", True), ("--delete-all-output", False)):
+        run([sys.executable, "-m", "snakemake", f"nf/{PREPARED}", "--cores", "1", option], folder)
+        assert (folder / "nf" / PREPARED).exists() == built
+        assert (folder / "nf/data" / COMPAS).stat().st_mtime == 0
+
+
+@pytest.mark.slow
 def test_nashfair_runs_from_a_path_with_a_space_and_an_apostrophe(offline):
     home = offline.folder / "Ada's files" / "venv"
     venv.create(home, symlinks=True)

@@ -3,7 +3,8 @@
 from nashfair.tables.checksums import CHECKSUMS
 
 # Snakemake deletes outputs, whoever put them there. So a raw file that is there is no output.
-ABSENT = [file for file in CHECKSUMS if not os.path.lexists(f"data/{file}")]
+MOVED = workflow.modifier.path_modifier.replace_prefix  # by a module's `prefix`
+ABSENT = [file for file in CHECKSUMS if not os.path.lexists(MOVED(f"data/{file}"))]
 
 # Its path stays a target, as the name of a rule with nothing to do.
 for file in sorted(set(CHECKSUMS) - set(ABSENT)):
