@@ -142,6 +142,21 @@ def test_with_no_agreement_the_svm_stays_and_the_page_says_so(replication, tmp_p
     assert "No w then gives both a gain" in page
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("rates", "offered"), [([0.2, 0.3, 0.9], "from 20% to 30%"), ([0.9], "")])
+def test_the_page_names_a_changed_world_and_rates_that_are_never_offered(
+    replication, tmp_path, rates, offered
+):
+    project, evidence = replication.copy(tmp_path), {"bargaining": SMALL["evidence"]["bargaining"]}
+    simulation = {"bargain": {"rival": True, "rates": rates}}
+    project.run("results/index.html", simulation=simulation, evidence=evidence)
+    page = " ".join((project.folder / "results/index.html").read_text().split())
+    assert "sets a rival bank" in page
+    assert "of the bank's gain above" not in page
+    assert "nothing of a repaid loan: 90%." in page
+    assert f"each loan's rate{offered and ', '}{offered}. The" in page
+
+
 def test_the_manual_gives_the_runs_gains(replication):
     found = {
         "Policy": indexed(replication, "bargaining", "policy").combine_first(

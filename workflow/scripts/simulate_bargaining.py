@@ -11,6 +11,7 @@ from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
+from support.bargaining import problem_of
 from support.simulating import pool_of, scenario_of
 
 
@@ -23,7 +24,7 @@ def main(job: Job) -> None:
         name = world["name"]
         setting = population, pool_of(margin, world), scenario_of(world), settings["seed"]
         for policy, lender in lenders(settled, name, settings).items():
-            ledger = Ledger(world["bargain"]["rates"])
+            ledger = Ledger(problem_of(world).rates)
             [trace] = simulate_each([lender], *setting, keep=measures.METRICS, watch=ledger)
             seen = trace.metrics, ledger, population.income
             kept["outcomes"][name][policy] = measures.outcomes(*seen, settings["groups"])

@@ -6,15 +6,17 @@ from typing import Any
 import pandas as pd
 
 from nashfair.pages.rendering import nested
+from nashfair.simulation.bargaining.problem import usable_rates
 
 
-def section(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def section(tables: Mapping[str, pd.DataFrame], world: Mapping[str, Any]) -> dict[str, Any]:
     policies, choice = tables["bargaining"], tables["bargaining_choice"]
     gaps = policies.query("policy == 'svm' and metric == 'income_gap'").set_index("group")["mean"]
     loans = tables["bargaining_loans"].query("policy == 'bargain'")
     parts = nested(tables["bargaining_parts"], "policy", "metric", "group")
     return {
         "policies": nested(policies, "policy", "metric", "group"),
+        "rates": usable_rates(world["bargain"]["rates"], world["lending"]),
         "parts": parts,
         "strongest": max(parts, key=lambda name: _strength(parts[name])),
         "worlds": nested(tables["bargaining_worlds"], "world", "policy", "metric", "group"),

@@ -32,7 +32,7 @@ def write_replication(
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
-        bargaining=section(tables),
+        bargaining=section(tables, values["config"]["simulation"]),
         own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )

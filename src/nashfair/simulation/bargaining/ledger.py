@@ -15,7 +15,7 @@ class Ledger:
     """A `Watch`. It takes the blocks of replicates to come in order, each with all its epochs."""
 
     def __init__(self, rates: Sequence[float]) -> None:
-        self._limits = min(rates), max(rates)
+        self._limits = min(rates, default=np.nan), max(rates, default=np.nan)
         self._people: dict[str, list[Floats]] = defaultdict(list)
         self._epochs: dict[str, list[list[Floats]]] = defaultdict(list)
 

@@ -7,7 +7,7 @@ The objective (1 − w) ln income + w profit / mean first income is, but for a p
 So a single solution serves every w, every income and every replicate.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
@@ -65,10 +65,9 @@ class Problem:
 
     @classmethod
     def of(cls, scenario: Scenario, mean_request: float, rates: Iterable[float]) -> "Problem":
-        """Rates that would leave the borrower nothing of a repaid loan are dropped."""
         terms = {name: float(term) for name, term in vars(scenario.lending).items()}
         return cls(
-            tuple(sorted(rate for rate in rates if rate < terms["interest"] + terms["gain"])),
+            usable_rates(rates, terms),
             **terms,
             feedback=scenario.feedback,
             outcome_noise=scenario.outcome_noise,
@@ -140,3 +139,8 @@ class Problem:
 
 def _mean(p: Floats, repaid: Floats, defaulted: Floats) -> Floats:
     return defaulted + p * (repaid - defaulted)
+
+
+def usable_rates(rates: Iterable[float], lending: Mapping[str, float]) -> tuple[float, ...]:
+    """In order, those that leave the borrower something of a repaid loan."""
+    return tuple(sorted(rate for rate in rates if rate < lending["interest"] + lending["gain"]))
