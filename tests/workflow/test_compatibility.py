@@ -12,13 +12,15 @@ TARGETS = json.loads((RELEASED / "targets.json").read_text())
 
 
 def lost(results, paths):
-    """The released files that are not among these results, and the columns that are not."""
-    files = [path for path in paths if not (results / path).is_file()]
-    return files or [
-        (path, column)
+    """The released files that are not among these results, or whose columns have moved."""
+    return [
+        path
         for path in paths
-        for column in TARGETS[path]
-        if column not in pd.read_csv(results / path, nrows=0)
+        if not (results / path).is_file()
+        or (
+            TARGETS[path]
+            and list(pd.read_csv(results / path))[: len(TARGETS[path])] != TARGETS[path]
+        )
     ]
 
 

@@ -17,6 +17,8 @@ from nashfair.studies.judge.sweeping import Point, sweep
 
 #: The shares of the training rows that the plain cut-offs grant.
 _RATES = np.linspace(0.04, 1, 25).round(2)
+#: These follow the columns of format 1, which keep their places.
+_LAST = "sweep training_rate impact_ratio lot_share left_for_subject left_for_institution".split()
 
 
 def frontier_table(
@@ -48,7 +50,8 @@ def frontier_table(
     for party, pair in (("subject", gains), ("institution", gains[::-1])):
         curve, own = best[pair].to_numpy(), methods[pair].to_numpy()
         methods[f"left_for_{party}"] = [left_on_the_table(curve, *point) for point in own]
-    return pd.concat([swept, methods], ignore_index=True)
+    table = pd.concat([swept, methods], ignore_index=True)
+    return table[[*table.columns.drop(_LAST), *_LAST]]
 
 
 def gains_of(table: pd.DataFrame, basis: str) -> list[str]:
