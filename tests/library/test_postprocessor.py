@@ -252,6 +252,17 @@ def test_an_estimator_can_be_cross_validated_at_the_end_of_a_pipeline(kind):
     assert (found["test_score"] > 0.6).all()
 
 
+def test_folds_are_stratified_and_a_searchs_best_estimator_decides(kind):
+    rows = np.argsort(Y)
+    given = {"sensitive_features": np.asarray(GROUPS)[rows], "utilities": UTILITIES}
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(kind(), {"cutoff": [0.5]}, cv=2, error_score="raise")
+        search.fit(P[rows], Y[rows], **given)
+    decided = search.best_estimator_.predict(P[rows], **given)
+    assert search.best_score_ == pytest.approx((decided == Y[rows]).mean(), abs=0.02)
+    assert search.classes_.tolist() == [0, 1]
+
+
 def test_without_routing_scikit_learns_tools_name_the_remedy():
     with pytest.raises(ValueError, match="enable_metadata_routing=True"):
         cross_validate(NashWelfarePostProcessor(), P, Y, params=GIVEN, error_score="raise")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nashfair.arrays import Bools, Floats, Ints
@@ -33,7 +33,7 @@ def routed(*names: str) -> dict[str, bool]:
     return dict.fromkeys(names, True)
 
 
-class PostProcessor(BaseEstimator):
+class PostProcessor(ClassifierMixin, BaseEstimator):
     """A fit sets `policy_` last, so a refit that fails leaves the last fit whole."""
 
     policy_: Policy[Given]
@@ -48,6 +48,11 @@ class PostProcessor(BaseEstimator):
     @property
     def rule_(self) -> Any:
         return self.policy_.rule
+
+    @property
+    def classes_(self) -> Ints:
+        check_is_fitted(self, "policy_")
+        return np.arange(2)
 
     @property
     def group_columns_(self) -> list[Hashable]:
