@@ -19,7 +19,6 @@ from nashfair.simulation.bargaining.agreement import (
     nash_solution,
 )
 from nashfair.simulation.bargaining.induction import request_sizes
-from nashfair.simulation.bargaining.ledger import Ledger
 from nashfair.simulation.bargaining.lenders import (
     FlatLender,
     Planner,
@@ -27,6 +26,7 @@ from nashfair.simulation.bargaining.lenders import (
     lookahead,
     most_income,
 )
+from nashfair.simulation.bargaining.loan_book import LoanBook
 from nashfair.simulation.bargaining.problem import Problem, Requests
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import BorrowersLender
@@ -270,13 +270,13 @@ def test_if_no_terms_give_both_a_gain_the_svm_stays():
 
 def test_the_ledger_agrees_with_the_engine_over_several_blocks(monkeypatch):
     monkeypatch.setattr(engine, "_PEOPLE_AT_ONCE", 150)
-    people, ledger = population(10), Ledger(RATES)
-    metrics = simulate(FlatLender(NashSettings(), 0.5, 0), people, POOL, PAPER, 2, ledger).metrics
-    assert ledger.by_epoch("loans") / 50 == pytest.approx(metrics["selection_rate"][:, 1:])
-    found = measures.outcomes(metrics, ledger, people.income, ["a", "b"])
+    people, book = population(10), LoanBook(RATES)
+    metrics = simulate(FlatLender(NashSettings(), 0.5, 0), people, POOL, PAPER, 2, book).metrics
+    assert book.by_epoch("loans") / 50 == pytest.approx(metrics["selection_rate"][:, 1:])
+    found = measures.outcomes(metrics, book, people.income, ["a", "b"])
     poorer = people.income < np.median(people.income, axis=1, keepdims=True)
-    growth = ledger.by_person("growth")
+    growth = book.by_person("growth")
     assert growth.mean(axis=1) == pytest.approx(found["welfare", "all"])
     assert growth[poorer].mean() == pytest.approx(found["welfare", "poorer half"].mean())
     assert set(found["rate_at_limit", "all"]) == {1}
-    assert set(measures.loans(metrics, ledger, people.income)["rate_by_fifth", "5"]) == {0.5}
+    assert set(measures.loans(metrics, book, people.income)["rate_by_fifth", "5"]) == {0.5}

@@ -6,7 +6,7 @@ from typing import Any
 from support.job import Job, run
 
 from nashfair.simulation.bargaining import measures
-from nashfair.simulation.bargaining.ledger import Ledger
+from nashfair.simulation.bargaining.loan_book import LoanBook
 from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.tables.files import load, save
@@ -24,9 +24,9 @@ def main(job: Job) -> None:
         name = world["name"]
         setting = population, pool_of(margin, world), scenario_of(world), settings["seed"]
         for policy, lender in lenders(settled, name, settings).items():
-            ledger = Ledger(problem_of(world).rates)
-            [trace] = simulate_each([lender], *setting, keep=measures.METRICS, watch=ledger)
-            seen = trace.metrics, ledger, population.income
+            book = LoanBook(problem_of(world).rates)
+            [trace] = simulate_each([lender], *setting, keep=measures.METRICS, watch=book)
+            seen = trace.metrics, book, population.income
             kept["outcomes"][name][policy] = measures.outcomes(*seen, settings["groups"])
             kept["loans"][name][policy] = measures.loans(*seen)
     bargain, svm = settled["agreements"][default["name"]]["bargain"], settled["plans"]["bystander"]

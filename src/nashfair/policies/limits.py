@@ -6,7 +6,6 @@ from numbers import Real
 
 from nashfair.errors import InputError
 
-CAPACITIES = ("grant_rate", "amount_per_case")
 GROUP_LIMITS = ("impact_ratio", "fpr_gap", "fnr_gap", "no_group_worse_off")
 #: These need outcomes on both sides of the decision.
 ERROR_LIMITS = ("fpr_gap", "fnr_gap")

@@ -10,7 +10,7 @@ from nashfair.arrays import Bools, Ints
 from nashfair.errors import InputError, suggestion
 
 
-class Applicants(NamedTuple):
+class Eligible(NamedTuple):
     """The rows of one part of Adult that belong to the simulated groups."""
 
     rows: Ints
@@ -23,14 +23,14 @@ def high_income(adult: pd.DataFrame) -> Bools:
     return (adult["income"] == ">50K").to_numpy()
 
 
-def applicants(adult: pd.DataFrame, part: str, groups: Sequence[str]) -> Applicants:
+def applicants(adult: pd.DataFrame, part: str, groups: Sequence[str]) -> Eligible:
     races = adult["race"].unique()
     for name in groups:
         if name not in races:
             raise InputError(f"simulation.groups: Adult has no {name!r}. {suggestion(name, races)}")
     group = pd.Index(groups).get_indexer(pd.Index(adult["race"]))
     rows = np.flatnonzero((group >= 0) & (adult["part"] == part).to_numpy())
-    return Applicants(rows, group[rows], high_income(adult)[rows])
+    return Eligible(rows, group[rows], high_income(adult)[rows])
 
 
 def features(adult: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

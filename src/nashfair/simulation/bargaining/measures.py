@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, divide
-from nashfair.simulation.bargaining.ledger import Ledger
 from nashfair.simulation.bargaining.lenders import Planner
+from nashfair.simulation.bargaining.loan_book import LoanBook
 from nashfair.simulation.lenders import Lender
 
 Measures = dict[tuple[str, str], Floats]
@@ -21,32 +21,32 @@ _FIFTHS = 5
 
 
 def outcomes(
-    metrics: dict[str, Floats], ledger: Ledger, first_income: Floats, groups: Sequence[str]
+    metrics: dict[str, Floats], book: LoanBook, first_income: Floats, groups: Sequence[str]
 ) -> Measures:
     """How things stand after the last epoch."""
     last, ratio = {name: v[:, -1] for name, v in metrics.items()}, f"{groups[-1]} over {groups[0]}"
     found = {(name, "all"): last[name] for name in ("profit", "welfare", "mean_income")}
-    found["welfare", "poorer half"] = _mean(ledger.by_person("growth"), _rank(first_income) < 0.5)
+    found["welfare", "poorer half"] = _mean(book.by_person("growth"), _rank(first_income) < 0.5)
     for place, group in enumerate(groups):
         found["welfare", group] = last["group_welfare"][:, place]
         found["mean_income", group] = last["group_income"][:, place]
-    made = ledger.by_person("loans")
+    made = book.by_person("loans")
     return found | {
         ("income_ratio", ratio): last["income_ratio"],
         ("income_gini", "all"): last["income_gini"],
         ("rationed", "all"): metrics["rationed"][:, 1:].mean(axis=-1),
         ("no_loan", "all"): (made == 0).mean(axis=-1),
-        ("rate_at_limit", "all"): divide(ledger.by_person("at_limit").sum(-1), made.sum(-1)),
+        ("rate_at_limit", "all"): divide(book.by_person("at_limit").sum(-1), made.sum(-1)),
     }
 
 
-def loans(metrics: dict[str, Floats], ledger: Ledger, first_income: Floats) -> Measures:
+def loans(metrics: dict[str, Floats], book: LoanBook, first_income: Floats) -> Measures:
     """The mean rate by epoch and by fifth of first income, and the profit up to each epoch."""
-    made, rates = ledger.by_person("loans"), ledger.by_person("rates")
+    made, rates = book.by_person("loans"), book.by_person("rates")
     fifth = (_FIFTHS * _rank(first_income)).astype(int)
     by_fifth = [divide(_mean(rates, fifth == k), _mean(made, fifth == k)) for k in range(_FIFTHS)]
     series = {
-        "rate_by_epoch": divide(ledger.by_epoch("rates"), ledger.by_epoch("loans")).T,
+        "rate_by_epoch": divide(book.by_epoch("rates"), book.by_epoch("loans")).T,
         "rate_by_fifth": np.array(by_fifth),
         "profit_by_epoch": metrics["profit"][:, 1:].T,
     }

@@ -18,7 +18,7 @@ _CLOSER = 0.25
 _FEW = 0.1
 
 
-class Draws(NamedTuple):
+class Resampled(NamedTuple):
     """A metric by resample, the sample itself first: as it is, and for each end of its interval."""
 
     value: Floats
@@ -35,7 +35,7 @@ def impact_ratios(rate: Floats, judged: Bools) -> Floats:
     return np.concatenate([lowest[None], ratios])
 
 
-def impact_draws(rate: Draws, judged: Bools) -> Draws:
+def impact_draws(rate: Resampled, judged: Bools) -> Resampled:
     """Each end sets a group's rate at one extreme against the highest at the other."""
     ends = []
     for own, other in ((rate.low, rate.high), (rate.high, rate.low)):
@@ -44,14 +44,14 @@ def impact_draws(rate: Draws, judged: Bools) -> Draws:
         ratios[judged] = np.minimum(ratios[judged], 1)
         ends.append(np.concatenate([np.fmin.reduce(ratios[judged], initial=np.nan)[None], ratios]))
     value = impact_ratios(rate.value, judged)
-    return Draws(value, *(end + 0 * value for end in ends))
+    return Resampled(value, *(end + 0 * value for end in ends))
 
 
-def gap_draws(rate: Draws, judged: Bools) -> Draws:
+def gap_draws(rate: Resampled, judged: Bools) -> Resampled:
     """The highest of the `judged` groups' rates less the lowest, as one row for everyone."""
     value, low, high = (each[judged] if judged.sum() > 1 else each * np.nan for each in rate)
     gaps = (np.ptp(value, 0), np.maximum(low.max(0) - high.min(0), 0), high.max(0) - low.min(0))
-    return Draws(*(gap[None] for gap in gaps))
+    return Resampled(*(gap[None] for gap in gaps))
 
 
 def levelling(

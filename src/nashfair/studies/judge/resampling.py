@@ -19,7 +19,7 @@ from nashfair.randomness import Stream
 from nashfair.studies.fit.drawing import shuffled_rank
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge.measures import Ledger, Worth, fractions, worth
-from nashfair.studies.judge.parity import Draws, gap_draws, impact_draws
+from nashfair.studies.judge.parity import Resampled, gap_draws, impact_draws
 from nashfair.studies.read.cases import Cases
 from nashfair.studies.read.labels import EVERYONE
 from nashfair.welfare.stakes import Gains
@@ -123,9 +123,9 @@ def bootstrap(
 
     by_rate, judged = np.transpose(rates, (3, 1, 0, 2, 4)), np.transpose(counts) >= least * splits
     for (metric, compare), rate, among in zip(_COMPARED.values(), by_rate, judged, strict=True):
-        level = compare(Draws(*rate), among)
+        level = compare(Resampled(*rate), among)
         keys = {"group": names[: len(level.value)], "method": list(won), "metric": [metric]}
-        tables.append(_table(keys, level, Draws(*[level.value - level.value[:, :1]] * 3)))
+        tables.append(_table(keys, level, Resampled(*[level.value - level.value[:, :1]] * 3)))
     found = pd.concat([table(0, everyone), *tables], ignore_index=True)
     for rate, among in zip(_COMPARED, judged, strict=True):
         few = found["group"].isin(np.array(cases.groups.names)[~among])
@@ -136,14 +136,16 @@ def bootstrap(
 
 def _draws(
     found: Mapping[str, tuple[Floats, Floats]], extras: list[_Extra], place: int, weight: Floats
-) -> tuple[Draws, Draws]:
+) -> tuple[Resampled, Resampled]:
     """Each metric's level and its change, by method, metric and resample.
 
     `extras` has the one more case of the levels, then that of each method's change.
     """
     top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
 
-    def widened(values: Floats, cases: list[_Extra], usual: Mapping[str, tuple[int, int]]) -> Draws:
+    def widened(
+        values: Floats, cases: list[_Extra], usual: Mapping[str, tuple[int, int]]
+    ) -> Resampled:
         ends = np.array(
             [
                 [case.ends[name][place] if name in case.ends else usual[name] for name in found]
@@ -152,14 +154,14 @@ def _draws(
         )
         added = np.array([case.times[place] for case in cases])[:, None, None] * weight
         share = divide(added, bottom + added)
-        return Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
+        return Resampled(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
 
     value, spans = divide(top, bottom), dict.fromkeys(found, (0, 1)) | _SPANS
     change = widened(value - value[:1], extras[1:], dict.fromkeys(found, (-1, 1)))
     return widened(value, extras[:1], spans), change
 
 
-def _table(keys: dict[str, list[str]], level: Draws, change: Draws) -> pd.DataFrame:
+def _table(keys: dict[str, list[str]], level: Resampled, change: Resampled) -> pd.DataFrame:
     """The draws' first axes are those of `keys`."""
     table = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
     for (middle, low, high), draws in zip((LEVEL, CHANGE), (level, change), strict=True):

@@ -11,7 +11,7 @@ from nashfair.simulation.lenders import Offers
 from nashfair.simulation.world import State
 
 
-class Ledger:
+class LoanBook:
     """A `Watch`. It takes the blocks of replicates to come in order, each with all its epochs."""
 
     def __init__(self, rates: Sequence[float]) -> None:
