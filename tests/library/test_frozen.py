@@ -310,6 +310,14 @@ def test_where_no_score_matters_none_is_required(tmp_path, interest, loss, neede
     assert (found["decision"] == (needed == 0)).all()
 
 
+@pytest.mark.parametrize("method", ["nwp", "nwp_balanced", "calibrated_eq_odds", "eq_odds"])
+def test_under_a_capacity_a_reason_speaks_of_the_baseline_that_the_row_shows(tmp_path, method):
+    found = freeze(whole(tmp_path, *SCORES["probability"]), method, LIMITS, 0).decide(PAST)
+    found = found[~found["reason"].str.contains("capacity")]
+    assert found["overruled"].any()
+    assert found["reason"].str.contains("overrules").tolist() == (found["overruled"] == 1).tolist()
+
+
 def test_an_unseen_category_and_twins_at_a_lot_get_a_warning(tmp_path):
     rule = freeze(whole(tmp_path, *SCORES["logistic"]), "nwp", Settings(), 0)
     with pytest.warns(UserWarning, match=r"'home': 1 case in a category .*\('boat'\)"):

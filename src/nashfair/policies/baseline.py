@@ -23,7 +23,7 @@ class BaselineRule(Ranking):
     def own_chance(self, batch: Batch) -> Floats:
         return 1.0 * (batch.epsilon >= 0)
 
-    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         return {"reason": reasons(["the classifier alone decides"], np.zeros_like(granted))}
 
 

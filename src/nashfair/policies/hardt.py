@@ -43,8 +43,8 @@ class HardtRule(Rule):
     def shortfall(self, groups: Sequence[object]) -> str | None:
         return left_out("Equalized odds", groups, self.unjudged) if any(self.unjudged) else None
 
-    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
-        return explain_lots(self.chance(batch), batch, granted)
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        return explain_lots(self.chance(batch), granted, baseline)
 
     def moved(self, training: Training, use: Floats, room: float) -> "HardtRule":
         """Along the frontier, where the odds stay equal and no grant is wasted on a lot."""

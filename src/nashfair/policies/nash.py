@@ -105,7 +105,7 @@ class NashRule(Ranking):
         rough = RoughStakes.of(batch.stakes, below=baseline.astype(float))
         return self.appraise(replace(batch, stakes=rough)).granted != baseline
 
-    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         weight, appraisal = self.weight(batch), self.appraise(batch)
         terms = (batch.stakes, weight, self.institution_weight)
         if self.settings.reading == "expected":
@@ -113,7 +113,6 @@ class NashRule(Ranking):
             break_even = product.joint_gains(*terms).break_even()
         else:  # this reading ignores p, so no p breaks even
             cells, break_even = product.factor_cells(*terms), np.full(len(batch), np.nan)
-        baseline = batch.epsilon >= 0
         which = np.where(granted != baseline, 2, (appraisal.u_decision >= 0) != baseline)
         return {
             "weight": weight,

@@ -57,8 +57,8 @@ class PleissRule(Rule):
         (kept, replaced), mix = self._chances(batch), self.mix_rates[batch.group]
         return (lot < mix * replaced) | ((lot >= mix) & (lot - mix < (1 - mix) * kept))
 
-    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
-        return explain_lots(self.chance(batch), batch, granted)
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        return explain_lots(self.chance(batch), granted, baseline)
 
     def moved(self, training: Training, use: Floats, room: float) -> "PleissRule":
         batch, groups = training.applicants, len(self.base_rates)

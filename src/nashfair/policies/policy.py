@@ -48,7 +48,7 @@ class Policy(Generic[Cases]):
         return {
             "probability": batch.probability,
             "epsilon": batch.epsilon,
-            **self.rule.explain(batch, granted),
+            **self.rule.explain(batch, granted, baseline),
             "baseline": baseline.astype(int),
             "decision": granted.astype(int),
             "overruled": (granted != baseline).astype(int),

@@ -32,8 +32,11 @@ class Rule(Protocol):
         """`lot` is a uniform draw for each case."""
         return lot < self.chance(batch)
 
-    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
-        """Columns with the `reason` for each decision, and the numbers behind it."""
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        """Columns with the `reason` for each decision, and the numbers behind it.
+
+        `baseline` has the classifier's decisions under the same capacities.
+        """
 
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         """Made stricter or laxer until its training grants, each with its `use`, fill `room`."""
@@ -60,15 +63,15 @@ class Ranking(Rule):
         """The probability of a grant while no bar is set."""
         raise NotImplementedError
 
-    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         """Columns with the `reason` for each decision while no bar is set."""
         raise NotImplementedError
 
-    def explain(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         if self.bar is None:
-            return self.own_explanation(batch, granted)
+            return self.own_explanation(batch, granted, baseline)
         own = self.own_chance(batch) > 0
-        columns = self.own_explanation(batch, own)
+        columns = self.own_explanation(batch, own, baseline)
         reason = np.where(own & ~granted, NO_CAPACITY, columns["reason"])
         return columns | {"grant_chance": self.chance(batch), "reason": reason}
 
@@ -87,12 +90,12 @@ def reasons(sentences: Sequence[str], which: Ints | Bools) -> Any:
     return np.array(sentences, dtype=object)[which.astype(np.intp)]
 
 
-def explain_lots(chance: Floats, batch: Batch, granted: Bools) -> dict[str, Any]:
+def explain_lots(chance: Floats, granted: Bools, baseline: Bools) -> dict[str, Any]:
     """The explanation of a rule that has a threshold and a draw for each group."""
     sentences = (
         "the classifier and the group's rule agree",
         "a draw kept the classifier's decision",
         "the group's rule or its draw overrules the classifier",
     )
-    which = np.where(granted != (batch.epsilon >= 0), 2, ~np.isin(chance.round(12), (0, 1)))
+    which = np.where(granted != baseline, 2, ~np.isin(chance.round(12), (0, 1)))
     return {"grant_chance": chance, "reason": reasons(sentences, which)}

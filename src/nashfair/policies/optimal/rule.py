@@ -72,7 +72,7 @@ class OptimalRule(Ranking):
             chance[rows] = self._chance(self._lines(part, terms), terms.p)
         return chance
 
-    def own_explanation(self, batch: Batch, granted: Bools) -> dict[str, Any]:
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         terms = self._terms(batch)
         lines = list(self._lines(batch, terms))
         chance = self._chance(lines, terms.p)

@@ -122,7 +122,8 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
     rule, batch = trial.rules.get("nwp"), split.training.batch
     if rule is None or trial.settings.nash.reading == "deltas":
         return
-    break_even = rule.explain(batch, batch.epsilon >= 0)["break_even"]
+    favoured = batch.epsilon >= 0
+    break_even = rule.explain(batch, favoured, favoured)["break_even"]
     if np.isnan(break_even).mean() > 0.5:
         yield (
             "In most cases these utilities favour the same decision whatever the outcome, so "
