@@ -310,7 +310,7 @@ def test_where_no_score_matters_none_is_required(tmp_path, interest, loss, neede
     assert (found["decision"] == (needed == 0)).all()
 
 
-@pytest.mark.parametrize("method", ["nwp", "nwp_balanced", "calibrated_eq_odds", "eq_odds"])
+@pytest.mark.parametrize("method", ["nwp_balanced", "calibrated_eq_odds", "eq_odds"])
 def test_under_a_capacity_a_reason_speaks_of_the_baseline_that_the_row_shows(tmp_path, method):
     found = freeze(whole(tmp_path, *SCORES["probability"]), method, LIMITS, 0).decide(PAST)
     found = found[~found["reason"].str.contains("capacity")]

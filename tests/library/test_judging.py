@@ -229,3 +229,16 @@ def test_the_baseline_stays_unless_it_is_clearly_beaten_and_a_tie_goes_to_a_blin
     assert best_of(change, change - 2, table) == "a"
     assert best_of(change, change - 2, table.assign(within_limits=[False, True, False])) == "b"
     assert best_of(change, change - 2, table.assign(within_limits=False)) is None
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.45, 0.55, 0.6, 0.65, 0.7])
+@pytest.mark.parametrize("method", ["calibrated_eq_odds", "eq_odds"])
+def test_under_a_capacity_the_baseline_decides_a_group_that_is_left_out(split_of, method, rate):
+    """Whether the capacity binds the method, the baseline, both or neither."""
+    odd = BOOK.head(600).assign(group="always paid", paid=1)
+    split, settings = split_of(pd.concat([BOOK, odd])), Settings(limits=Limits(grant_rate=rate))
+    batch = split.training.applicants
+    chance, baseline = (split.rule(name, settings).chance(batch) for name in (method, "baseline"))
+    rest = batch.group == split.training.groups.index("always paid")
+    assert chance[rest].tolist() == baseline[rest].tolist()
+    assert chance.mean() <= rate + 1e-6

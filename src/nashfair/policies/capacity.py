@@ -1,10 +1,14 @@
 """Holding any rule to the grants and the money that there are."""
 
+from typing import TypeVar
+
 from nashfair.arrays import Floats
 from nashfair.errors import InputError
 from nashfair.policies.batch import Batch, Training
 from nashfair.policies.limits import Limits
 from nashfair.policies.rule import Rule
+
+AnyRule = TypeVar("AnyRule", bound=Rule)
 
 #: A rule that was fitted to a capacity can exceed it by this share, through rounding.
 _SLACK = 1e-7
@@ -29,7 +33,7 @@ def uses(training: Training, limits: Limits) -> list[tuple[Floats, float]]:
     return found
 
 
-def held(rule: Rule, training: Training, limits: Limits) -> Rule:
+def held(rule: AnyRule, training: Training, limits: Limits) -> AnyRule:
     """The rule, with its bar raised if its training grants do not fit."""
     for use, room in uses(training, limits):
         if rule.chance(training.applicants) @ use > room * (1 + _SLACK):

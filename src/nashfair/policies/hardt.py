@@ -11,7 +11,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, divide, members
 from nashfair.policies.baseline import BaselineRule
 from nashfair.policies.batch import Batch, Training
-from nashfair.policies.pleiss import judged_groups, left_out
+from nashfair.policies.pleiss import for_the_rest, judged_groups, left_out
 from nashfair.policies.rule import Rule, explain_lots
 from nashfair.policies.settings import Settings
 
@@ -51,7 +51,7 @@ class HardtRule(Rule):
         from scipy.optimize import brentq
 
         judged = ~np.array(self.unjudged or [False] * len(self.floor))
-        frontier = _Frontier(training, judged, self.otherwise.moved(training, use, room))
+        frontier = _Frontier(training, judged, self.otherwise)
 
         def excess(rate: float) -> float:
             return float(frontier.rule(rate).chance(training.applicants) @ use - room)
@@ -126,7 +126,8 @@ def fit_hardt(training: Training, settings: Settings) -> HardtRule:
     Of equally good points, the one whose grant rate is nearest the baseline's is taken.
     """
     training.require_error_rates()
-    frontier = _Frontier(training, judged_groups(training, settings), BaselineRule())
+    judged = judged_groups(training, settings)
+    frontier = _Frontier(training, judged, for_the_rest(judged, training, settings))
     worth = frontier.base_rate * frontier.tpr - training.boundary * frontier.rates
     best = frontier.rates[worth >= worth.max() - 1e-12]
     return frontier.rule(best[np.abs(best - (training.batch.epsilon >= 0).mean()).argmin()])

@@ -10,9 +10,13 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.errors import InputError, listing, suggestion
 from nashfair.policies.bar import Bar
+from nashfair.policies.baseline import BaselineRule
 from nashfair.policies.batch import Batch, Training
+from nashfair.policies.capacity import held
 from nashfair.policies.rule import Rule, explain_lots
 from nashfair.policies.settings import Cost, Settings
+
+_BASELINE = BaselineRule()
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +29,9 @@ class PleissRule(Rule):
     #: p_c, which a base rate must reach, unless a `bar` on the mixed scores takes its place.
     cutoff: float
     bar: Bar | None = None
-    #: For each group, whether it was too small to count in the fit.
+    #: For each group, whether it was too small to count in the fit, and the rule of those groups.
     unjudged: tuple[bool, ...] = ()
+    otherwise: BaselineRule = _BASELINE
 
     @property
     def mix_rates(self) -> Floats:
@@ -62,6 +67,8 @@ class PleissRule(Rule):
 
     def moved(self, training: Training, use: Floats, room: float) -> "PleissRule":
         batch, groups = training.applicants, len(self.base_rates)
+        rest = use * np.isin(batch.group, np.flatnonzero(self.unjudged))
+        use, room = use - rest, room - float(rest @ self.otherwise.chance(batch))
         mixed = use * self.mix_rates[batch.group]
         merit, score = np.r_[batch.probability, self.base_rates], np.r_[batch.turned, [0] * groups]
         uses = np.r_[use - mixed, np.bincount(batch.group, mixed, groups)]
@@ -69,10 +76,16 @@ class PleissRule(Rule):
 
     def _chances(self, batch: Batch) -> tuple[Any, Any]:
         """Of a grant, if a case keeps its score and if it gets the base rate."""
-        if self.bar is None:
-            return batch.epsilon >= 0, (self.base_rates >= self.cutoff)[batch.group]
-        replaced = self.bar.chance(self.base_rates, np.zeros(()))
-        return self.bar.chance(batch.probability, batch.turned), replaced[batch.group]
+        kept: Any = batch.epsilon >= 0
+        replaced: Any = self.base_rates >= self.cutoff
+        if self.bar:
+            kept = self.bar.chance(batch.probability, batch.turned)
+            replaced = self.bar.chance(self.base_rates, np.zeros(()))
+        if any(self.unjudged):
+            kept = np.where(
+                np.array(self.unjudged)[batch.group], self.otherwise.chance(batch), kept
+            )
+        return kept, replaced[batch.group]
 
 
 def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
@@ -92,7 +105,8 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
     shares = np.where(
         judged & (own < highest), divide(highest - own, trivial - own, empty=np.inf), 0
     )
-    return PleissRule(base, shares, training.boundary, unjudged=tuple((~judged).tolist()))
+    rest = tuple((~judged).tolist()), for_the_rest(judged, training, settings)
+    return PleissRule(base, shares, training.boundary, None, *rest)
 
 
 def judged_groups(training: Training, settings: Settings) -> Bools:
@@ -104,6 +118,11 @@ def judged_groups(training: Training, settings: Settings) -> Bools:
             f"{_named(training.groups, ~judged)} lacks one. Merge it or leave it out."
         )
     return judged
+
+
+def for_the_rest(judged: Bools, training: Training, settings: Settings) -> BaselineRule:
+    """The baseline of the study, which no later move of the method's own bar changes."""
+    return _BASELINE if judged.all() else held(_BASELINE, training, settings.limits)
 
 
 def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> str:
