@@ -188,15 +188,19 @@ def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
     trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
     table, rows = values_table(lambda: [split], trials, 400, 0), BOOK[split.test]
     moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
+    worse = []
     for row in table.query("method == 'most_profit'").itertuples():
         terms = {"gain": 0.2, "harm": 0.1, row.term: row.value}
         share = (
             np.where(rows["paid"], terms["gain"], -terms["harm"]) * rows["amount"] / rows["income"]
         )
-        assert row.change == pytest.approx((moved * np.log1p(share)).mean())
+        gained = moved * np.log1p(share)
+        assert row.change == pytest.approx(gained.mean())
+        worse += [row.value] * int(row.term == "harm" and gained.mean() + 2 * gained.sem() < 0)
     gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
     assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline", False)])
     assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline", False)])
+    assert harm["worse"] == worse != []
 
 
 def test_the_audit_names_each_rate_for_what_it_is(split_of):
@@ -242,3 +246,32 @@ def test_under_a_capacity_the_baseline_decides_a_group_that_is_left_out(split_of
     rest = batch.group == split.training.groups.index("always paid")
     assert chance[rest].tolist() == baseline[rest].tolist()
     assert chance.mean() <= rate + 1e-6
+
+
+def answered(split, methods, **limits):
+    trial = try_methods(split, methods, Settings(limits=Limits(**limits)), 0)
+    return summarise(lambda: [split], [trial], 50, 0).table.set_index("method")
+
+
+@pytest.mark.parametrize("methods", [["eq_odds"], ["nwp_optimal"], ["most_profit"]])
+def test_a_share_of_profit_is_of_the_most_that_any_rule_earns_whatever_is_compared(
+    split_of, methods
+):
+    split = split_of(values=loans(0.4, 0.5, 0.2, 0.1))
+    rows, best = BOOK[split.test], split.rule("most_profit", SETTINGS).chance(split.testing)
+    earned = np.where(rows["paid"], 0.4, -0.5) * rows["amount"]
+    kept = earned @ (rows["risk"] < 0.2) / (earned @ best)
+    assert kept < 0.9
+    for share, breaks in ((kept - 0.02, ""), (kept + 0.02, "profit_share")):
+        assert answered(split, methods, profit_share=share)["breaks"]["baseline"] == breaks
+    assert answered(split, ["most_profit"], profit_share=1)["within_limits"]["most_profit"]
+
+
+def test_one_group_breaks_no_limit_and_a_gap_that_is_not_measured_is_unchecked(split_of):
+    limits = {"fnr_gap": 0.05, "impact_ratio": 0.8}
+    assert answered(split_of(BOOK.assign(group="a")), ["nwp"], **limits)["within_limits"].all()
+    few = BOOK.assign(group=np.where(BOOK.index < 40, "b", "a"))
+    table = answered(split_of(few), ["nwp_optimal"], **limits)
+    assert table["unchecked"].tolist() == ["impact_ratio fnr_gap", ""]
+    assert table["breaks"].tolist() == ["", ""]
+    assert table["within_limits"].tolist() == [False, True]

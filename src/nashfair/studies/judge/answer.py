@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nashfair.policies.limits import Limits
+from nashfair.policies.limits import ERROR_LIMITS, Limits
 from nashfair.studies.fit.split import Split
 from nashfair.studies.judge import measures
 from nashfair.studies.judge.overview import overview, too_few
@@ -22,6 +22,8 @@ _CHANGES = {
     "institution_welfare_change": "institution_welfare",
     "welfare_change": "subject_welfare",
 }
+_BETWEEN_GROUPS = ("impact_ratio", *ERROR_LIMITS)
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ def answer(
     cases, least, granted = first.cases, settings.small_group, decisions(trials)
     utility = np.log(np.broadcast_to(refused_utility(first.batch.stakes), len(cases)))
     if_refused = pd.Series(utility).groupby(cases.groups.codes).mean().set_axis(cases.groups.names)
+    compared = (np.bincount(first.training.applicants.group) >= least).sum() > 1
     del first, utility
 
     intervals = bootstrap(cases, zip(splits(), granted, strict=True), resamples, seed, least)
@@ -76,14 +79,18 @@ def answer(
     table = pd.concat(parts, axis="columns")
     table["uses_group"] = [trials[0].rules[name].uses_group for name in methods]
 
-    levels = {key: of(key)["estimate"] for key in ("impact_ratio", "fpr_gap", "fnr_gap")}
-    levels["least_change"] = pd.concat([each["change"] for each in welfare.values()], axis=1).min(
-        axis=1
-    )
-    levels["institution"] = of(f"{basis}institution_welfare")["estimate"]
-    broken = _broken(pd.DataFrame(levels), settings.limits)
-    table["within_limits"] = ~broken.any(axis="columns")
-    table["breaks"] = [" ".join(broken.columns[row]) for row in broken.to_numpy()]
+    levels = {key: of(key)["estimate"] for key in _BETWEEN_GROUPS}
+    changes = pd.concat([each["change"] for each in welfare.values()], axis="columns")
+    levels["no_group_worse_off"] = changes.min(axis="columns")
+    most = np.mean([trial.most for trial in trials])
+    short = most - of(f"{basis}institution_welfare")["estimate"]
+    levels["profit_share"] = 1 - short / max(abs(most), _ROUNDING)
+    # With one group, nothing can be unequal.
+    limits = settings.limits if compared else settings.limits.without(*_BETWEEN_GROUPS)
+    slack = _slack(pd.DataFrame(levels), limits)
+    table["within_limits"] = (slack >= -_ROUNDING).all(axis="columns")
+    for column, marked in (("breaks", slack < -_ROUNDING), ("unchecked", slack.isna())):
+        table[column] = [" ".join(marked.columns[row]) for row in marked.to_numpy(bool)]
     table["best"] = table.index == best_of(
         table["welfare_change"], table["welfare_change_low"], table
     )
@@ -102,23 +109,15 @@ def best_of(change: "pd.Series[float]", low: "pd.Series[float]", table: pd.DataF
     return str(table.index[0] if table.index[0] in within and not low[best] > 0 else best)
 
 
-def _broken(found: pd.DataFrame, limits: Limits) -> pd.DataFrame:
-    """By method and limit.
+def _slack(levels: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+    """How far each method is inside each limit, or NaN where that can't be measured.
 
-    The best rule keeps to the limits by its fit. Others must be seen to, on the test rows.
+    The best rule keeps to the limits by its fit, as every method does to a capacity. Others must
+    be seen to, on the test rows.
     """
-    broken = pd.DataFrame(
-        {
-            "impact_ratio": found["impact_ratio"] < (limits.impact_ratio or 0),
-            "no_group_worse_off": (found["least_change"] < 0) & limits.no_group_worse_off,
-        }
-    )
-    for key in ("fpr_gap", "fnr_gap"):
-        if (most := getattr(limits, key)) is not None:
-            broken[key] = ~(found[key] <= most)  # one that can't be measured is not seen to be met
-    fitted = found.index == "nwp_optimal"
-    if limits.profit_share is not None:
-        most = found["institution"][~broken.any(axis="columns") | fitted].max()
-        broken["profit_share"] = found["institution"] < most - (1 - limits.profit_share) * abs(most)
-    broken.loc[fitted] = False
-    return broken
+    slack = pd.DataFrame(index=levels.index)
+    for key in limits.without(*limits.capacities.given).given:
+        above = levels[key] - (0 if key == "no_group_worse_off" else getattr(limits, key))
+        slack[key] = -above if key in ERROR_LIMITS else above
+    slack.loc[slack.index == "nwp_optimal"] = 0
+    return slack

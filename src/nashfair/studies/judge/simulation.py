@@ -102,7 +102,8 @@ def _series(
     income = metrics["group_income"]
     if len(judged) > 1:
         poorest, richest = judged[income[:, 0, judged].mean(axis=0).argsort(kind="stable")[[0, -1]]]
-        pair = f"{names[poorest]} over {names[richest]}"
+        ends = names[poorest], names[richest]
+        pair = " over ".join(f"“{name}”" if "over" in name.split() else name for name in ends)
         yield "income_ratio", pair, income[..., poorest] / income[..., richest]
     for g, name in enumerate(names):
         yield "welfare", name, metrics["group_welfare"][..., g]

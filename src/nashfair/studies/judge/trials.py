@@ -1,7 +1,8 @@
 """Every method tried on one split."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,9 @@ from nashfair.errors import InputError
 from nashfair.policies.limits import ConflictError
 from nashfair.policies.methods import method
 from nashfair.policies.rule import Rule
-from nashfair.policies.settings import Settings
+from nashfair.policies.settings import Objective, Settings
 from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.measures import Ledger
+from nashfair.studies.judge.measures import Ledger, basis
 
 #: Values of ε closer than this tell no cases apart.
 _SAME_MARGIN = 1e-3
@@ -29,6 +30,8 @@ class Trial:
     granted: dict[str, Bools] = field(default_factory=dict)
     granted_at_equal_rate: dict[str, Bools] = field(default_factory=dict)
     metrics: list[pd.DataFrame] = field(default_factory=list)
+    #: For `profit_share`: the institution's welfare under its best rule within the other limits.
+    most: float = np.nan
 
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
@@ -55,6 +58,12 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
         table = ledger.by_group(name, granted, settings.small_group)
         drawn = np.bincount(testing.group, rule.chance(testing) % 1 > 0, len(training.groups))
         trial.metrics.append(table.assign(lot_share=divide(np.r_[drawn.sum(), drawn], table["n"])))
+    if settings.limits.profit_share is not None:
+        objective, others = Objective(institution_weight=1), settings.limits.without("profit_share")
+        with suppress(InputError):  # then no method can be checked against that limit
+            best = split.rule("nwp_optimal", replace(settings, objective=objective, limits=others))
+            table = ledger.by_group("", best.decide(testing, lot), settings.small_group)
+            trial.most = table[f"{basis(split.cases)}institution_welfare"].iloc[0]
     if baseline == "svm":
         epsilon = split.testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:

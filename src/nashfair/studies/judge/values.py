@@ -71,6 +71,7 @@ def ranges(values: pd.DataFrame, summary: pd.DataFrame) -> Iterator[dict[str, An
     """For each term: the values tried, the span that keeps the answer, and what lies beyond.
 
     An answer is the method to pick, and whether it clearly gives people more than the baseline.
+    `worse` has the values at which the study's pick clearly gives them less.
     """
     table = summary.set_index("method")
 
@@ -95,4 +96,7 @@ def ranges(values: pd.DataFrame, summary: pd.DataFrame) -> Iterator[dict[str, An
             "low": tried[start],
             "high": tried[stop],
             "beyond": beyond,
+            "worse": rows["value"][
+                (rows["method"] == headline[0]) & (rows["change_high"] < 0)
+            ].tolist(),
         }
