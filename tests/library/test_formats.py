@@ -74,6 +74,11 @@ def test_a_cell_of_several_lines_is_one_cell(tmp_path):
         ("\n\nTotal lent: 1000\nTotal lost: 0\n", "2 lines below the table skipped (rows 8, 9)"),
         ("\nTotal lent: 1,000\n", "1 line below the table skipped (row 7)"),
         (",,,,\nSource: our books,,,,\n", "(row 7): 'Source: our books'."),
+        ("\nGrand total,,1000,4,\n", "(row 7): 'Grand total 1000 4'."),
+        (",Total:,1000,,\n", "(row 6): 'Total: 1000'."),
+        ("\nTOTAL,all,1000,4,4\n", "(row 7)"),
+        ("Total,1000\n", "(row 6)"),
+        ("\nTotal amount funded: 1,234,567,890\n", "(row 7)"),
         ("(4 rows)\n", "(row 6): '(4 rows)'."),
     ],
 )
@@ -99,7 +104,9 @@ def test_a_short_row_that_could_be_a_case_or_has_one_below_it_is_refused(tmp_pat
         read(tmp_path / "t.csv", TEXT + below)
 
 
-@pytest.mark.parametrize("below", ["Case 5,,,,", "\nCase 5,North,,,"])
+@pytest.mark.parametrize(
+    "below", ["Case 5,,,,", "\nCase 5,North,,,", "\nTotal Oil,North,,,", "Total,North,500,paid,x"]
+)
 def test_a_last_case_with_few_values_is_kept(tmp_path, below):
     assert len(read(tmp_path / "t.csv", TEXT + below)) == 5
 

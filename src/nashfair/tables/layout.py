@@ -23,6 +23,7 @@ Row = tuple[int, list[str]]
 HEADER_WITHIN = 100
 DELIMITERS = ",;\t|"
 _ROWS_AT_ONCE = 2_000
+_TOTAL = re.compile(r"(?:grand |sub)?totals?", re.IGNORECASE)
 
 
 def best_header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
@@ -81,10 +82,12 @@ class _Body:
         apart = False
         for row in rows:
             cells = row[1]
-            if not "".join(cells).strip():
+            if not (text := "".join(cells).strip()):
                 self.empty += 1
                 apart = True
-            elif (apart or len(cells) == 1) and self._is_note(cells):
+            elif ((apart or len(cells) == 1) and self._is_note(cells)) or (
+                _TOTAL.match(text) and self._is_total(cells, apart=apart)
+            ):
                 self.below.append(row)
             else:
                 if self.below:
@@ -98,7 +101,9 @@ class _Body:
             yield f"{counted(self.empty, 'empty row')} skipped."
         if self.below:
             rows = rows_named(np.array([number for number, _ in self.below]))
-            said = listing([repr(" ".join(cells).strip()[:80]) for _, cells in self.below], most=3)
+            said = listing(
+                [repr(" ".join(" ".join(cells).split())[:80]) for _, cells in self.below], most=3
+            )
             yield f"{counted(len(self.below), 'line')} below the table skipped ({rows}): {said}."
 
     def _is_note(self, cells: list[str]) -> bool:
@@ -111,6 +116,13 @@ class _Body:
             and (len(cells) < self.named or len(filled) == 1)
             and pieces <= min((self.named + 1) // 2, self.named - 1)
         )
+
+    def _is_total(self, cells: list[str], *, apart: bool) -> bool:
+        """Its first word says so, and it is no full row among the cases."""
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if _TOTAL.fullmatch(filled[0].rstrip(":")):
+            return apart or len(filled) < self.named
+        return apart and ":" in filled[0] and len(cells) < self.named
 
     def _fitted(self, row: Row) -> Row:
         """A row cut or padded to the header's width, if only empty cells make the difference."""
