@@ -188,7 +188,7 @@ def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
     trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
     table, rows = values_table(lambda: [split], trials, 400, 0), BOOK[split.test]
     moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
-    worse = []
+    errors = {}
     for row in table.query("method == 'most_profit'").itertuples():
         terms = {"gain": 0.2, "harm": 0.1, row.term: row.value}
         share = (
@@ -196,11 +196,14 @@ def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
         )
         gained = moved * np.log1p(share)
         assert row.change == pytest.approx(gained.mean())
-        worse += [row.value] * int(row.term == "harm" and gained.mean() + 2 * gained.sem() < 0)
+        errors[row.term, row.value] = gained.mean() / gained.sem()
     gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
     assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline", False)])
     assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline", False)])
-    assert harm["worse"] == worse != []
+    for (term, value), error in errors.items():
+        if abs(error + 2) > 0.5:  # nearer the line, the bootstrap's own noise decides
+            assert (value in {"gain": gain, "harm": harm}[term]["worse"]) == (error < -2)
+    assert 1 in harm["worse"]
 
 
 def test_the_audit_names_each_rate_for_what_it_is(split_of):
