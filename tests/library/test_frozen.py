@@ -290,6 +290,10 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     assert (worse["grant_chance"].fillna(worse["decision"]) < 1).all()
     between = better["required_probability"].between(worse["probability"], better["probability"])
     assert between.all()
+    printed = needed.map(lambda score: float(f"{score:.12g}"))
+    with warnings.catch_warnings(action="ignore"):
+        again = rule.decide(cases.loc[needed.index].assign(**{columns.score: printed}))
+    assert again["decision"].all()
 
 
 @pytest.mark.parametrize(

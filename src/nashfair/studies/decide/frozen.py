@@ -17,7 +17,7 @@ from nashfair.policies.rule import NO_CAPACITY
 from nashfair.policies.settings import Settings
 from nashfair.studies.decide.cap import Cap
 from nashfair.studies.decide.drift import Seen
-from nashfair.studies.decide.required import required
+from nashfair.studies.decide.required import score_for, searched
 from nashfair.studies.fit.split import Split
 from nashfair.studies.read.inputs import imputation_notes
 from nashfair.studies.read.reader import TableReader
@@ -91,9 +91,9 @@ class FrozenRule:
             *self._twins(table, columns.get("grant_chance")),
         ]
         if "required_probability" in columns:
-            score = scale.score_at(columns["required_probability"])
+            score = score_for(columns["required_probability"], scale)
         else:
-            score, columns["required_probability"] = required(
+            score, columns["required_probability"] = searched(
                 policy.rule, batch, scale, self.seen.scores
             )
         if self.reader.columns.score:

@@ -1,4 +1,4 @@
-"""The score that each case needed, found by search for a rule that has no formula for it."""
+"""The score that each case needed: from its rule's formula if there is one, or else by search."""
 
 from dataclasses import replace
 
@@ -13,9 +13,18 @@ from nashfair.scores.scale import Scale
 _DIGITS = 9
 #: Enough to narrow the widest search, of 2 × 10^_DIGITS scores, to one.
 _HALVINGS = 32
+#: Fewer digits than a CSV file is given.
+_PRINTED = 11
 
 
-def required(rule: Rule, batch: Batch, scale: Scale, seen: Floats) -> tuple[Floats, Floats]:
+def score_for(probability: Floats, scale: Scale) -> Floats:
+    """Rounded toward the better side, so that the score is enough as it is printed."""
+    sign, score = 1 if scale.higher_is == "better" else -1, scale.score_at(probability)
+    unit = 10 ** (np.ceil(np.log10(np.abs(score).clip(1e-9))) - _PRINTED)
+    return sign * np.ceil(sign * score / unit) * unit
+
+
+def searched(rule: Rule, batch: Batch, scale: Scale, seen: Floats) -> tuple[Floats, Floats]:
     """The worst score at which each case is granted for certain, and its probability.
 
     A margin or a rank is tried over the `seen` scores' range and as far again to each side. Both
