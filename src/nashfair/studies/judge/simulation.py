@@ -103,7 +103,9 @@ def _series(
     if len(judged) > 1:
         poorest, richest = judged[income[:, 0, judged].mean(axis=0).argsort(kind="stable")[[0, -1]]]
         ends = names[poorest], names[richest]
-        pair = " over ".join(f"“{name}”" if "over" in name.split() else name for name in ends)
+        pair = ("“{}” over “{}”" if "over" in " ".join(ends).split() else "{} over {}").format(
+            *ends
+        )
         yield "income_ratio", pair, income[..., poorest] / income[..., richest]
     for g, name in enumerate(names):
         yield "welfare", name, metrics["group_welfare"][..., g]
