@@ -25,12 +25,12 @@ def amounts(batch: Batch) -> Floats:
 
 def uses(training: Training, limits: Limits) -> list[tuple[Floats, float]]:
     """For each capacity, what granting each training row would use of it, and its size."""
-    weight, found = training.weights, []
+    found = []
     if limits.grant_rate is not None:
-        found.append((weight, limits.grant_rate * weight.sum()))
+        found.append((training.weights, limits.grant_rate))
     if limits.amount_per_case is not None:
-        found.append((weight * amounts(training.applicants), limits.amount_per_case * weight.sum()))
-    return found
+        found.append((training.weights * amounts(training.applicants), limits.amount_per_case))
+    return [(use, per_case * training.weights.sum()) for use, per_case in found]
 
 
 def held(rule: AnyRule, training: Training, limits: Limits) -> AnyRule:
