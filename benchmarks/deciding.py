@@ -1,12 +1,11 @@
 """`nashfair decide` beside what pandas alone takes, each in a process of its own."""
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.scale import ROOT
+from benchmarks.scale import ROOT, awaited
 
 NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
 RULE, BOOK = "results/studies/loans/rule.json", "data/synthetic_loans.csv"
@@ -24,11 +23,10 @@ print(time.process_time() - start)
 def used(command, folder) -> tuple[float, float]:
     """A command's CPU seconds and peak megabytes."""
     process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    status, seconds, megabytes = awaited(process)
     if status:
         sys.exit(f"{command} failed.")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return usage.ru_utime + usage.ru_stime, megabytes
+    return seconds, megabytes
 
 
 def main() -> None:

@@ -25,6 +25,13 @@ class Run(NamedTuple):
     megabytes: float
 
 
+def awaited(process: subprocess.Popen) -> tuple[int, float, float]:
+    """Its status, its CPU seconds, and the peak megabytes of its largest process."""
+    _, status, usage = os.wait4(process.pid, 0)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return status, usage.ru_utime + usage.ru_stime, megabytes
+
+
 def measure(what: str, folder: Path, *targets: str, root: Path = ROOT, **config) -> Run:
     """Run the checkout at `root`. Print its times, and the peak memory of its largest process."""
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
@@ -34,11 +41,10 @@ def measure(what: str, folder: Path, *targets: str, root: Path = ROOT, **config)
     start = time.perf_counter()
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+        status, cpu, megabytes = awaited(process)
+    seconds = time.perf_counter() - start
     if status:
         sys.exit((folder / "log").read_text())
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     print(f"| {what} | {seconds:.1f} s | {cpu:.1f} s | {megabytes:,.0f} MB |", flush=True)
     return Run(seconds, cpu, megabytes)
 

@@ -277,7 +277,7 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     if kind == "probability":  # the interest must not move with the score
         utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
         reader = replace(rule.reader, utilities=utilities)
-        rule = replace(rule, reader=reader, policy=replace(rule.policy, reader=reader))
+        rule = replace(rule, policy=replace(rule.policy, reader=reader))
     needed = rule.decide(cases)["required_score"].dropna()
     assert len(needed) > 50
     step = 1e-5 if columns.scale.higher_is == "better" else -1e-5

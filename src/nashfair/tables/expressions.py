@@ -157,7 +157,7 @@ class Evaluator:
 
     def _has_label(self, name: str, given: Sequence[str | bool]) -> Floats:
         self.table.expect(name, given, self._key)
-        labels, wanted = self.table.labels(name), set().union(*map(text.spellings, given))
+        labels, wanted = self.table.labels(name), text.spellings(*given)
         blank = labels.among(self.table.source.blanks_in(name) - wanted)
         return np.where(blank, np.nan, labels.among(wanted))
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nashfair.arrays import blocks
 from nashfair.tables.files import atomic, save
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
@@ -26,8 +27,8 @@ def write_csv_to(table: pd.DataFrame, stream: BinaryIO) -> None:
     stream.write(_lines([_cells(pd.Series([name], dtype="str")) for name in table.columns]))
     # How pandas writes a time depends on the rest of its column.
     columns = [c.astype("str") if c.dtype.kind in "mM" else c for _, c in table.items()]
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        stream.write(_lines([_cells(c.iloc[start : start + _ROWS_AT_ONCE]) for c in columns]))
+    for rows in blocks(len(table), _ROWS_AT_ONCE):
+        stream.write(_lines([_cells(column.iloc[rows]) for column in columns]))
 
 
 def keep_table(table: pd.DataFrame, csv: str | Path, kept: str | Path) -> None:

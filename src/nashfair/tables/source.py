@@ -68,7 +68,7 @@ class Source:
     @property
     def blanks(self) -> frozenset[str]:
         """The labels that mean no value in every column of the file."""
-        return text.MISSING.union(*map(text.spellings, self.missing))
+        return text.MISSING | text.spellings(*self.missing)
 
     def missing_in(self, name: str) -> tuple[Label, ...]:
         """The user's words for no value in a column. The plain list is about the file's cells."""
@@ -77,4 +77,4 @@ class Source:
         return (*listed, *(() if text.spelt(name, self.derived) else self.missing))
 
     def blanks_in(self, name: str) -> frozenset[str]:
-        return text.MISSING.union(*map(text.spellings, self.missing_in(name)))
+        return text.MISSING | text.spellings(*self.missing_in(name))

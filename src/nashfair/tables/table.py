@@ -141,7 +141,7 @@ class Table:
         """The rows that have no value only because the study's `missing` says so."""
         if not self.source.missing_in(name):
             return np.zeros(len(self), dtype=bool)
-        listed = set().union(*map(text.spellings, self.source.missing_in(name)))
+        listed = text.spellings(*self.source.missing_in(name))
         return self.blank(name) & ~self._among(name, text.MISSING - listed)
 
     def holds_numbers(self, name: str) -> bool:
@@ -175,7 +175,7 @@ class Table:
         """A sentence for an error, if `missing` blanked cells that these rows' values depend on."""
         for name in sorted(filter(self.has, self.source.needs(mentioned(expression)))):
             listed = self.source.missing_in(name)
-            words = frozenset().union(*map(text.spellings, listed))
+            words = text.spellings(*listed)
             if listed and (gone := rows & compared(self.column(name)).isin(words).to_numpy()).any():
                 cells = listing([repr(cell) for cell in self.column(name)[gone].unique()], most=3)
                 return (

@@ -43,8 +43,12 @@ def label(text: str) -> str:
     return whole[1] if whole else folded
 
 
-def spellings(value: object) -> set[str]:
-    """The labels that a config value stands for. YAML turns an unquoted yes or no into a bool."""
-    if isinstance(value, bool):
-        return {"true", "yes", "on", "1"} if value else {"false", "no", "off", "0"}
-    return {label(str(value))}
+def spellings(*values: object) -> set[str]:
+    """The labels that config values stand for. YAML turns an unquoted yes or no into a bool."""
+    found = set()
+    for value in values:
+        if isinstance(value, bool):
+            found |= {"true", "yes", "on", "1"} if value else {"false", "no", "off", "0"}
+        else:
+            found.add(label(str(value)))
+    return found

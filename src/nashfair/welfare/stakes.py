@@ -27,14 +27,6 @@ class Gains(NamedTuple):
     up: Floats
     down: Floats
 
-    @classmethod
-    def of(cls, utility: Cells) -> "Gains":
-        """One party's gains in log utility."""
-        return cls(
-            np.log(utility.granted_good / utility.refused_good),
-            np.log(utility.granted_bad / utility.refused_bad),
-        )
-
     def expected(self, p: Floats) -> Floats:
         return p * self.up + (1 - p) * self.down
 
@@ -72,22 +64,24 @@ class GivenStakes:
 
     @cached_property
     def subject_gains(self) -> Gains:
-        return Gains.of(self.subject)
+        return self._gains(self.subject)
 
     @cached_property
     def institution_gains(self) -> Gains:
-        return Gains.of(self.institution)
+        return self._gains(self.institution)
 
     def take(self, rows: Rows) -> "GivenStakes":
         return GivenStakes(self.subject.take(rows), self.institution.take(rows), self.shared_by)
 
+    def _gains(self, utility: Cells) -> Gains:
+        """One party's gains in log utility."""
+        return Gains(
+            self._log_ratio(utility.granted_good, utility.refused_good),
+            self._log_ratio(utility.granted_bad, utility.refused_bad),
+        )
 
-def log_bound(new: Floats, old: Floats, below: Floats | bool) -> Floats:
-    """1 − 1/x ≤ ln x ≤ x − 1 for x = new / old: the first where `below`, else the last."""
-    rise = new - old
-    if isinstance(below, bool):
-        return rise / (new if below else old)
-    return rise / (old + below * rise)
+    def _log_ratio(self, new: Floats, old: Floats) -> Floats:
+        return np.log(new / old)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +97,9 @@ class RoughStakes(GivenStakes):
     def of(cls, stakes: Stakes, below: Floats | bool) -> "RoughStakes":
         return cls(stakes.subject, stakes.institution, stakes.shared_by, below)
 
-    @cached_property
-    def subject_gains(self) -> Gains:
-        return self._gains(self.subject)
-
-    @cached_property
-    def institution_gains(self) -> Gains:
-        return self._gains(self.institution)
-
-    def _gains(self, utility: Cells) -> Gains:
-        return Gains(
-            log_bound(utility.granted_good, utility.refused_good, self.below),
-            log_bound(utility.granted_bad, utility.refused_bad, self.below),
-        )
+    def _log_ratio(self, new: Floats, old: Floats) -> Floats:
+        """1 − 1/x ≤ ln x ≤ x − 1 for x = new / old: the first where `below`, else the last."""
+        rise = new - old
+        if isinstance(self.below, bool):
+            return rise / (new if self.below else old)
+        return rise / (old + self.below * rise)

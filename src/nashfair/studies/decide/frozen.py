@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -41,9 +41,12 @@ class Decided(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class FrozenRule:
     policy: Policy[Table]
-    reader: TableReader
     seed: int
     seen: Seen
+
+    @property
+    def reader(self) -> TableReader:
+        return cast(TableReader, self.policy.reader)
 
     def decide(
         self,
@@ -125,7 +128,7 @@ def freeze(whole: Split, method: str, settings: Settings, seed: int) -> FrozenRu
             f"`method: {method}` can't be fitted. {error} Or choose another."
         ) from None
     score = policy.scorer.scale.turned(whole.batch.turned)
-    return FrozenRule(policy, whole.reader, seed, Seen.of(score, policy.rule.chance(whole.batch)))
+    return FrozenRule(policy, seed, Seen.of(score, policy.rule.chance(whole.batch)))
 
 
 def _free(column: str, taken: set[str]) -> str:

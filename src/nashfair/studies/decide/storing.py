@@ -85,7 +85,7 @@ def load_rule(path: str | PathLike[str]) -> FrozenRule:
     stored = plain.from_data(data, _Stored, among=(*_MODELS, *_CALIBRATIONS))
     rule = method(stored.method).rule.from_data(stored.rule)
     policy = Policy(stored.method, stored.reader, stored.scorer, rule, stored.baseline)
-    return FrozenRule(policy, stored.reader, stored.seed, stored.training_rows)
+    return FrozenRule(policy, stored.seed, stored.training_rows)
 
 
 def _checksum(data: Any) -> str:

@@ -31,7 +31,6 @@ class Answer:
     #: summary.csv: a row a method, the baseline first.
     table: pd.DataFrame
     intervals: pd.DataFrame
-    overview: pd.DataFrame
     #: For each rate, the groups too small for it to be judged.
     too_few: dict[str, list[str]]
     #: "expected_" if an outcome is missing, so that expected values stand in for realised ones.
@@ -94,7 +93,7 @@ def answer(
     table["best"] = table.index == best_of(
         table["welfare_change"], table["welfare_change_low"], table
     )
-    return Answer(table.rename_axis("method").reset_index(), intervals, means, small, basis)
+    return Answer(table.rename_axis("method").reset_index(), intervals, small, basis)
 
 
 def best_of(change: "pd.Series[float]", low: "pd.Series[float]", table: pd.DataFrame) -> str | None:

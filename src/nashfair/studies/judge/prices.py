@@ -8,6 +8,7 @@ import pandas as pd
 from nashfair.policies.limits import ALL_LIMITS, MOST_PROFIT
 from nashfair.policies.settings import Settings
 from nashfair.studies.fit.split import Split
+from nashfair.studies.judge.measures import basis
 from nashfair.studies.judge.resampling import CHANGE, LEVEL, bootstrap
 from nashfair.studies.judge.sweeping import Point, sweep
 from nashfair.studies.read.labels import EVERYONE
@@ -38,13 +39,11 @@ def limits_table(
             split.rule(*points[ALL_LIMITS])
     paired = zip(splits(), ({name: each[name] for name in fitted} for each in decided), strict=True)
     found = bootstrap(cases, paired, resamples, seed, settings.small_group)
-    realised = "" if cases.labelled.all() else "expected_"
 
     def cell(method: str, metric: str, columns: list[str]) -> pd.DataFrame:
-        names = (
-            [metric] if metric == "lent_per_case" or metric not in _COSTS else [realised + metric]
-        )
-        rows = found[(found["method"] == method) & found["metric"].isin(names)]
+        if metric in _COSTS and metric != "lent_per_case":
+            metric = basis(cases) + metric
+        rows = found[(found["method"] == method) & (found["metric"] == metric)]
         return rows.set_index("group")[columns]
 
     def everyones(method: str, metric: str, columns: list[str]) -> list[float]:

@@ -28,8 +28,8 @@ def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
     """Which rows have an outcome, and which have the good one."""
     name = outcome.column
     labels = table.labels(name)
-    good = labels.among(set().union(*map(text.spellings, outcome.good)))
-    bad = labels.among(set().union(*map(text.spellings, outcome.bad))) & ~good
+    good = labels.among(text.spellings(*outcome.good))
+    bad = labels.among(text.spellings(*outcome.bad)) & ~good
     blank = labels.among(table.source.blanks_in(name)) & ~(good | bad)
     other = ~(good | bad | blank)
     table.expect(name, outcome.good, "outcome.good")
@@ -101,9 +101,7 @@ def _group_labels(table: Table, name: str) -> Labels:
     require_few(table, name, MOST_GROUPS, "groups", "Name a coarser column in `groups`.")
     labels = table.labels(name)
     # NA may be a region or a people, so only an empty cell or the user's own word is a blank.
-    if (
-        blank := labels.among({""}.union(*map(text.spellings, table.source.missing_in(name))))
-    ).any():
+    if (blank := labels.among(text.spellings("", *table.source.missing_in(name)))).any():
         table.refuse(
             name,
             blank,
