@@ -59,6 +59,14 @@ def test_a_utility_that_is_swapped_later_is_checked():
         utilities.stakes()
 
 
+def test_a_utility_that_is_changed_in_place_is_checked():
+    cells = dict.fromkeys(Cells._fields, np.ones(2))
+    utilities = Utilities(cells, cells)
+    cells["granted_good"][0] = -1
+    with pytest.raises(ValueError, match="granted_good must be positive"):
+        utilities.stakes()
+
+
 @pytest.mark.parametrize("cutoff", [1e-6, 0.3, 0.5, 0.99])
 def test_the_distance_from_a_cutoff_is_that_of_the_log_odds(cutoff):
     p = np.linspace(0, 1, 1001)

@@ -1,8 +1,8 @@
 """Utilities as users of the Python API give them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,12 +30,9 @@ class Utilities:
     institution: Mapping[str, ArrayLike]
     _: KW_ONLY
     shared_by: float = 1
-    #: An array that passed its check when these utilities were made is not checked again.
-    _checked: ClassVar[Sequence[Floats]] = ()
 
     def __post_init__(self) -> None:
-        stakes = self.stakes()
-        object.__setattr__(self, "_checked", (*stakes.subject, *stakes.institution))
+        self.stakes()
 
     @property
     def shape(self) -> tuple[int]:
@@ -52,8 +49,8 @@ class Utilities:
         """The checked arrays, for a table of `rows` rows."""
         if not 0 < self.shared_by < np.inf:
             raise InputError(f"shared_by must be a positive number, not {self.shared_by!r}.")
-        subject = _cells("subject", self.subject, self._checked)
-        institution = _cells("institution", self.institution, self._checked)
+        subject = _cells("subject", self.subject)
+        institution = _cells("institution", self.institution)
         lengths = sorted({len(cell) for cell in (*subject, *institution) if cell.ndim})
         if len(lengths) > 1:
             raise InputError(f"The utilities have unequal lengths: {listing(lengths)}.")
@@ -83,14 +80,14 @@ def positive(name: str, values: ArrayLike) -> Floats:
     return array
 
 
-def _cells(party: str, cells: Mapping[str, ArrayLike], checked: Sequence[Floats]) -> Cells:
+def _cells(party: str, cells: Mapping[str, ArrayLike]) -> Cells:
     cells = by_name(cells)
     if set(cells) != set(Cells._fields):
         raise InputError(
             f"The {party}'s utilities need exactly the cells {listing(Cells._fields)}, "
             f"but have {listing(list(cells))}."
         )
-    known, found = {id(array): array for array in checked}, []
+    known, found = dict[int, Floats](), []  # two cells are often one array
     for key in Cells._fields:
         if id(cells[key]) not in known:
             known[id(cells[key])] = positive(f"The {party}'s utility {key}", cells[key])
