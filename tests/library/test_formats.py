@@ -1,6 +1,7 @@
 """From a file's bytes to its cells, and from a result's cells to bytes."""
 
 import io
+import sys
 import uuid
 import zipfile
 from decimal import Decimal
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from openpyxl import Workbook
 from pyarrow import parquet
 
+from helpers import run
 from nashfair.errors import InputError
 from nashfair.figures.style import house_style, save_figure
 from nashfair.tables.reading import read_table
@@ -142,6 +144,20 @@ def test_parquet_cells_are_spelt_as_people_write_them(tmp_path):
     assert cells(table) == [[text for _, text in columns.values()], [""] * len(columns)]
     typed = {k: stored.to_dict() for k, stored in table.typed.items()}
     assert typed == {k: {1: True, 2: False} for k in range(5)}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_reading_parquet_leaves_no_thread_that_could_hang_the_exit(tmp_path):
+    pd.DataFrame(ROWS, columns=HEADER).to_parquet(tmp_path / "t.parquet", row_group_size=2)
+    program = """
+import os
+from nashfair.tables.reading import read_table
+from nashfair.tables.table import Source
+before = set(os.listdir("/proc/self/task"))
+rows = len(read_table(Source("t.parquet"), []).cells)
+print(rows, "rows,", len(set(os.listdir("/proc/self/task")) - before), "new threads")
+"""
+    assert run([sys.executable, "-c", program], tmp_path) == "4 rows, 0 new threads\n"
 
 
 def workbook(path, replaced=(), **values):

@@ -25,7 +25,9 @@ def read_parquet(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
     from pyarrow import parquet  # slow to import, and most tables are CSV
 
     import_module("pandas.core.arrays.arrow.extension_types")  # or a month is read as an integer
-    stored = parquet.ParquetFile(pa.BufferReader(stream.read())).read()
+    # An Arrow thread that still holds Python's bytes when the program ends hangs or aborts it.
+    file = parquet.ParquetFile(pa.BufferReader(stream.read()), pre_buffer=False)
+    stored = file.read(use_threads=False)
     kept = [k for k, n in enumerate(stored.column_names) if not n.startswith("__index_level_")]
     rows = pd.RangeIndex(1, len(stored) + 1)
     text, typed = {}, {}
