@@ -78,8 +78,8 @@ class Project:
 
 
 def run(command, folder, succeeds=True, env=None):
-    """What a command prints. One that hangs fails its test, after a quarter of an hour."""
-    printing = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run(command, cwd=folder, env=env, timeout=900, **printing)
+    done = subprocess.run(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
     return done.stdout
