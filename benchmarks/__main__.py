@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks import deciding, scale
 from nashfair.cli import workflow_root
-from nashfair.tables.checksums import CHECKSUMS
-from nashfair.tables.downloads import Sources, fetch
+from nashfair.paper.checksums import CHECKSUMS
+from nashfair.paper.downloads import Sources, fetch
 
 PARTS = {
     "scale": ["workflow", "populations", "report"],

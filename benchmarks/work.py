@@ -14,22 +14,22 @@ from nashfair import (
     OptimalPostProcessor,
     Utilities,
 )
+from nashfair.cases.cases import read_cases
+from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.cases.valuing import value_cases
 from nashfair.cli import workflow_root
+from nashfair.measures.resampling import bootstrap
+from nashfair.paper import datasets
+from nashfair.paper.applicants import applicants, features, high_income
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.simulation.applicants import applicants, features, high_income
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import NashLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
 from nashfair.simulation.world import Scenario
-from nashfair.studies.fit.scoring import score_split
-from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.resampling import bootstrap
-from nashfair.studies.read.cases import read_cases
-from nashfair.studies.read.columns import Columns, Outcome
-from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
-from nashfair.studies.read.valuing import value_cases
-from nashfair.tables import datasets
+from nashfair.study.scoring import score_split
+from nashfair.study.split import Split
 from nashfair.tables.table import Source
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings

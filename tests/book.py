@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from nashfair.policies.settings import Settings
+from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.studies.read.columns import Columns, Outcome
-from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
 
 rng = np.random.default_rng(4)
 BOOK = pd.DataFrame({"group": rng.choice(["a", "b"], 4000), "income": rng.uniform(20, 90, 4000)})

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings
 
 from helpers import ROOT, Project, run
-from nashfair.tables.checksums import CHECKSUMS
-from nashfair.tables.downloads import Sources, fetch
+from nashfair.paper.checksums import CHECKSUMS
+from nashfair.paper.downloads import Sources, fetch
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

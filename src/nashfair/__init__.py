@@ -1,27 +1,28 @@
 """Decisions that weigh what is at stake for both the institution and the person.
 
 Data flows one way through the subpackages, and none imports from further down the line:
-tables, scores, welfare, policies, simulation, studies, evidence, figures, pages, commands.
+tables, scores, welfare, rules, estimators, simulation, cases, measures, deploy, display, report,
+study, paper, commands.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nashfair.policies.limits import Limits
-    from nashfair.policies.nash_estimator import NashWelfarePostProcessor
-    from nashfair.policies.optimal_estimator import OptimalPostProcessor
-    from nashfair.policies.pleiss_estimator import CalibratedEqualizedOdds
-    from nashfair.studies.decide.storing import load_rule
+    from nashfair.deploy.storing import load_rule
+    from nashfair.estimators.nash import NashWelfarePostProcessor
+    from nashfair.estimators.optimal import OptimalPostProcessor
+    from nashfair.estimators.pleiss import CalibratedEqualizedOdds
+    from nashfair.rules.limits import Limits
     from nashfair.welfare.utilities import Utilities
 else:
     # Imported on first use, so that a job that needs no scikit-learn does not wait for it.
     _HOMES = {
-        "CalibratedEqualizedOdds": "nashfair.policies.pleiss_estimator",
-        "NashWelfarePostProcessor": "nashfair.policies.nash_estimator",
-        "Limits": "nashfair.policies.limits",
-        "OptimalPostProcessor": "nashfair.policies.optimal_estimator",
-        "load_rule": "nashfair.studies.decide.storing",
+        "CalibratedEqualizedOdds": "nashfair.estimators.pleiss",
+        "NashWelfarePostProcessor": "nashfair.estimators.nash",
+        "Limits": "nashfair.rules.limits",
+        "OptimalPostProcessor": "nashfair.estimators.optimal",
+        "load_rule": "nashfair.deploy.storing",
         "Utilities": "nashfair.welfare.utilities",
     }
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from book import BOOK, LENDING, SCORED, SETTINGS, SVM
-from nashfair.studies.decide.frozen import freeze
-from nashfair.studies.fit.drawing import draw_split
-from nashfair.studies.fit.scoring import score_split
-from nashfair.studies.fit.split import Split
-from nashfair.studies.read.cases import read_cases
-from nashfair.studies.read.valuing import value_cases
+from nashfair.cases.cases import read_cases
+from nashfair.cases.valuing import value_cases
+from nashfair.deploy.frozen import freeze
+from nashfair.study.drawing import draw_split
+from nashfair.study.scoring import score_split
+from nashfair.study.split import Split
 from nashfair.tables.table import Source
 
 

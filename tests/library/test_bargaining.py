@@ -9,25 +9,25 @@ import numpy as np
 import pytest
 
 from helpers import DEFAULTS
-from nashfair.simulation import engine
-from nashfair.simulation.bargaining import measures
-from nashfair.simulation.bargaining.agreement import (
+from nashfair.paper.bargaining import measures
+from nashfair.paper.bargaining.agreement import (
     DISAGREEMENT,
     Candidate,
     Terms,
     agree,
     nash_solution,
 )
-from nashfair.simulation.bargaining.induction import request_sizes
-from nashfair.simulation.bargaining.lenders import (
+from nashfair.paper.bargaining.induction import request_sizes
+from nashfair.paper.bargaining.lenders import (
     FlatLender,
     Planner,
     bystander,
     lookahead,
     most_income,
 )
-from nashfair.simulation.bargaining.loan_book import LoanBook
-from nashfair.simulation.bargaining.problem import Problem, Requests
+from nashfair.paper.bargaining.loan_book import LoanBook
+from nashfair.paper.bargaining.problem import Problem, Requests
+from nashfair.simulation import engine
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import BorrowersLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from nashfair.cases import inputs, labels
+from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError
 from nashfair.plain import from_data, to_data
 from nashfair.scores.scale import Scale
-from nashfair.studies.read import inputs, labels
-from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.tables import formats, text
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.table import Format, Source, Table

@@ -7,12 +7,12 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 
 from nashfair import CalibratedEqualizedOdds
-from nashfair.policies.batch import Batch, Training
-from nashfair.policies.hardt import fit_hardt
-from nashfair.policies.settings import Settings
+from nashfair.paper.comparators import fit_comparators
 from nashfair.randomness import Stream
+from nashfair.rules.batch import Batch, Training
+from nashfair.rules.hardt import fit_hardt
+from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
-from nashfair.simulation.comparators import fit_comparators
 
 rng = np.random.default_rng(1)
 GROUP = rng.integers(3, size=60_000)

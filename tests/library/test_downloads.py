@@ -5,8 +5,8 @@ import pytest
 
 from loopback import serving
 from nashfair.errors import InputError
-from nashfair.tables import datasets
-from nashfair.tables.downloads import Sources, fetch
+from nashfair.paper import datasets
+from nashfair.paper.downloads import Sources, fetch
 
 COMPAS = "compas-scores-two-years.csv"
 

@@ -16,8 +16,8 @@ from openpyxl import Workbook
 from pyarrow import parquet
 
 from helpers import run
+from nashfair.display.style import house_style, save_figure
 from nashfair.errors import InputError
-from nashfair.figures.style import house_style, save_figure
 from nashfair.tables.reading import read_table
 from nashfair.tables.results import write_csv, write_csv_to
 from nashfair.tables.table import Source

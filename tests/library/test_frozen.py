@@ -13,20 +13,20 @@ import pytest
 
 from helpers import ROOT
 from nashfair import Limits, load_rule
+from nashfair.cases.cases import read_cases
+from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.cases.valuing import value_cases
+from nashfair.deploy.frozen import freeze
+from nashfair.deploy.storing import save_rule
 from nashfair.errors import InputError
-from nashfair.policies.methods import METHODS
-from nashfair.policies.settings import Settings
+from nashfair.rules.methods import METHODS
+from nashfair.rules.settings import Settings
 from nashfair.scores.regression import Logistic
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.studies.decide.frozen import freeze
-from nashfair.studies.decide.storing import save_rule
-from nashfair.studies.fit.scoring import score_split
-from nashfair.studies.fit.split import Split
-from nashfair.studies.read.cases import read_cases
-from nashfair.studies.read.columns import Columns, Outcome
-from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
-from nashfair.studies.read.valuing import value_cases
+from nashfair.study.scoring import score_split
+from nashfair.study.split import Split
 from nashfair.tables.table import Source
 from nashfair.welfare.settings import NashSettings
 

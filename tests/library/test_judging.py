@@ -10,17 +10,17 @@ from scipy.stats import binomtest
 
 from book import BOOK, METHODS, SCORED, SETTINGS, TRAINED, loans
 from nashfair import Limits
-from nashfair.policies.settings import Settings
+from nashfair.cases.utilities import StudyUtilities
+from nashfair.measures import resampling
+from nashfair.measures.audit import audit_table
+from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
-from nashfair.studies.judge import resampling
-from nashfair.studies.judge.answer import best_of
-from nashfair.studies.judge.audit import audit_table
-from nashfair.studies.judge.cautions import cautions, one_sided, remarks
-from nashfair.studies.judge.simulation import StudyRuns, simulation_table
-from nashfair.studies.judge.summary import summarise
-from nashfair.studies.judge.trials import try_methods
-from nashfair.studies.judge.values import ranges, values_table
-from nashfair.studies.read.utilities import StudyUtilities
+from nashfair.study.answer import best_of
+from nashfair.study.cautions import cautions, one_sided, remarks
+from nashfair.study.simulation import StudyRuns, simulation_table
+from nashfair.study.summary import summarise
+from nashfair.study.trials import try_methods
+from nashfair.study.values import ranges, values_table
 
 
 @pytest.mark.parametrize("limits", [Limits(), Limits(grant_rate=0.3)])

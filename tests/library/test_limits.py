@@ -9,14 +9,14 @@ from fairlearn.metrics import (
 
 from book import ALL, BOOK, SETTINGS, loans
 from nashfair import Limits
+from nashfair.deploy.frozen import freeze
 from nashfair.errors import InputError
-from nashfair.policies.settings import Objective, Settings
-from nashfair.studies.decide.frozen import freeze
-from nashfair.studies.judge import resampling
-from nashfair.studies.judge.prices import limits_table
-from nashfair.studies.judge.summary import summarise
-from nashfair.studies.judge.sweeping import Point
-from nashfair.studies.judge.trials import metrics_table, try_methods
+from nashfair.measures import resampling
+from nashfair.rules.settings import Objective, Settings
+from nashfair.study.prices import limits_table
+from nashfair.study.summary import summarise
+from nashfair.study.sweeping import Point
+from nashfair.study.trials import metrics_table, try_methods
 from support.configuration import merged
 from support.sweeps import each_limit_dropped
 

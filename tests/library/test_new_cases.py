@@ -11,9 +11,9 @@ from book import BOOK, METHODS, SETTINGS
 from helpers import ROOT
 from nashfair import NashWelfarePostProcessor, Utilities
 from nashfair.errors import InputError
-from nashfair.policies import methods as registry
-from nashfair.studies.judge.simulation import StudyRuns, simulation_table
-from nashfair.studies.judge.trials import metrics_table, try_methods
+from nashfair.rules import methods as registry
+from nashfair.study.simulation import StudyRuns, simulation_table
+from nashfair.study.trials import metrics_table, try_methods
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training rows|.*follow their order")
 

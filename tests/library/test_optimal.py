@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nashfair import Limits, OptimalPostProcessor, Utilities
-from nashfair.policies.optimal.rule import OptimalRule
+from nashfair.rules.optimal.rule import OptimalRule
 
 REFUSED = {"refused_good": 1, "refused_bad": 1}
 BANK = {"granted_good": 1.09, "granted_bad": 0.85, **REFUSED}

@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import ttest_rel
 
 from nashfair.errors import InputError
-from nashfair.evidence.own_policies import differences_table
+from nashfair.paper.own_policies import differences_table
+from nashfair.paper.own_policy import OwnLender
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender
-from nashfair.simulation.own_policy import OwnLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels
 from nashfair.simulation.runs import Runs, save_runs
 from nashfair.simulation.world import Scenario

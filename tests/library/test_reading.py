@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
+from nashfair.cases.cases import read_cases
+from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
-from nashfair.studies.read.cases import read_cases
-from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
 from nashfair.tables.results import write_csv

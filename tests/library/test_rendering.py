@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nashfair.pages.rendering import rounded_alike
+from nashfair.display.rendering import rounded_alike
 
 
 @pytest.mark.parametrize(

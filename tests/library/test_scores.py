@@ -16,7 +16,7 @@ from nashfair.scores.regression import Logistic
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import GivenScore, fit_scorer
 from nashfair.scores.svm import Svm
-from nashfair.studies.fit.drawing import draw_split
+from nashfair.study.drawing import draw_split
 
 rng = np.random.default_rng(3)
 FEATURES = pd.DataFrame(rng.normal(5, 3, size=(400, 2)), columns=["a", "b"])

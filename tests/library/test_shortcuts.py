@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from nashfair import Utilities
-from nashfair.policies import arguments
-from nashfair.policies.batch import Batch
-from nashfair.policies.nash import NashRule, leverage
+from nashfair.estimators import arguments
+from nashfair.rules.batch import Batch
+from nashfair.rules.nash import NashRule, leverage
 from nashfair.scores.scale import Scale, logit
 from nashfair.welfare import weights
 from nashfair.welfare.settings import NashSettings

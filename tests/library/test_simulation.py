@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plain_loop
-from nashfair.policies.hardt import HardtRule
-from nashfair.policies.pleiss import PleissRule
 from nashfair.randomness import Stream
+from nashfair.rules.hardt import HardtRule
+from nashfair.rules.pleiss import PleissRule
 from nashfair.simulation import engine
 from nashfair.simulation.epoch import fitting
 from nashfair.simulation.lenders import BorrowersLender, Lender, NashLender, Offers, RuleLender

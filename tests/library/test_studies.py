@@ -15,15 +15,15 @@ from fairlearn.metrics import (
 from sklearn.metrics import accuracy_score
 
 from book import BOOK, METHODS, SCORED, SETTINGS, SVM, TRAINED, loans
+from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import InputError
-from nashfair.policies import methods as registry
-from nashfair.policies.settings import Settings
+from nashfair.rules import methods as registry
+from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.scores.svm import Svm
-from nashfair.studies.judge.cautions import cautions, remarks
-from nashfair.studies.judge.simulation import StudyRuns, simulation_table
-from nashfair.studies.judge.trials import metrics_table, try_methods
-from nashfair.studies.read.utilities import StudyUtilities
+from nashfair.study.cautions import cautions, remarks
+from nashfair.study.simulation import StudyRuns, simulation_table
+from nashfair.study.trials import metrics_table, try_methods
 from nashfair.welfare.settings import NashSettings
 
 

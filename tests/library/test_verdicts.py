@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nashfair.evidence.verdicts import Condition, judge
 from nashfair.intervals import Interval, mean_interval
-from nashfair.studies.fit.drawing import draw_split
+from nashfair.paper.verdicts import Condition, judge
+from nashfair.study.drawing import draw_split
 
 
 @pytest.mark.parametrize(

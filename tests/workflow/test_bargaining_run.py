@@ -8,9 +8,9 @@ import pytest
 
 import settle_terms
 from helpers import DEFAULTS, ROOT, SMALL
+from nashfair.display.rendering import rounded_alike
 from nashfair.errors import InputError
-from nashfair.pages.rendering import rounded_alike
-from nashfair.simulation.bargaining.lenders import Planner
+from nashfair.paper.bargaining.lenders import Planner
 from nashfair.tables.files import load, save
 from support.bargaining import problem_of
 from support.configuration import merged, resolved

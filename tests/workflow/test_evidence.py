@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, SMALL
-from nashfair.pages.rendering import rounded_alike
+from nashfair.display.rendering import rounded_alike
 from nashfair.simulation.runs import Runs
 from nashfair.tables.files import load
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, Project
 from loopback import serving
 from nashfair.errors import InputError
-from nashfair.tables import datasets
+from nashfair.paper import datasets
 
 #: From the authors' code: the Black and White selection rates, the Black score change, the profit.
 PUBLISHED = {

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Project
-from nashfair.studies.judge.overview import overview
+from nashfair.measures.overview import overview
 
 
 def example(name):

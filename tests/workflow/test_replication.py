@@ -111,10 +111,10 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(replication, c
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("figures/errors.py", {"figure3"}),
+        ("paper/figures/figure3.py", {"figure3"}),
         ("simulation/lenders.py", SIMULATION),
-        ("studies/judge/measures.py", STUDY),
-        ("policies/nash_estimator.py", set()),
+        ("measures/sums.py", STUDY),
+        ("estimators/nash.py", set()),
     ],
 )
 def test_a_module_reruns_the_rules_that_import_it_and_no_others(

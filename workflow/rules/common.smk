@@ -15,8 +15,8 @@ WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
 
 from nashfair.errors import ERRORS_FILE, InputError
-from nashfair.policies.limits import Limits
-from nashfair.tables.checksums import sha256
+from nashfair.rules.limits import Limits
+from nashfair.paper.checksums import sha256
 from support.configuration import refuse_repeated_keys, resolved
 from support.fingerprint import fingerprint
 from support.job import ERROR_MARK

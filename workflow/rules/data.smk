@@ -1,6 +1,6 @@
 # Raw files, and the two plain tables made from them.
 
-from nashfair.tables.checksums import CHECKSUMS
+from nashfair.paper.checksums import CHECKSUMS
 
 # Snakemake deletes outputs, whoever put them there. So a raw file that is there is no output.
 MOVED = workflow.modifier.path_modifier.replace_prefix  # by a module's `prefix`

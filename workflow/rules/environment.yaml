@@ -17,3 +17,4 @@ dependencies:
       - python-calamine==0.11.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
+      - tqdm==4.70.2

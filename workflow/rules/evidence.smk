@@ -132,6 +132,6 @@ rule write_index:
     params:
         config=lambda w: canonical(PLAN.replication),
         obsolete=absent_figures,
-        code=code("write_index", "nashfair.pages.templates"),
+        code=code("write_index", "nashfair.paper.templates", "nashfair.display.templates"),
     script:
         "../scripts/write_index.py"

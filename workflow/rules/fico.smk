@@ -40,7 +40,7 @@ rule fico:
     conda:
         ENVIRONMENT
     params:
-        module="nashfair.figures.fico",
-        code=code("plot_figure", "nashfair.figures.fico"),
+        module="nashfair.paper.figures.fico",
+        code=code("plot_figure", "nashfair.paper.figures.fico"),
     script:
         "../scripts/plot_figure.py"

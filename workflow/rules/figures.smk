@@ -2,12 +2,12 @@
 
 
 DRAWN_BY = {
-    "figure1": "nashfair.figures.distributions",
-    "figure2": "nashfair.figures.product",
-    "figure3": "nashfair.figures.errors",
-    "figure4": "nashfair.figures.recidivism",
-    "sensitivity": "nashfair.figures.sensitivity",
-    "tradeoff": "nashfair.figures.tradeoff",
+    "figure1": "nashfair.paper.figures.figure1",
+    "figure2": "nashfair.paper.figures.figure2",
+    "figure3": "nashfair.paper.figures.figure3",
+    "figure4": "nashfair.paper.figures.figure4",
+    "sensitivity": "nashfair.paper.figures.sensitivity",
+    "tradeoff": "nashfair.paper.figures.tradeoff",
 }
 
 

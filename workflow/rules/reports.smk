@@ -99,10 +99,10 @@ rule simulate_study:
 
 # Each file's name, the module that draws it, and the table that it needs besides the summary.
 STUDY_FIGURES = {
-    "gains": ("nashfair.figures.gains", []),
-    "frontier": ("nashfair.figures.frontier", rules.sweep_frontier.output.kept),
-    "nwp_sweep": ("nashfair.figures.nwp_sweep", rules.sweep_frontier.output.kept),
-    "outlook": ("nashfair.figures.simulation", rules.simulate_study.output.kept),
+    "gains": ("nashfair.report.gains", []),
+    "frontier": ("nashfair.report.frontier", rules.sweep_frontier.output.kept),
+    "nwp_sweep": ("nashfair.report.nwp_sweep", rules.sweep_frontier.output.kept),
+    "outlook": ("nashfair.report.outlook", rules.simulate_study.output.kept),
 }
 
 
@@ -150,7 +150,7 @@ rule write_report:
         settings=settings("write_report"),
         idle_variants=lambda w: PLAN.idle_variants(w.study),
         obsolete=absent_parts,
-        code=code("write_report", "nashfair.pages.templates"),
+        code=code("write_report", "nashfair.report.templates", "nashfair.display.templates"),
     script:
         "../scripts/write_report.py"
 

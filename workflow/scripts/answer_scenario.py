@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.answer import answer
+from nashfair.study.answer import answer
 from nashfair.tables.files import load_shards, save
 from support.studying import splits
 

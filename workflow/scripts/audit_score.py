@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.audit import audit_table
+from nashfair.measures.audit import audit_table
 from nashfair.tables.results import keep_table
 from support.studying import splits
 

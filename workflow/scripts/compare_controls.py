@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.evidence.controls import controls_table
+from nashfair.paper.controls import controls_table
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
 

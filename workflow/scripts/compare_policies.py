@@ -5,7 +5,7 @@ from support.job import Job, run
 import pandas as pd
 
 from nashfair.errors import InputError
-from nashfair.evidence.own_policies import differences_table
+from nashfair.paper.own_policies import differences_table
 from nashfair.simulation.runs import Runs
 from nashfair.tables.results import write_csv
 

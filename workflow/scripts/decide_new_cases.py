@@ -2,9 +2,9 @@
 
 from support.job import Job, run
 
+from nashfair.deploy.cap import Cap
+from nashfair.deploy.frozen import freeze
 from nashfair.errors import InputError
-from nashfair.studies.decide.cap import Cap
-from nashfair.studies.decide.frozen import freeze
 from nashfair.tables.files import save
 from nashfair.tables.results import write_csv
 from support.studying import method_settings, splits

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from support.job import Job, run
 
-from nashfair.tables.downloads import Sources, fetch
+from nashfair.paper.downloads import Sources, fetch
 
 
 def main(job: Job) -> None:

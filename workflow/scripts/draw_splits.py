@@ -2,7 +2,7 @@
 
 from support.job import Job, run, shard
 
-from nashfair.studies.fit.drawing import draw_split
+from nashfair.study.drawing import draw_split
 from nashfair.tables.files import load, save
 
 

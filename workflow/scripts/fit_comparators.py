@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.simulation.comparators import fit_comparators
+from nashfair.paper.comparators import fit_comparators
 from nashfair.tables.files import load, save
 
 

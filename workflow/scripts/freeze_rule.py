@@ -2,8 +2,8 @@
 
 from support.job import Job, run
 
-from nashfair.studies.decide.frozen import freeze
-from nashfair.studies.decide.storing import save_rule
+from nashfair.deploy.frozen import freeze
+from nashfair.deploy.storing import save_rule
 from support.studying import method_settings, splits
 
 

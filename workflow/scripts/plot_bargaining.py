@@ -4,8 +4,8 @@ from functools import partial
 
 from support.job import Job, run
 
-from nashfair.figures.bargaining import draw
-from nashfair.figures.style import save_drawings
+from nashfair.display.style import save_drawings
+from nashfair.paper.figures.bargaining import draw
 from nashfair.tables.results import read_csv
 
 

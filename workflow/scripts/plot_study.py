@@ -5,7 +5,7 @@ from importlib import import_module
 
 from support.job import Job, run
 
-from nashfair.figures.style import save_drawings
+from nashfair.display.style import save_drawings
 from nashfair.tables.files import load
 
 

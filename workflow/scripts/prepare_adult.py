@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.tables import datasets
+from nashfair.paper import datasets
 from nashfair.tables.results import write_csv
 
 

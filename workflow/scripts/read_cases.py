@@ -4,9 +4,9 @@ from typing import Any
 
 from support.job import Job, run
 
+from nashfair.cases.cases import read_cases
+from nashfair.cases.columns import Columns, Outcome
 from nashfair.scores.scale import Scale
-from nashfair.studies.read.cases import read_cases
-from nashfair.studies.read.columns import Columns, Outcome
 from nashfair.tables.files import save
 from nashfair.tables.table import Source
 

@@ -4,7 +4,7 @@ from support.job import Job, run
 
 import numpy as np
 
-from nashfair.studies.fit.scoring import score_split
+from nashfair.study.scoring import score_split
 from nashfair.tables.files import load, save
 from support.learning import learner
 

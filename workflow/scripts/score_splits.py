@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.progress import reported
-from nashfair.studies.fit.scoring import score_split
+from nashfair.study.scoring import score_split
 from nashfair.tables.files import load, save
 from support.learning import learner
 

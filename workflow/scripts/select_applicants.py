@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.simulation.applicants import applicants
+from nashfair.paper.applicants import applicants
 from nashfair.tables.files import save
 from nashfair.tables.results import read_csv
 

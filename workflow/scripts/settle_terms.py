@@ -5,8 +5,8 @@ from typing import Any
 
 from support.job import Job, run
 
-from nashfair.simulation.bargaining.agreement import Candidate, Terms, agree, training_seed
-from nashfair.simulation.bargaining.lenders import (
+from nashfair.paper.bargaining.agreement import Candidate, Terms, agree, training_seed
+from nashfair.paper.bargaining.lenders import (
     FlatLender,
     Planner,
     bystander,

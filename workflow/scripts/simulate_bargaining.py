@@ -5,8 +5,8 @@ from typing import Any
 
 from support.job import Job, run
 
-from nashfair.simulation.bargaining import measures
-from nashfair.simulation.bargaining.loan_book import LoanBook
+from nashfair.paper.bargaining import measures
+from nashfair.paper.bargaining.loan_book import LoanBook
 from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.tables.files import load, save

@@ -2,8 +2,8 @@
 
 from support.job import Job, run
 
+from nashfair.paper.own_policy import OwnLender
 from nashfair.simulation.lenders import Lender
-from nashfair.simulation.own_policy import OwnLender
 from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings
 from support.simulating import traces

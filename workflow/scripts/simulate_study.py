@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.simulation import StudyRuns, simulation_table
+from nashfair.study.simulation import StudyRuns, simulation_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
 from support.studying import splits

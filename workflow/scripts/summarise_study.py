@@ -4,8 +4,8 @@ from support.job import Job, run
 
 import pandas as pd
 
-from nashfair.studies.judge.summary import summarise
-from nashfair.studies.judge.words import Words
+from nashfair.report.words import Words
+from nashfair.study.summary import summarise
 from nashfair.tables.files import load_shards, save
 from nashfair.tables.results import write_csv
 from support.studying import splits

@@ -4,8 +4,8 @@ from typing import Any
 
 from support.job import Job, run
 
-from nashfair.studies.judge.frontier import frontier_table
-from nashfair.studies.judge.trials import metrics_table
+from nashfair.study.frontier import frontier_table
+from nashfair.study.trials import metrics_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
 from support.studying import point, splits

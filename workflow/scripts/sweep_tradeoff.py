@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.evidence.tradeoff import METRICS, grid_name
+from nashfair.paper.tradeoff import METRICS, grid_name
 from nashfair.simulation.lenders import BorrowersLender, NashLender
 from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings

@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.values import values_table
+from nashfair.study.values import values_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import keep_table
 from support.studying import splits

@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.evidence import bargaining
+from nashfair.paper.bargaining import tables as bargaining
 from nashfair.tables.files import load
 from nashfair.tables.results import write_csv
 from support.sweeps import DEFAULT_WORLD

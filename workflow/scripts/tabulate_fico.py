@@ -4,8 +4,7 @@ from support.job import Job, run
 
 import pandas as pd
 
-from nashfair.evidence import fico
-from nashfair.tables import datasets
+from nashfair.paper import datasets, fico
 from nashfair.tables.results import write_csv
 
 

@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.trials import metrics_table
+from nashfair.study.trials import metrics_table
 from nashfair.tables.files import load_shards
 from nashfair.tables.results import write_csv
 

@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.differences import error_differences
+from nashfair.paper.recidivism import error_differences
 from nashfair.tables.results import read_csv, write_csv
 
 

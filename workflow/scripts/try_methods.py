@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.studies.judge.trials import try_methods
+from nashfair.study.trials import try_methods
 from nashfair.tables.files import save
 from support.studying import method_settings, splits
 

@@ -2,8 +2,8 @@
 
 from support.job import Job, run
 
-from nashfair.studies.read.utilities import LoanColumns, StudyUtilities
-from nashfair.studies.read.valuing import value_cases
+from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.cases.valuing import value_cases
 from nashfair.tables.files import load, save
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from support.job import Job, run
 
-from nashfair.evidence.caveats import caveats
-from nashfair.pages.rendering import pictures
-from nashfair.pages.replication import write_replication
-from nashfair.tables.checksums import sha256
+from nashfair.display.rendering import pictures
+from nashfair.paper.caveats import caveats
+from nashfair.paper.checksums import sha256
+from nashfair.paper.index import write_replication
 from nashfair.tables.files import load, load_shards
 from nashfair.tables.results import read_csv
 

@@ -4,9 +4,9 @@ import logging
 
 from support.job import Job, run
 
-from nashfair.pages.rendering import pictures
-from nashfair.pages.study import write_study
-from nashfair.tables.checksums import sha256
+from nashfair.display.rendering import pictures
+from nashfair.paper.checksums import sha256
+from nashfair.report.page import write_study
 from nashfair.tables.files import load
 
 

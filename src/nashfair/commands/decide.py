@@ -4,9 +4,9 @@ import os
 import sys
 from argparse import Namespace
 
+from nashfair.deploy.cap import Cap
+from nashfair.deploy.storing import load_rule
 from nashfair.errors import InputError
-from nashfair.studies.decide.cap import Cap
-from nashfair.studies.decide.storing import load_rule
 from nashfair.tables.results import write_csv, write_csv_to
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from nashfair.arrays import Floats, Ints
-from nashfair.policies.batch import Batch
+from nashfair.rules.batch import Batch
 from nashfair.simulation.world import Scenario
 from nashfair.welfare import weights
 from nashfair.welfare.lending import LoanStakes

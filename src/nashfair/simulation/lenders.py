@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from nashfair.arrays import Bools, Floats
-from nashfair.policies.rule import Rule
+from nashfair.rules.rule import Rule
 from nashfair.scores.rates import Confusion
 from nashfair.simulation.applications import Applications
 from nashfair.simulation.world import Society, Weights

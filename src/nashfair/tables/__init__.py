@@ -1,1 +1,1 @@
-"""Getting tables in and out: downloads, users' files and result files."""
+"""Users' files in, and CSV files out."""

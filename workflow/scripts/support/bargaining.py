@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nashfair.simulation.bargaining.problem import Problem
+from nashfair.paper.bargaining.problem import Problem
 from support.simulating import scenario_of
 
 

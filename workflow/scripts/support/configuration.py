@@ -10,7 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from nashfair.errors import InputError, suggestion
-from nashfair.policies.methods import BASELINES, METHODS
+from nashfair.rules.methods import BASELINES, METHODS
 from support.slips import repeated_keys, slips
 
 Config = dict[str, Any]

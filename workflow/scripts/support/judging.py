@@ -4,10 +4,10 @@ from support.job import Job
 
 import pandas as pd
 
-from nashfair.evidence.claims import claims_table
+from nashfair.paper.claims import claims_table
+from nashfair.paper.recidivism import combined_errors
 from nashfair.simulation.runs import Runs
-from nashfair.studies.judge.differences import combined_errors
-from nashfair.studies.judge.trials import metrics_table
+from nashfair.study.trials import metrics_table
 from nashfair.tables.files import load_shards
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from nashfair.errors import InputError
-from nashfair.policies.limits import Limits
-from nashfair.policies.methods import BASELINES
+from nashfair.rules.limits import Limits
+from nashfair.rules.methods import BASELINES
 from support.configuration import Config, merged
 from support.sweeps import each_limit_dropped, frontier, nwp_grid, overridden, worlds
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from support.job import Job
 
-from nashfair.policies.limits import Limits
-from nashfair.policies.settings import Objective, Search, Settings
 from nashfair.progress import reported
-from nashfair.studies.fit.split import Split
-from nashfair.studies.judge.sweeping import Point
+from nashfair.rules.limits import Limits
+from nashfair.rules.settings import Objective, Search, Settings
+from nashfair.study.split import Split
+from nashfair.study.sweeping import Point
 from nashfair.tables.files import load
 from nashfair.welfare.settings import NashSettings
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from nashfair.errors import InputError
-from nashfair.policies.limits import ALL_LIMITS, GROUP_LIMITS, MOST_PROFIT, Limits
+from nashfair.rules.limits import ALL_LIMITS, GROUP_LIMITS, MOST_PROFIT, Limits
 from nashfair.welfare.settings import NashSettings
 from support.configuration import Config, checked, merged
 

@@ -1,0 +1,164 @@
+"""A study's rows: who they are, what the classifier sees and how they turned out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nashfair.arrays import Bools, Ints
+from nashfair.cases import inputs, labels
+from nashfair.cases.columns import Columns
+from nashfair.cases.reader import group_names, known_groups
+from nashfair.errors import InputError, counted
+from nashfair.scores.features import Encoding
+from nashfair.tables.expressions import Evaluator
+from nashfair.tables.reading import read_table
+from nashfair.tables.table import Format, Source, Table
+from nashfair.tables.text import MISSING
+
+_FEWEST_OF_EACH_OUTCOME = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    #: With the formats in which its columns were read.
+    source: Source
+    columns: Columns
+    #: Each case's row number in its file.
+    rows: Ints
+    #: Whether the outcome is known, and whether it is known to be good.
+    labelled: Bools
+    good: Bools
+    groups: labels.Groups
+    inputs: pd.DataFrame
+    #: What was skipped, filtered or imputed, and what a reader must check, in sentences.
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
+    #: The last cases, if they are those of a file to test on.
+    later: "Cases | None" = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def strata(self) -> Ints:
+        """A number for each combination of group and outcome: unknown, bad or good."""
+        return 3 * self.groups.codes + self.labelled + self.good
+
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        """The inputs that are numbers."""
+        return tuple(self.inputs.select_dtypes("number").columns)
+
+    @property
+    def in_later_file(self) -> Bools:
+        return np.arange(len(self)) >= len(self) - len(self.later or ())
+
+    def table(self, also: Collection[str] = (), formats: dict[str, Format] | None = None) -> Table:
+        """These cases' rows, read again from their own file, with the further columns `also`."""
+        source = replace(self.source, formats=formats or self.source.formats)
+        table = read_table(source, {*self.columns.wanted, *also})
+        return table.take(np.searchsorted(table.rows, self.rows[~self.in_later_file]))
+
+
+def read_cases(
+    source: Source, columns: Columns, test: str | None = None, test_sheet: str | None = None
+) -> Cases:
+    """The cases of the table and then, read in the same way, those of the file `test`."""
+    table = read_table(source, columns.wanted)
+    table.require_names()
+    _require_outcome_unseen(table, columns)
+    table, notes = _rows(table, columns)
+    groups = labels.groups(table, columns.groups)
+    if len(groups.names) > max(20, len(table) / 2):
+        raise InputError(
+            f"{source.path}: `groups` {list(columns.groups)} makes {len(groups.names)} groups of "
+            f"{len(table)} rows. Is it an identifier? Name a coarser column."
+        )
+    labelled, good = labels.outcomes(table, columns.outcome)
+    if min(good.sum(), (labelled & ~good).sum()) < _FEWEST_OF_EACH_OUTCOME:
+        raise InputError(
+            f"{source.path}, column {columns.outcome.column!r}: a study needs at least "
+            f"{_FEWEST_OF_EACH_OUTCOME} rows of each outcome. Add rows, or widen `where`."
+        )
+    seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
+    notes += inputs.imputation_notes(seen)
+    if columns.score is None:
+        notes += Encoding.fit(seen[labelled]).clipping_notes(seen)
+    else:
+        inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
+    notes += [
+        f"The group {name!r} is kept as a group of its own, though it may mean no value."
+        for name, key in zip(groups.names, groups.keys, strict=True)
+        if MISSING.intersection(key)
+    ]
+    source, cautions = replace(source, formats=table.formats), tuple(table.cautions)
+    cases = Cases(source, columns, table.rows, labelled, good, groups, seen, tuple(notes), cautions)
+    return (
+        _with_later(cases, table, replace(source, path=test, sheet=test_sheet)) if test else cases
+    )
+
+
+def _require_outcome_unseen(table: Table, columns: Columns) -> None:
+    behind = (table.source.behind(names) for names in (columns.inputs, [columns.outcome.column]))
+    if shared := sorted(filter(table.has, set.intersection(*behind))):
+        raise InputError(
+            f"{table.source.path}: the column {shared[0]!r} is behind both the outcome and a "
+            "feature or the score, which gives the outcome away. Remove it from one."
+        )
+
+
+def _rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
+    notes = [f"{counted(len(table), 'row')} read.", *table.notes]
+    for name in (columns.outcome.column, *columns.groups, *columns.inputs):
+        table.column(name)  # a misspelt name is reported before any cell is
+    if where := columns.where:
+        truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
+        unknown = np.isnan(truth)
+        kept = ~unknown & (truth != 0)
+        if not kept.any():
+            problem = f"{table.source.path}: no row meets `where: {where}`. Widen it."
+            raise InputError(" ".join([problem, *table.cautions]) + table.blanked(where, unknown))
+        notes.append(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}.")
+        if unknown.any():
+            notes.append(
+                f"{unknown.sum():,} of those are left out because a cell it needs is blank."
+            )
+        table = table.take(kept)
+    if table.source.id:
+        table.ids()
+    return table, notes
+
+
+def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
+    columns, outcome = cases.columns, cases.columns.outcome
+    table, notes = _rows(read_table(source, columns.wanted), columns)
+    if table.cells.equals(earlier.cells):
+        raise InputError(f"`test`: {source.path} has the rows of the table. Give it later cases.")
+    if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():
+        raise InputError(
+            f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
+            "rule can't be tested on a case that it was fitted on; remove it from one file."
+        )
+    spelt = earlier.labels(outcome.column)
+    bad = [spelt.names[code] for code in np.unique(spelt.codes[cases.labelled & ~cases.good])]
+    labelled, good = labels.outcomes(table, replace(outcome, bad=(*outcome.bad, *bad)))
+    groups = cases.groups._replace(
+        codes=known_groups(table, columns.groups, group_names(cases.groups))
+    )
+    seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
+    notes = [f"{source.path}: {note}" for note in (*notes, *inputs.imputation_notes(seen))]
+    later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
+
+    categories = dict.fromkeys(seen.select_dtypes("category"), "category")
+    return replace(
+        cases,
+        rows=np.r_[cases.rows, later.rows],
+        labelled=np.r_[cases.labelled, labelled],
+        good=np.r_[cases.good, good],
+        groups=groups._replace(codes=np.r_[cases.groups.codes, groups.codes]),
+        inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),
+        notes=(*cases.notes, *notes),
+        later=later,
+    )

@@ -1,0 +1,106 @@
+"""What the classifier sees of a table: its features, or the user's own score."""
+
+import numpy as np
+import pandas as pd
+
+from nashfair.arrays import Floats
+from nashfair.cases.columns import Columns
+from nashfair.cases.labels import require_few
+from nashfair.errors import InputError, counted
+from nashfair.tables.formats import FEW_LABELS
+from nashfair.tables.table import Table
+from nashfair.tables.text import fold, spelt
+
+MOST_CATEGORIES = 2_000
+#: The category of a blank cell. No label folds to it, since labels are stripped.
+BLANK = " "
+
+
+def numeric_features(table: Table, columns: Columns) -> frozenset[str]:
+    coded = {fold(name) for name in columns.categorical}
+    return frozenset(
+        name for name in columns.features if fold(name) not in coded and table.holds_numbers(name)
+    )
+
+
+def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.DataFrame:
+    if columns.score is not None:
+        return pd.DataFrame({columns.score: _score(table, columns.score, columns)})
+    remedy = "If the column holds categories, list it under `categorical`."
+    return pd.DataFrame(
+        {
+            name: table.numbers(name, remedy=remedy)
+            if name in numeric
+            else _category(table, name, columns)
+            for name in columns.features
+        }
+    )
+
+
+def imputation_notes(inputs: pd.DataFrame) -> list[str]:
+    notes = []
+    for name, column in inputs.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            blanks, fate = int((column == BLANK).sum()), "treated as a category of their own"
+        else:
+            blanks, fate = int(column.isna().sum()), "imputed with the training rows' median"
+        if blanks:
+            notes.append(f"Feature {name!r}: {counted(blanks, 'missing value')}, {fate}.")
+    return notes
+
+
+def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> None:
+    """On the study's own table, a cut-off beyond every score is most likely in another unit."""
+    if columns.score is None or columns.scale is None or (cutoff := columns.scale.cutoff) is None:
+        return
+    low, high = np.min(score), np.max(score)
+    found = f"the column {columns.score!r} of {table.source.path} runs from {low:g} to {high:g}"
+    if table.formats[spelt(columns.score, table.formats) or columns.score].unit == "%":
+        found += ", since 5% is read as 0.05"
+    if columns.scale.kind == "probability" and not 0 < cutoff < 1:
+        found = f"for a probability it is between 0 and 1, and {found}"
+    elif (
+        low == high
+        or low <= cutoff <= high
+        or _ends_a_book(columns.scale.turned(score), columns.scale.turned(np.array(cutoff)))
+    ):  # the report names that as the fault
+        return
+    raise InputError(f"`score.cutoff` is {cutoff}, but {found}. Give a cut-off in that range.")
+
+
+def _ends_a_book(score: Floats, cutoff: Floats) -> bool:
+    """A table of grants alone has its cut-off just below its worst score."""
+    levels = np.unique(score)
+    step = max(float((levels % 1 == 0).all()), np.ptp(levels) / 20)
+    return bool(0 <= levels[0] - cutoff <= step)
+
+
+def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]":
+    if spelt(name, table.source.formats) is None:
+        require_few(table, name, MOST_CATEGORIES, "categories", "Remove it from `features`.")
+    labels, blanks = table.labels(name), table.source.blanks_in(name)
+    with_digits = sum(any(map(str.isdigit, key)) for key in labels.keys)
+    if with_digits > max(FEW_LABELS, len(labels.keys) / 2) and not spelt(name, columns.categorical):
+        table.caution(
+            f"The feature {name!r} was read as {len(labels.keys):,} categories, such as "
+            f"{labels.names[-1]!r}. If it holds amounts, write them as plain numbers; if not, "
+            "list it under `categorical`."
+        )
+    keys = [BLANK if key in blanks else key for key in labels.keys]
+    return pd.Categorical(keys)[labels.codes]
+
+
+def _score(table: Table, name: str, columns: Columns) -> Floats:
+    score = table.numbers(name)
+    if np.isnan(score).any():
+        table.refuse(
+            name,
+            np.isnan(score),
+            "the score is missing",
+            f'Fill it in, or leave these rows out of a study with where: "not missing(`{name}`)".',
+        )
+    assert columns.scale is not None
+    if columns.scale.kind == "probability" and (outside := (score < 0) | (score > 1)).any():
+        remedy = "Correct it, or use `kind: rank` for a score on another scale."
+        table.refuse(name, outside, "a probability must be from 0 to 1", remedy)
+    return score

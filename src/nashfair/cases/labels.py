@@ -1,0 +1,130 @@
+"""Outcomes and groups, from the labels in a user's table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nashfair.arrays import Bools, Ints
+from nashfair.cases.columns import Outcome
+from nashfair.errors import InputError, counted, listing, suggestion
+from nashfair.tables import text
+from nashfair.tables.table import Labels, Table
+
+MOST_GROUPS = 500
+EVERYONE = "all"
+_FLAGS = ("true", "false", "yes", "no", "y", "n")
+
+
+class Groups(NamedTuple):
+    #: Row i is in group `codes[i]`. A key has one label for each group column.
+    codes: Ints
+    keys: list[tuple[str, ...]]
+    names: list[str]
+
+
+def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
+    """Which rows have an outcome, and which have the good one."""
+    name = outcome.column
+    labels = table.labels(name)
+    good = labels.among(text.spellings(*outcome.good))
+    bad = labels.among(text.spellings(*outcome.bad)) & ~good
+    blank = labels.among(table.source.blanks_in(name)) & ~(good | bad)
+    other = ~(good | bad | blank)
+    table.expect(name, outcome.good, "outcome.good")
+    table.expect(name, outcome.bad, "outcome.bad")
+
+    def refuse(problem: str, remedy: str) -> NoReturn:
+        raise InputError(
+            f"{table.source.path}, column {name!r}: {problem}. It has {_tally(table, labels)}. "
+            f"{remedy}{table.blanked(name, blank)}"
+        )
+
+    if not good.any():
+        given = listing([repr(value) for value in outcome.good])
+        hint = suggestion(str(outcome.good[0]), labels.names[:MOST_GROUPS])
+        refuse(f"no row has the good outcome {given}", f"Correct `outcome.good`. {hint}")
+    sort = "under `outcome.good`, `outcome.bad` or, if the outcome is not known, `missing`."
+    if not outcome.bad:
+        if len(np.unique(labels.codes[other])) > 1:
+            refuse("there are more than two outcome labels", f"List each {sort}")
+        bad = other
+    elif other.any():
+        table.refuse(name, other, "neither a good nor a bad outcome", f"List it {sort}")
+    if not bad.any():
+        refuse("no row has a bad outcome", "A study needs both; check `outcome` and `where`.")
+    return good | bad, good
+
+
+def groups(table: Table, columns: Sequence[str]) -> Groups:
+    """Each row's group: the intersection of its labels in these columns."""
+    labels = [_group_labels(table, name) for name in columns]
+    codes = np.zeros(len(table), dtype=np.intp)
+    for column in labels:
+        mixed = codes * len(column.keys) + column.codes
+        _, first, codes = np.unique(mixed, return_index=True, return_inverse=True)
+    if len(first) > MOST_GROUPS:
+        raise InputError(
+            f"{table.source.path}: the columns {listing([repr(name) for name in columns])} make "
+            f"{len(first):,} groups, and the limit is {MOST_GROUPS}. Use fewer or coarser columns."
+        )
+    keys = [tuple(column.keys[column.codes[row]] for column in labels) for row in first]
+    shown = [
+        _shown(name, column, len(columns) > 1) for name, column in zip(columns, labels, strict=True)
+    ]
+    names = [" / ".join(by_row[row] for by_row in shown) for row in first]
+    return Groups(codes, keys, _distinct(names))
+
+
+def require_few(table: Table, name: str, limit: int, noun: str, remedy: str) -> None:
+    """Refuse at once a column with so many labels that it is probably an identifier."""
+    distinct = table.column(name).str.strip().str.lower().nunique()
+    if distinct > limit:
+        raise InputError(
+            f"{table.source.path}, column {name!r} has {distinct:,} different values, and the "
+            f"limit is {limit:,} {noun}. Is it an identifier, a date or an amount? {remedy}"
+        )
+
+
+def _tally(table: Table, labels: Labels) -> str:
+    """The labels, commonest first, with how many rows have each and where the first is."""
+    _, first, counts = np.unique(labels.codes, return_index=True, return_counts=True)
+    tally = [
+        f"{labels.names[k]!r} ({counted(counts[k], 'row')}, first in row {table.rows[first[k]]})"
+        for k in np.argsort(-counts, kind="stable")
+    ]
+    return listing(tally, most=12)
+
+
+def _group_labels(table: Table, name: str) -> Labels:
+    require_few(table, name, MOST_GROUPS, "groups", "Name a coarser column in `groups`.")
+    labels = table.labels(name)
+    # NA may be a region or a people, so only an empty cell or the user's own word is a blank.
+    if (blank := labels.among(text.spellings("", *table.source.missing_in(name)))).any():
+        table.refuse(
+            name,
+            blank,
+            "the group is blank",
+            "Fill it in, say with 'unknown', or leave these rows out with "
+            f'where: "not missing(`{name}`)".',
+        )
+    return labels
+
+
+def _shown(name: str, labels: Labels, intersected: bool) -> NDArray[np.object_]:
+    """Each row's label. In an intersection, a bare code gets its column's name: white=1."""
+    coded = intersected and all(key.isdigit() or key in _FLAGS for key in labels.keys)
+    spelt = [f"{name}={key}" for key in labels.keys] if coded else labels.names
+    return np.array(spelt, dtype=object)[labels.codes]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """The names, changed only where one would pass for another group or for everyone."""
+    taken, distinct = {EVERYONE, "everyone"}, []
+    for name in names:
+        while name.casefold() in taken:
+            name += " (group)"
+        taken.add(name.casefold())
+        distinct.append(name)
+    return distinct

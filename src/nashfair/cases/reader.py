@@ -1,0 +1,121 @@
+"""Reading later tables as the study's own table was read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nashfair.arrays import Bools, Ints
+from nashfair.cases import inputs, labels
+from nashfair.cases.columns import Columns
+from nashfair.cases.utilities import StudyUtilities
+from nashfair.errors import InputError, listing
+from nashfair.rules import lots
+from nashfair.rules.batch import Batch
+from nashfair.scores.scorer import Scorer
+from nashfair.tables import text
+from nashfair.tables.numbers import Numerals
+from nashfair.tables.reading import read_table
+from nashfair.tables.table import Source, Table
+from nashfair.welfare.lending import loans_of
+
+#: Some formats write a date with this after it.
+_MIDNIGHT = r"[ t]00:00:00(?:\.0+)?$"
+
+
+@dataclass(frozen=True)
+class TableReader:
+    source: Source
+    columns: Columns
+    #: The features that are numbers, and each group's labels by its name.
+    numeric: tuple[str, ...]
+    groups: dict[str, tuple[str, ...]]
+    utilities: StudyUtilities
+
+    @property
+    def uses_of_groups(self) -> list[str]:
+        """The ways besides the rule itself in which a group's column reaches the decisions."""
+        behind = self.source.behind
+        groups = behind(self.columns.groups) & set(map(text.fold, self.source.formats))
+        users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
+        return [user for user, names in users.items() if groups & behind(names)]
+
+    def table(self, path: str, sheet: str | None = None, encoding: str | None = None) -> Table:
+        wanted = {*self.columns.inputs, *self.columns.groups, *self.utilities.wanted}
+        encoding = encoding or self.source.encoding
+        return read_table(replace(self.source, path=path, sheet=sheet, encoding=encoding), wanted)
+
+    def table_of(self, frame: pd.DataFrame) -> Table:
+        """Rows are numbered from 0, by position."""
+        frame = frame.reset_index(drop=True)
+        typed = {
+            place: frame.iloc[:, place].notna()
+            for place, kind in enumerate(frame.dtypes)
+            if pd.api.types.is_any_real_numeric_dtype(kind)
+        }
+        cells = frame.astype("str").fillna("").rename(columns=str)
+        if not len(cells):
+            raise InputError("The DataFrame has no rows.")
+        return Table(replace(self.source, path="The DataFrame"), cells, ".", typed=typed)
+
+    def inputs(self, table: Table) -> pd.DataFrame:
+        return inputs.read_inputs(table, self.columns, frozenset(self.numeric))
+
+    def batch(self, cases: Table, scorer: Scorer, *, grouped: bool) -> Batch:
+        if self.source.id:
+            cases.ids()
+        scores, group = scorer(self.inputs(cases)), np.zeros(len(cases), dtype=np.intp)
+        if grouped:
+            group[:] = known_groups(cases, self.columns.groups, self.groups)
+        stakes, standing = self.utilities.stakes(self.utilities.evaluate(cases), len(cases))
+        if (loans := loans_of(stakes)) and (bank := self.utilities.bank):
+            stakes = bank.lending(loans, cases.source.path, cases.rows)
+        return Batch(*scores, group, stakes, standing)
+
+    def keys(self, cases: Table, batch: Batch, rows: Bools) -> lots.Keys:
+        """The id or else all filled cells but the outcome, in any order and however spelt."""
+        if self.source.id:
+            return lots.hashed(cases.ids()[rows].to_numpy(object))
+        keys = np.zeros(rows.sum(), dtype=np.uint64)
+        for name, cells in cases.cells[rows].items():
+            if (header := text.fold(str(name))) != text.fold(self.columns.outcome.column):
+                codes, distinct = pd.factorize(cells)
+                column = lots.hashed(np.array([header], dtype=object))
+                values, filled = _cell_keys(pd.Series(distinct), cases)
+                keys += (lots.joined([column, values]) * filled)[codes]
+        return lots.numbered(keys)
+
+
+def group_names(groups: labels.Groups) -> dict[str, tuple[str, ...]]:
+    return dict(zip(groups.names, groups.keys, strict=True))
+
+
+def known_groups(
+    table: Table, columns: Sequence[str], known: Mapping[str, tuple[str, ...]]
+) -> Ints:
+    """Each row's place among the `known` groups."""
+    found = labels.groups(table, columns)
+    position = {key: code for code, key in enumerate(known.values())}
+    codes = np.array([position.get(key, -1) for key in found.keys])[found.codes]
+    if (unseen := codes < 0).any():
+        names = [repr(found.names[code]) for code in np.unique(found.codes[unseen])]
+        raise InputError(
+            f"{table.source.path}, column {listing([repr(name) for name in columns])}, "
+            f"{table.named(unseen)}: the study has no group {listing(names)}, only "
+            f"{listing([repr(name) for name in known])}. Correct the label, or fit on rows of "
+            "every group. To decide, `method: nwp_blind` needs no group."
+        )
+    return codes
+
+
+def _cell_keys(cells: "pd.Series[str]", table: Table) -> tuple[lots.Keys, Bools]:
+    """A number counts by its value and other text by its folded form. Also, which are filled."""
+    cells = cells.str.strip().str.lower().str.replace(_MIDNIGHT, "", regex=True)
+    keys = lots.hashed(cells.to_numpy(object))
+    usual = table.source.decimal or table.usual_decimal or ","
+    for mark in (*{".", ","} - {usual}, usual):
+        # A float can't tell longer identifiers apart.
+        numeric = Numerals(cells).readable[mark] & ~cells.str.fullmatch(r"\d{16,}").to_numpy()
+        keys[numeric] = lots.hashed(Numerals(cells[numeric]).values(mark) + 0.0)
+    return keys, ~cells.isin(table.source.blanks).to_numpy()

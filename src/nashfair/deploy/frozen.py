@@ -1,0 +1,136 @@
+"""A study's policy, fitted on all rows, as it decides new cases: for `apply_to` and ever after."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from nashfair.arrays import Floats
+from nashfair.cases.inputs import imputation_notes
+from nashfair.cases.reader import TableReader
+from nashfair.deploy.cap import Cap
+from nashfair.deploy.drift import Seen
+from nashfair.deploy.required import score_for, searched
+from nashfair.errors import InputError, counted
+from nashfair.rules.methods import BASELINES
+from nashfair.rules.policy import Policy
+from nashfair.rules.rule import NO_CAPACITY
+from nashfair.rules.settings import Settings
+from nashfair.study.split import Split
+from nashfair.tables.table import Table
+from nashfair.tables.text import fold
+
+#: Added to the input's columns, before any of the rule's own. One that does not apply is blank.
+ADDED = (
+    "decision method reason baseline overruled probability epsilon weight nwp_11 nwp_10 nwp_01 "
+    "nwp_00 u_decision break_even phi grant_chance required_probability"
+).split()
+
+
+class Decided(NamedTuple):
+    table: pd.DataFrame
+    #: What was counted, and what a reader must check.
+    notes: list[str]
+    cautions: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenRule:
+    policy: Policy[Table]
+    seed: int
+    seen: Seen
+
+    @property
+    def reader(self) -> TableReader:
+        return cast(TableReader, self.policy.reader)
+
+    def decide(
+        self,
+        cases: "str | PathLike[str] | pd.DataFrame",
+        *,
+        max_grants: int | None = None,
+        max_amount: float | None = None,
+    ) -> pd.DataFrame:
+        """The cases of a file or a frame, each with its decision and the reasons for it.
+
+        With a cap, grants are served in order of merit until it is met. Warns if the cases are
+        far from the training rows.
+        """
+        if isinstance(cases, pd.DataFrame):
+            decided = self.decided(self.reader.table_of(cases), Cap(max_grants, max_amount))
+            added = decided.table.iloc[:, cases.shape[1] :].set_axis(cases.index)
+            decided = decided._replace(table=pd.concat([cases, added], axis="columns"))
+        else:
+            decided = self.decided(self.reader.table(fspath(cases)), Cap(max_grants, max_amount))
+        for caution in decided.cautions:
+            warnings.warn(caution, stacklevel=2)
+        return decided.table
+
+    def decided(self, table: Table, cap: Cap) -> Decided:
+        """Every row as it was written, then the added columns."""
+        policy, scale, inputs = self.policy, self.policy.scorer.scale, self.reader.inputs(table)
+        batch = policy.batch(table)
+        columns = policy.explain(table, batch, self.seed)
+        granted = columns["decision"] == 1
+        served = cap.serve(policy, table, batch, granted, self.seed)
+        columns["reason"][granted & ~served] = NO_CAPACITY
+        columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
+
+        notes = [
+            f"{counted(len(table), 'case')} decided: {served.sum():,} granted, and "
+            f"{columns['overruled'].sum():,} decided against the baseline.",
+            *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
+            *table.notes,
+            *imputation_notes(inputs),
+            *policy.scorer.encoding.clipping_notes(inputs),
+        ]
+        cautions = [
+            *self.seen.cautions(scale.turned(batch.turned), granted),
+            *policy.scorer.encoding.unseen(inputs),
+            *self._twins(table, columns.get("grant_chance")),
+        ]
+        if "required_probability" in columns:
+            score = score_for(columns["required_probability"], scale)
+        else:
+            score, columns["required_probability"] = searched(
+                policy.rule, batch, scale, self.seen.scores
+            )
+        if self.reader.columns.score:
+            columns["required_score"] = score
+        blank, taken = np.full(len(table), np.nan), {fold(cell) for cell in table.cells.columns}
+        columns = dict.fromkeys(ADDED, blank) | columns | {"method": policy.method}
+        added = pd.DataFrame(
+            {_free(name, taken): each for name, each in columns.items()}, copy=False
+        )
+        both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
+        return Decided(both, notes, cautions)
+
+    def _twins(self, table: Table, chance: Floats | None) -> Iterator[str]:
+        if chance is None or self.reader.source.id:
+            return
+        if twins := int(table.cells[chance % 1 > 0].duplicated(keep=False).sum()):
+            yield (
+                f"{twins:,} cases that go to a lot are the same as another in every cell, so "
+                "their lots follow their order. Give the study an `id`."
+            )
+
+
+def freeze(whole: Split, method: str, settings: Settings, seed: int) -> FrozenRule:
+    """`whole` has no test rows."""
+    try:
+        policy = whole.policy(whole.baseline if method in BASELINES else method, settings)
+    except InputError as error:
+        raise InputError(
+            f"`method: {method}` can't be fitted. {error} Or choose another."
+        ) from None
+    score = policy.scorer.scale.turned(whole.batch.turned)
+    return FrozenRule(policy, seed, Seen.of(score, policy.rule.chance(whole.batch)))
+
+
+def _free(column: str, taken: set[str]) -> str:
+    """The name for one of our columns. The input's own keep theirs."""
+    return _free(f"nashfair_{column}", taken) if column in taken else column

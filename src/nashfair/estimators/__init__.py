@@ -1,0 +1,1 @@
+"""The rules as scikit-learn estimators."""

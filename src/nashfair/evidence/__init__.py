@@ -1,1 +1,0 @@
-"""What the runs say about the paper's claims."""

@@ -1,1 +1,0 @@
-"""Figures, each drawn from one table."""

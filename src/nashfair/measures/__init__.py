@@ -1,0 +1,1 @@
+"""Rates, money and welfare with their intervals, from cases and decisions alone."""

@@ -1,1 +1,0 @@
-"""Self-contained HTML pages, whose sentences about results are made from the tables."""

@@ -1,0 +1,1 @@
+"""The replication of the paper: its data, its claims, and our extensions."""

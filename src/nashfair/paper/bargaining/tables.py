@@ -1,0 +1,97 @@
+"""The tables of our extension. Every difference is taken within a replicate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nashfair.intervals import mean_interval
+from nashfair.paper.bargaining.agreement import Agreement
+from nashfair.paper.bargaining.measures import Measures
+
+POLICIES = ("svm", "nwp", "lookahead", "bargain", "most_income")
+#: Each has some of what `bargain` has: a choice of rate, a rate for each person, or foresight.
+PARTS = ("flat", "one_epoch", "lookahead")
+
+_Row = tuple[Any, ...]
+_COLUMNS = ["policy", "metric", "group", "mean", "ci_low", "ci_high"]
+
+
+def joined(shards: Sequence[Any]) -> Any:
+    """The shards' arrays end to end, however deep in dicts they lie."""
+    if isinstance(shards[0], dict):
+        return {key: joined([shard[key] for shard in shards]) for key in shards[0]}
+    return np.concatenate(shards)
+
+
+def policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.DataFrame:
+    """Where each policy stands, how that differs from the SVM, and the gap that it leaves."""
+    rows: list[_Row] = []
+    for policy in POLICIES:
+        rows += _rows(
+            policy, _with_changes(runs[policy], runs["svm"]) | _gaps(runs[policy], groups)
+        )
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
+    """The simpler policies against the SVM, and the lead that `bargain` has over each."""
+    rows: list[_Row] = []
+    for policy in PARTS:
+        lead = _differences(runs["bargain"], runs[policy], "lead")
+        rows += _rows(policy, _with_changes(runs[policy], runs["svm"]) | lead)
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def worlds_table(worlds: Mapping[str, Mapping[str, Measures]]) -> pd.DataFrame:
+    rows = [
+        (world, *row)
+        for world, runs in worlds.items()
+        for policy in ("svm", "bargain")
+        for row in _rows(policy, _with_changes(runs[policy], runs["svm"]))
+    ]
+    return pd.DataFrame(rows, columns=["world", *_COLUMNS])
+
+
+def loans_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
+    rows = [row for policy in ("svm", "bargain") for row in _rows(policy, runs[policy])]
+    return pd.DataFrame(rows, columns=_COLUMNS).rename(columns={"group": "step"})
+
+
+def people_table(prospects: Measures) -> pd.DataFrame:
+    return pd.DataFrame(list(_rows("bargain", prospects)), columns=_COLUMNS)
+
+
+def choice_table(agreements: Mapping[str, Mapping[str, Agreement]]) -> pd.DataFrame:
+    """Each candidate's mean gains on the training rows, and which was chosen."""
+    return pd.DataFrame(
+        {"world": world, "policy": policy, **terms._asdict()}
+        | {"profit_change": profit, "welfare_change": welfare, "chosen": chosen}
+        for world, by_policy in agreements.items()
+        for policy, (_, *candidates) in by_policy.items()
+        for terms, (profit, welfare), chosen in zip(*candidates, strict=True)
+    )
+
+
+def _with_changes(measures: Measures, svm: Measures) -> Measures:
+    return measures | _differences(measures, svm, "change")
+
+
+def _differences(measures: Measures, others: Measures, suffix: str) -> Measures:
+    return {
+        (f"{metric}_{suffix}", group): values - others[metric, group]
+        for (metric, group), values in measures.items()
+    }
+
+
+def _gaps(measures: Measures, groups: Sequence[str]) -> Measures:
+    """How far each group's mean income is below that of the group with the highest."""
+    incomes = {group: measures["mean_income", group] for group in groups}
+    highest = max(incomes.values(), key=np.mean)
+    return {("income_gap", group): highest - income for group, income in incomes.items()}
+
+
+def _rows(policy: str, measures: Measures) -> Iterator[_Row]:
+    for (metric, group), values in measures.items():
+        yield policy, metric, group, *mean_interval(values[~np.isnan(values)])

@@ -1,0 +1,51 @@
+"""Each claim's verdict under each variant."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nashfair.display.sheet import Sheet
+from nashfair.paper.verdicts import turned
+
+_MARKS = {
+    "supported": ("o", "#0072B2", "#0072B2"),
+    "inconclusive": ("s", "white", "#666666"),
+    "contradicted": ("X", "#D55E00", "#D55E00"),
+}
+
+
+def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    """Variants run across the sheet if they fit, and else down it."""
+    names = {"variant": table["variant"].str.replace("_", " "), "claim": table["statement"]}
+    upright = 3 + 0.21 * table["variant"].nunique() > sheet.width
+    across, down = ("claim", "variant") if upright else ("variant", "claim")
+    (column, columns), (row, rows) = pd.factorize(names[across]), pd.factorize(names[down])
+    table = table.assign(x=column, y=row)
+    figure = sheet.figure((3.6 if upright else 1.6) + 0.24 * len(rows))
+    axes = figure.subplots()
+    for verdict, (marker, face, edge) in _MARKS.items():
+        cells = table[table["verdict"] == verdict]
+        axes.scatter(
+            cells["x"], cells["y"], 36, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
+        )
+    moved = turned(table)
+    label = f"Differs from {names['variant'].iloc[0]}"
+    axes.scatter(
+        moved["x"],
+        moved["y"],
+        125,
+        "#F0E442",
+        marker="s",
+        ec="#333333",
+        lw=0.7,
+        zorder=0.9,
+        label=label,
+    )
+    axes.set_xticks(range(len(columns)), columns, rotation=90, size=7.5)
+    axes.set_yticks(range(len(rows)), rows, size=7.5)
+    axes.set(xlim=(-0.6, len(columns) - 0.4), ylim=(len(rows) - 0.4, -0.6))
+    axes.xaxis.tick_top()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.grid()
+    sheet.legend(figure, [axes])
+    return figure

@@ -1,1 +1,0 @@
-"""Rules, the methods that fit them, and the policy that takes a case to its decision."""

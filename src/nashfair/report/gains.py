@@ -1,0 +1,64 @@
+"""Who gains and who loses: each group's change in welfare from the baseline, by method."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nashfair.display import style
+from nashfair.display.sheet import Sheet, wrapped
+from nashfair.study.summary import Summary
+
+_MOST_GROUPS = 12
+_MOST_LETTERS = 120
+#: Inches for a method's mark, and for a line of a group's name.
+_MARK, _LINE = 0.09, 0.15
+
+
+def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
+    """A band for each group, under its name. Heights are in inches from the top."""
+    largest = sorted(summary.sizes, key=lambda name: -summary.sizes[name])[:_MOST_GROUPS]
+    groups = [name for name in summary.sizes if name in largest]  # the order of the page's tables
+    welfare = table[table["metric"] == summary.metric("subject_welfare")]
+    methods = [method for method in welfare["method"].unique() if method != summary.baseline]
+    small = summary.too_few["selection_rate"]
+    titles = [
+        wrapped(label + " (too small to judge)" * (name in small), sheet.width - 0.3)
+        for name, label in zip(groups, distinct_labels(groups), strict=True)
+    ]
+    heads = np.array([0.06 + _LINE * (1 + title.count("\n")) for title in titles])
+    edges = np.r_[0, np.cumsum(heads + _MARK * (len(methods) + 1))]
+    figure = sheet.figure(edges[-1] + 0.8)
+    axes = figure.subplots()
+    for place, method in enumerate(methods, start=1):
+        rows = welfare[welfare["method"] == method].set_index("group").loc[groups]
+        y = edges[:-1] + heads + _MARK * place
+        axes.hlines(y, rows["change_low"], rows["change_high"], color=style.colour(method))
+        axes.plot(rows["change"], y, **style.points(method), markersize=5)
+    across = axes.get_yaxis_transform()
+    for title, top, head in zip(titles, edges[:-1], heads, strict=True):
+        axes.axhspan(top, top + head, color="#f1f1f1", lw=0, zorder=2.5)
+        axes.text(0.01, top + head / 2, title, va="center", transform=across, in_layout=False)
+    axes.axvline(0, color="#333333", lw=0.8)
+    axes.set(ylim=(edges[-1], 0), yticks=[])
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=int(1.3 * sheet.width))
+    axes.grid(axis="x")
+    measure = "Change in welfare from the baseline (right: gains), with its 95% interval"
+    axes.set_xlabel(wrapped(measure, sheet.width - 0.3))
+    if len(groups) < len(summary.sizes):
+        axes.set_title(f"The {len(groups)} largest of {len(summary.sizes)} groups")
+    sheet.legend(figure, [axes])
+    return figure
+
+
+def distinct_labels(names: Sequence[str], most: int = _MOST_LETTERS) -> list[str]:
+    """Long names lose their middle. Any that then read alike are numbered in their order.
+
+    >>> distinct_labels(["North / female", "North by east / male", "North by west / male"], 14)
+    ['North / female', 'North b… / male (2)', 'North b… / male (3)']
+    """
+    half = most // 2
+    cut = [name if len(name) <= most else f"{name[:half]}…{name[-half:]}" for name in names]
+    return [name + f" ({k})" * (cut.count(name) > 1) for k, name in enumerate(cut, start=1)]

@@ -1,0 +1,25 @@
+"""A study's people and bank over the epochs, by policy."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nashfair.cases.labels import EVERYONE
+from nashfair.display import style
+from nashfair.display.sheet import Sheet
+from nashfair.study.summary import Summary
+
+_PANELS = {
+    "welfare": ("Borrowers", "Mean change in log income"),
+    "income_ratio": ("Poorest and richest group", "Ratio of their mean incomes"),
+    "profit": ("The bank", "Profit over first capital"),
+}
+
+
+def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
+    overall = table[(table["group"] == EVERYONE) | (table["metric"] == "income_ratio")]
+    present = [metric for metric in _PANELS if (overall["metric"] == metric).any()]
+    figure, panels = sheet.row([1] * len(present), 2.7)
+    style.metrics_over_epochs(panels, overall, {metric: _PANELS[metric] for metric in present})
+    style.in_per_cent(panels[-1])
+    sheet.legend(figure, panels)
+    return figure

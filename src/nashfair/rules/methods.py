@@ -1,0 +1,106 @@
+"""The registry of methods. Config, studies, estimators, figures and pages all read it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nashfair.errors import InputError, suggestion
+from nashfair.rules.balance import fit_balanced
+from nashfair.rules.baseline import BaselineRule, fit_baseline
+from nashfair.rules.batch import Training
+from nashfair.rules.capacity import held
+from nashfair.rules.hardt import HardtRule, fit_hardt
+from nashfair.rules.nash import NashRule, fit_blind, fit_nash
+from nashfair.rules.optimal.fitting import fit_most_profit, fit_optimal
+from nashfair.rules.optimal.rule import OptimalRule
+from nashfair.rules.pleiss import PleissRule, fit_pleiss
+from nashfair.rules.rule import Rule
+from nashfair.rules.settings import Settings
+
+
+class Look(NamedTuple):
+    """What readers see: a label, and a colour, marker and dashes in Matplotlib's terms."""
+
+    label: str
+    colour: str
+    marker: str
+    dashes: str = "-"
+
+
+class Method(NamedTuple):
+    #: Raises InputError, with the reason, if the method cannot be fitted on these rows.
+    fit: Callable[[Training, Settings], Rule]
+    rule: type[Rule]
+    look: Look
+    #: What it is, in a line for the report. {cost} is the cost ratio that the cut-off implies.
+    about: str = ""
+    #: Whether τ goes on moving its weights in a simulation. Other rules stay as fitted.
+    reweights: bool = False
+    #: Whether its fit keeps to the capacities, so that its bar need not be raised.
+    keeps_capacities: bool = False
+
+
+METHODS = {
+    "svm": Method(fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--")),
+    "baseline": Method(fit_baseline, BaselineRule, Look("Baseline", "#333333", "s", "--")),
+    "nwp": Method(
+        fit_nash,
+        NashRule,
+        Look("NWP", "#D55E00", "o"),
+        "the paper's Nash Welfare Product: joint welfare can overrule a close call",
+        reweights=True,
+    ),
+    "nwp_blind": Method(
+        fit_blind,
+        NashRule,
+        Look("NWP, group-blind", "#E69F00", "v"),
+        "the paper's rule with one weight for all groups",
+        reweights=True,
+    ),
+    "nwp_balanced": Method(
+        fit_balanced,
+        NashRule,
+        Look("NWP, balanced", "#CC79A7", "P"),
+        "joint welfare, with groups weighted to even out error rates",
+    ),
+    "calibrated_eq_odds": Method(
+        fit_pleiss,
+        PleissRule,
+        Look("Calibrated equalized odds", "#0072B2", "^", ":"),
+        "Pleiss's rule, which evens out errors by ignoring some scores at random",
+    ),
+    "eq_odds": Method(
+        fit_hardt,
+        HardtRule,
+        Look("Equalized odds", "#009E73", "D", "-."),
+        "Hardt's equal error rates, with a bad grant costing {cost} wrong refusals",
+    ),
+    "nwp_optimal": Method(
+        fit_optimal,
+        OptimalRule,
+        Look("NWP, optimal", "#7B3294", "*"),
+        "the rule with the most joint welfare that the limits allow",
+        keeps_capacities=True,
+    ),
+    "most_profit": Method(
+        fit_most_profit,
+        OptimalRule,
+        Look("Most profit", "#8C6D31", "h", "--"),
+        "the best rule for the institution alone, under any budget",
+        keeps_capacities=True,
+    ),
+}
+
+#: The names of the baseline, which every study has without asking.
+BASELINES = [name for name, found in METHODS.items() if found.rule is BaselineRule]
+
+
+def method(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"Unknown method {name!r}. {suggestion(name, METHODS)}")
+    return METHODS[name]
+
+
+def fit_rule(name: str, training: Training, settings: Settings) -> Rule:
+    """The method's rule, held to the capacities."""
+    rule = (found := method(name)).fit(training, settings)
+    return rule if found.keeps_capacities else held(rule, training, settings.limits)

@@ -1,0 +1,141 @@
+"""The fitted rule: grant where v exceeds the price of what the grant uses up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from nashfair.arrays import Bools, Floats, blocks
+from nashfair.errors import listing
+from nashfair.rules.batch import Batch
+from nashfair.rules.limits import GROUP_LIMITS, Limits
+from nashfair.rules.optimal.recalibration import Recalibration
+from nashfair.rules.optimal.terms import INSTITUTION, SUBJECT, Terms
+from nashfair.rules.rule import Ranking, reasons
+from nashfair.rules.settings import Objective
+
+#: A fit warns if its value is further than this share from the bound.
+_NEAR = 0.01
+_REASONS = (
+    "granted: its welfare exceeds the price of the limits",
+    "granted by lot: it is at the margin",
+    "granted by lot: its group meets a lot at any probability",
+    "refused: its probability is below the one required",
+    "refused by lot: it is at the margin",
+    "refused by lot: its group meets a lot at any probability",
+    "refused: its group meets a lot at best, and its probability is too low for that",
+    "refused: its stakes are too small at any probability",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class OptimalRule(Ranking):
+    """Arrays have a row a group or, with no group limit, one row for everyone."""
+
+    objective: Objective
+    limits: Limits
+    #: ū.
+    unit: float
+    #: None if p is taken as given.
+    recalibration: Recalibration | None
+    #: A few columns, each with coefficients on B, S, 1, the amount and p, and their weights.
+    columns: Floats
+    shares: Floats
+    mean_p: Floats
+    #: A column grants where its sum exceeds this.
+    noise: float
+    #: The groups that have too few training rows for the group limits to bind them.
+    unbound: list[bool]
+    #: The mean of d v on the training rows, and what no rule can exceed.
+    value: float
+    bound: float
+    #: How much the value would rise for each unit that a limit is loosened.
+    prices: dict[str, float]
+
+    @property
+    def uses_group(self) -> bool:
+        return self.limits.any_of(GROUP_LIMITS)
+
+    def merit(self, batch: Batch) -> Floats:
+        terms = self._terms(batch)
+        return sum(
+            share * (start + slope * terms.p) for share, start, slope in self._lines(batch, terms)
+        )  # type: ignore[return-value]
+
+    def own_chance(self, batch: Batch) -> Floats:
+        chance = np.empty(len(batch))
+        for rows in blocks(len(batch)):
+            part = batch.take(rows)
+            terms = self._terms(part)
+            chance[rows] = self._chance(self._lines(part, terms), terms.p)
+        return chance
+
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        terms = self._terms(batch)
+        lines = list(self._lines(batch, terms))
+        chance = self._chance(lines, terms.p)
+        at_best = self._chance(lines, self._recalibrated(np.ones(len(batch)), batch))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # Clear of the noise, so that a case with just this p is granted.
+            needs = [
+                np.where((share > 0) & (slope > 0), (1.5 * self.noise - start) / slope, 0)
+                for share, start, slope in lines
+            ]
+        required = np.max(np.broadcast_arrays(*needs, terms.p * 0), axis=0).clip(0, 1)
+        if self.recalibration:
+            required = self.recalibration.inverse(required, batch.group)
+        required = np.where(chance == 1, np.minimum(required, batch.probability), required)
+
+        by_lot = np.where(granted, 1, 4) + (at_best < 1)
+        refusal = np.select([at_best == 1, at_best > 0], [3, 6], 7)
+        parts = terms.value(INSTITUTION), terms.value(SUBJECT)
+        share = self.objective.institution_weight
+        welfare = share * parts[0] + (1 - share) * parts[1]
+        return {
+            "calibrated_probability": terms.p,
+            "institution_gain": parts[0],
+            "subject_gain": parts[1],
+            "welfare": welfare,
+            "price": welfare - self.merit(batch),
+            "required_probability": np.where(at_best == 1, required, np.nan),
+            "grant_chance": chance,
+            "reason": reasons(_REASONS, np.select([chance == 1, chance > 0], [0, by_lot], refusal)),
+        }
+
+    def shortfall(self, groups: Sequence[object]) -> str | None:
+        sentences = []
+        if any(self.unbound):
+            names = listing([repr(name) for name in compress(groups, self.unbound)])
+            sentences.append(
+                f"The group limits do not bind {names}, with fewer training rows than "
+                "`small_group`. Those cases are decided as if there were no group limit."
+            )
+        if (lost := self.bound - self.value) > _NEAR * max(abs(self.bound), 1e-9):
+            sentences.append(
+                f"The best rule's welfare is {lost / max(abs(self.bound), lost):.0%} short of the "
+                "bound, since it never lets a better score hurt. Looser error limits avoid that."
+            )
+        return " ".join(sentences) or None
+
+    def _recalibrated(self, p: Floats, batch: Batch) -> Floats:
+        return self.recalibration(p, batch.group) if self.recalibration else p
+
+    def _terms(self, batch: Batch) -> Terms:
+        p, lends = self._recalibrated(batch.probability, batch), self.limits.amount_per_case
+        return Terms.of(batch, p, self.objective.aversion, self.unit, lends=lends is not None)
+
+    def _lines(self, batch: Batch, terms: Terms) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each column of a case's group: its weight, and its sum's start and slope in p."""
+
+        def of_group(values: Floats) -> Floats:
+            return values[0, ...] if (values == values[0]).all() else values.take(batch.group)
+
+        mean_p = of_group(self.mean_p)
+        for share, column in zip(self.shares.T, self.columns.transpose(1, 2, 0), strict=True):
+            yield of_group(share), *terms.line([of_group(each) for each in column], mean_p)
+
+    def _chance(self, lines: Any, p: Floats) -> Floats:
+        total: Any = sum(share * (start + slope * p > self.noise) for share, start, slope in lines)
+        return np.where(total > 1 - 1e-9, 1.0, total)

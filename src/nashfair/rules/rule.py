@@ -1,0 +1,101 @@
+"""What every fitted method can do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from nashfair import plain
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.rules.bar import Bar
+from nashfair.rules.batch import Batch, Training
+
+NO_CAPACITY = "refused for lack of capacity"
+
+
+class Rule(Protocol):
+    """A frozen dataclass of numbers that decides each case on that case's values alone."""
+
+    @property
+    def uses_group(self) -> bool:
+        return True
+
+    def merit(self, batch: Batch) -> Floats:
+        """The order in which cases are served when there is not enough for all: highest first."""
+        return batch.probability
+
+    def chance(self, batch: Batch) -> Floats:
+        """The probability of a grant."""
+
+    def decide(self, batch: Batch, lot: Floats) -> Bools:
+        """`lot` is a uniform draw for each case."""
+        return lot < self.chance(batch)
+
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        """Columns with the `reason` for each decision, and the numbers behind it.
+
+        `baseline` has the classifier's decisions under the same capacities.
+        """
+
+    def moved(self, training: Training, use: Floats, room: float) -> Self:
+        """Made stricter or laxer until its training grants, each with its `use`, fill `room`."""
+
+    def shortfall(self, groups: Sequence[object]) -> str | None:
+        """A warning, if the fit could not do what the method promises."""
+        return None
+
+    def to_data(self) -> dict[str, Any]:
+        return plain.to_data(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return plain.from_data(data, cls)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranking(Rule):
+    """A rule that is moved by putting a bar across its order of merit."""
+
+    bar: Bar | None = None
+
+    def own_chance(self, batch: Batch) -> Floats:
+        """The probability of a grant while no bar is set."""
+        raise NotImplementedError
+
+    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        """Columns with the `reason` for each decision while no bar is set."""
+        raise NotImplementedError
+
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        if self.bar is None:
+            return self.own_explanation(batch, granted, baseline)
+        own = self.own_chance(batch) > 0
+        columns = self.own_explanation(batch, own, baseline)
+        reason = np.where(own & ~granted, NO_CAPACITY, columns["reason"])
+        return columns | {"grant_chance": self.chance(batch), "reason": reason}
+
+    def chance(self, batch: Batch) -> Floats:
+        if self.bar is None:
+            return self.own_chance(batch)
+        return self.bar.chance(self.merit(batch), batch.turned)
+
+    def moved(self, training: Training, use: Floats, room: float) -> Self:
+        batch = training.applicants
+        return replace(self, bar=Bar.filling(self.merit(batch), batch.turned, use, room))
+
+
+def reasons(sentences: Sequence[str], which: Ints | Bools) -> Any:
+    """For each case, the sentence of that number."""
+    return np.array(sentences, dtype=object)[which.astype(np.intp)]
+
+
+def explain_lots(chance: Floats, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    """The explanation of a rule that has a threshold and a draw for each group."""
+    sentences = (
+        "the classifier and the group's rule agree",
+        "a draw kept the classifier's decision",
+        "the group's rule or its draw overrules the classifier",
+    )
+    which = np.where(granted != baseline, 2, ~np.isin(chance.round(12), (0, 1)))
+    return {"grant_chance": chance, "reason": reasons(sentences, which)}

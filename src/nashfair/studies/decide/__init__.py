@@ -1,1 +1,0 @@
-"""Deciding new cases with a fitted policy."""

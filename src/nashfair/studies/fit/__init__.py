@@ -1,1 +1,0 @@
-"""Splitting the cases, and fitting a policy on the training rows."""

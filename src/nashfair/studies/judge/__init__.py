@@ -1,1 +1,0 @@
-"""What each method does on test rows, and how sure that is."""

@@ -1,0 +1,1 @@
+"""A study: its description, and all that is worked out from it."""

@@ -1,0 +1,145 @@
+"""What a reader must know before trusting a study's numbers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nashfair.errors import counted, listing
+from nashfair.scores.scale import logit
+from nashfair.study.split import Split
+from nashfair.study.trials import Trial, setbacks
+
+#: A break-even is far from the cut-off if their odds differ by more than this factor.
+_FAR = 2
+#: A probability is suspect if its mean misses the rate of good outcomes by more than this.
+_MISCALIBRATED = 0.1
+#: Few honest classifiers remove so large a share of the errors of always guessing the majority.
+_TOO_GOOD = 0.9
+#: A rule that refuses, or grants, a smaller share than this hardly decides anything.
+_RARELY = 0.05
+#: From this |ε| on, only a strength of 1 can overrule the classifier in practice.
+_CERTAIN = 0.99
+
+
+def cautions(first: Split, trial: Trial) -> list[str]:
+    """What can change the answer. The table is judged on the `first` split."""
+    read = dict.fromkeys((*first.cases.cautions, *first.valued.cautions))
+    checks = ([one_sided(first, trial)], _outcomes(first), read, _score(first), _groups(first))
+    return [caution for check in checks for caution in check if caution]
+
+
+def remarks(first: Split, trials: Sequence[Trial]) -> list[str]:
+    """What else a reader should know of the methods."""
+    return [*_operating_point(first, trials[0]), *setbacks(trials)]
+
+
+def one_sided(split: Split, trial: Trial) -> str | None:
+    """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
+    rule, applicants = trial.rules[split.baseline], split.training.applicants
+    rate, own = rule.chance(applicants).mean(), (applicants.epsilon >= 0).mean()
+    # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
+    if split.selective or (own >= _RARELY and rate <= 1 - _RARELY):
+        return None
+    if split.cases.columns.score is not None:
+        remedy = "Check `score.cutoff` and `score.higher_is`"
+    else:
+        remedy = "That happens if one outcome is rare or the features say little. "
+        remedy += (
+            "Set `svm: {class_weight: balanced}`, or give" if split.baseline == "svm" else "Give"
+        )
+        remedy += " your own `score` with its `cutoff`"
+    if rate > 0.5:
+        remedy += ", or say what share you can grant with `limits: {grant_rate: 0.3}`"
+    return (
+        f"The baseline grants {'nearly all cases' if rate > 0.5 else 'nearly no case'} "
+        f"({rate:.1%}), so it is a poor yardstick and its error rates say little about fairness. "
+        f"{remedy}."
+    )
+
+
+def _outcomes(split: Split) -> Iterator[str]:
+    scale, refused = split.cases.columns.scale, (split.batch.epsilon < 0).mean()
+    if split.selective:
+        yield (
+            "Error rates can't be measured: next to no outcome is known for cases that your rule "
+            "refuses. On the other rows every case is granted, good or bad, in every group, which "
+            "looks perfectly fair and says nothing. NWP runs without its fairness step, the best "
+            "rules take your score's probabilities as given, and what is said of refused cases "
+            "rests on the score alone."
+            + " If your rule does refuse some, give its `cutoff`."
+            * (scale is not None and scale.cutoff is None)
+        )
+        if scale and scale.kind != "probability" and refused:
+            yield (
+                "The probabilities of refused cases are extrapolated from the granted ones. The "
+                "table cannot check them, or any gain that comes from granting those cases."
+            )
+    elif scale and refused < _RARELY:
+        yield (
+            f"Your rule refuses only {refused:.1%} of the rows. If the table holds only granted "
+            "cases and these are overrides, its error rates say nothing about fairness."
+        )
+    if unknown := int((~split.cases.labelled).sum()):
+        yield (
+            f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. They "
+            "count in grant rates and in expected welfare and profit, which use the score's "
+            "probability. They are left out of calibration and error rates, which mislead if the "
+            "outcomes are missing because those cases were refused."
+        )
+
+
+def _score(split: Split) -> Iterator[str]:
+    good, batch = split.training.good, split.training.batch
+    granted, scale = batch.epsilon >= 0, split.cases.columns.scale
+    if scale is None:
+        if (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
+            yield (
+                f"The model is right on {(granted == good).mean():.1%} of the training rows. Check "
+                "that no feature gives the outcome away."
+            )
+        return
+    rank = split.cases.inputs.iloc[:, 0][split.train].rank().to_numpy()
+    if not np.ptp(rank):
+        yield "The score has one value, so it can't tell cases apart. Check `score.column`."
+        return
+    if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
+        yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
+    if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
+        yield (
+            "Most margins are so far from the cut-off that NWP takes your rule for certain and "
+            "seldom overrules it. If the score is in points, use `kind: rank`."
+        )
+    if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
+        yield (
+            f"Your score expects {batch.probability.mean():.0%} good outcomes and the table has "
+            f"{good.mean():.0%}. If the table was undersampled, keeping only some rows of one "
+            "outcome, the score may be right and the table's results are not those of real cases: "
+            "use all rows. If not, `kind: rank` would calibrate the score."
+        )
+
+
+def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
+    rule, batch = trial.rules.get("nwp"), split.training.batch
+    if rule is None or trial.settings.nash.reading == "deltas":
+        return
+    favoured = batch.epsilon >= 0
+    break_even = rule.explain(batch, favoured, favoured)["break_even"]
+    if np.isnan(break_even).mean() > 0.5:
+        yield (
+            "In most cases these utilities favour the same decision whatever the outcome, so "
+            "there is no break-even probability. Check the cells."
+        )
+        return
+    median, cutoff = float(np.nanmedian(break_even)), split.training.boundary
+    if np.ptp(logit(np.array([median, cutoff]))) > np.log(_FAR):
+        yield (
+            f"The utilities are far from the cut-off: they break even at a {median:.0%} chance of "
+            f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. They favour "
+            f"granting {'more' if median < cutoff else 'less'} across the board, so compare "
+            "the methods at equal grant rates too."
+        )
+
+
+def _groups(split: Split) -> Iterator[str]:
+    if len(names := split.cases.groups.names) == 1:
+        yield f"There is only one group, {listing(names)}, so there is no gap to measure."

@@ -1,0 +1,112 @@
+"""The lending simulation on a study's own people, incomes, amounts and calibrated scores."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from nashfair.arrays import Floats, Ints
+from nashfair.cases.labels import EVERYONE
+from nashfair.errors import InputError
+from nashfair.progress import reported
+from nashfair.randomness import Stream, Streams
+from nashfair.rules.methods import METHODS
+from nashfair.simulation.engine import simulate
+from nashfair.simulation.lenders import Lender, NashLender, RuleLender
+from nashfair.simulation.population import Pool, Population, draw_people
+from nashfair.simulation.summary import by_epoch
+from nashfair.simulation.world import Scenario
+from nashfair.study.split import Split
+from nashfair.study.trials import Trial
+from nashfair.welfare.lending import LoanStakes, loans_of
+
+_REPORTED = ("welfare", "profit", "income_gini", "mean_income", "selection_rate", "rationed")
+#: Keeps a probability of 0 or 1 from becoming an infinite margin.
+_EDGE = 1e-9
+
+
+@dataclass(frozen=True)
+class StudyRuns:
+    population: int
+    replicates: int
+    epochs: int
+    feedback: float
+    outcome_noise: float
+    #: If None, the bank can at first serve every request.
+    lend_fraction: float | None = None
+
+
+def simulation_table(split: Split, trial: Trial, runs: StudyRuns, seed: int) -> pd.DataFrame:
+    """Each policy by epoch, with the split's scores and the rules that were fitted on it."""
+    loans, names = loans_of(split.batch.stakes), split.cases.groups.names
+    if loans is None:
+        raise InputError(
+            "Only loans can be followed over time. Give the study `utilities.lending`."
+        )
+    pool = Pool(
+        margin=runs.outcome_noise * ndtri(split.batch.probability.clip(_EDGE, 1 - _EDGE)),
+        distance=np.arctanh(split.batch.epsilon.clip(_EDGE - 1, 1 - _EDGE)),
+        request=loans.amount / loans.income,
+        ceiling=loans.amount,
+    )
+    population = _population(split, loans, runs, seed)
+    demand = loans.amount[population.people].sum(axis=1) / population.income.sum(axis=1)
+    scenario = Scenario(
+        runs.epochs,
+        runs.feedback,
+        runs.outcome_noise,
+        request_spread=0,
+        request_bounds=(0, np.inf),
+        lend_fraction=runs.lend_fraction or max(1, float(np.ceil(demand.max()))),
+        standing_unit=float(loans.income.mean()),
+        lending=loans.terms,
+    )
+    lenders = {name: _lender(name, trial) for name in trial.rules}
+    tested = np.bincount(split.testing.group, minlength=len(names))
+    rows, judged = [], np.flatnonzero(tested >= trial.settings.small_group)
+    for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
+        metrics = simulate(lender, population, pool, scenario, seed).metrics
+        rows += [
+            {"policy": policy, "metric": metric, "group": group, **row}
+            for metric, group, values in _series(metrics, names, judged)
+            for row in by_epoch(values)
+        ]
+    return pd.DataFrame(rows)
+
+
+def _population(split: Split, loans: LoanStakes, runs: StudyRuns, seed: int) -> Population:
+    """Groups in the table's proportions, and at least one person of each."""
+    group = split.batch.group
+    members = [np.flatnonzero(group == g) for g in range(len(split.cases.groups.names))]
+    share = min(1, runs.population / len(group))
+    sizes = tuple(max(1, round(share * len(rows))) for rows in members)
+    replicates = range(runs.replicates)
+    streams = Streams(Stream.POPULATION, seed, replicates)
+    people = np.array([draw_people(rng, members, sizes) for rng in streams])
+    return Population(replicates, sizes, people, loans.income[people])
+
+
+def _lender(name: str, trial: Trial) -> Lender:
+    rule, nash = trial.rules[name], trial.settings.nash
+    if METHODS[name].reweights and not trial.settings.limits.capacities.given:
+        return NashLender(replace(nash, group_blind=not rule.uses_group))
+    return RuleLender(nash, rule)
+
+
+def _series(
+    metrics: Mapping[str, Floats], names: list[str], judged: Ints
+) -> Iterator[tuple[str, str, Floats]]:
+    yield from ((metric, EVERYONE, metrics[metric]) for metric in _REPORTED)
+    income = metrics["group_income"]
+    if len(judged) > 1:
+        poorest, richest = judged[income[:, 0, judged].mean(axis=0).argsort(kind="stable")[[0, -1]]]
+        ends = names[poorest], names[richest]
+        pair = ("“{}” over “{}”" if "over" in " ".join(ends).split() else "{} over {}").format(
+            *ends
+        )
+        yield "income_ratio", pair, income[..., poorest] / income[..., richest]
+    for g, name in enumerate(names):
+        yield "welfare", name, metrics["group_welfare"][..., g]
+        yield "mean_income", name, income[..., g]

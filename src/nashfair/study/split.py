@@ -1,0 +1,84 @@
+"""One split of a study, scored and valued: all that fitting and measuring a method needs."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from nashfair.arrays import Floats
+from nashfair.cases.cases import Cases
+from nashfair.cases.reader import TableReader, group_names
+from nashfair.cases.utilities import Bank
+from nashfair.cases.valuing import Valued
+from nashfair.randomness import Stream
+from nashfair.rules.batch import Batch, Training
+from nashfair.rules.methods import fit_rule
+from nashfair.rules.policy import Policy
+from nashfair.rules.rule import Rule
+from nashfair.rules.settings import Settings
+from nashfair.study.scoring import Scored
+from nashfair.tables.table import Table
+from nashfair.welfare.lending import loans_of
+
+#: Outcomes count as known for the granted alone if refusals have them under this many times
+#: as often. A few overrides do not make error rates measurable.
+_SELECTIVE_BELOW = 0.1
+#: In a table of booked cases, refusals this few in number and in share are such overrides.
+_FEW_REFUSALS, _FEW_REFUSALS_SHARE = 20, 0.01
+#: They are if the scores end in a cliff: this many times as many lie just inside the cut-off.
+_CLIFF = 5
+
+
+class Split:
+    def __init__(self, cases: Cases, scored: Scored, valued: Valued) -> None:
+        self.cases, self.valued = cases, valued
+        self.number, self.test, self.scorer, score, self.baseline = scored
+        utilities, stakes, standing, formats, _ = valued
+        #: The training rows that have an outcome.
+        self.train = ~self.test & cases.labelled
+        if loans := loans_of(stakes):
+            bank = Bank.of(loans, self.train)
+            utilities = replace(utilities, bank=bank)
+            stakes = bank.lending(loans, cases.source.path, cases.rows)
+        #: All rows.
+        self.batch = Batch(*self.scorer.scale.read(score), cases.groups.codes, stakes, standing)
+        source, groups = replace(cases.source, formats=formats), group_names(cases.groups)
+        self.reader = TableReader(source, cases.columns, cases.numeric, groups, utilities)
+
+    @cached_property
+    def training(self) -> Training:
+        cases, boundary = self.cases, self.scorer.scale.boundary
+        outcomes = cases.labelled[~self.test], cases.good[self.train]
+        applicants = self.batch.take(~self.test)
+        return Training(applicants, *outcomes, cases.groups.names, boundary, self.selective)
+
+    @cached_property
+    def testing(self) -> Batch:
+        return self.batch.take(self.test)
+
+    def lots(self, seed: int) -> Floats:
+        """For the test rows. Like the split itself, they are drawn for the table as a whole."""
+        return Stream.METHODS.generator(seed, self.number).random(len(self.test))[self.test]
+
+    def rule(self, name: str, settings: Settings) -> Rule:
+        """Raises InputError, with the reason, if the method cannot be fitted on these rows."""
+        return fit_rule(name, self.training, settings)
+
+    def policy(self, name: str, settings: Settings) -> Policy[Table]:
+        rules = (self.rule(each, settings) for each in (name, self.baseline))
+        return Policy(name, self.reader, self.scorer, *rules)
+
+    @cached_property
+    def selective(self) -> bool:
+        """Whether outcomes are known only where the user's own rule granted."""
+        if self.cases.columns.score is None:
+            return False
+        granted, labelled = self.batch.epsilon[~self.test] >= 0, self.cases.labelled[~self.test]
+        if granted.all() or not granted.any():
+            return bool(granted.all())
+        if (refusals := (~granted).sum()) < min(_FEW_REFUSALS, _FEW_REFUSALS_SHARE * len(granted)):
+            inside = self.batch.turned[~self.test][granted]
+            near = inside <= inside.min() + (np.median(inside) - inside.min()) / 10
+            if near.sum() > _CLIFF * refusals:
+                return True
+        return bool(labelled[~granted].mean() < _SELECTIVE_BELOW * labelled[granted].mean())
