@@ -28,7 +28,10 @@ class Job(Protocol):
 
 
 def run(main: Callable[[Job], None]) -> None:
-    """Call `main`. The library's messages go to the console and the log, warnings to the log."""
+    """Decorates a script's function, and calls it at once, so that function must come last.
+
+    The library's messages go to the console and the log, and warnings to the log.
+    """
     gc.freeze()  # nor need they be searched at the exit
     job: Job = main.__globals__["snakemake"]
     to_file = logging.FileHandler(job.log[0], mode="w", encoding="utf-8")
