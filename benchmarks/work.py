@@ -22,8 +22,8 @@ from nashfair.cli import workflow_root
 from nashfair.measures.resampling import bootstrap
 from nashfair.paper import datasets
 from nashfair.paper.applicants import applicants, features, high_income
+from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
-from nashfair.scores.svm import Svm
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import NashLender
 from nashfair.simulation.population import Incomes, Pool, sample_with_labels

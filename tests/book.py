@@ -6,8 +6,8 @@ import pandas as pd
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.rules.settings import Settings
+from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
-from nashfair.scores.svm import Svm
 
 rng = np.random.default_rng(4)
 BOOK = pd.DataFrame({"group": rng.choice(["a", "b"], 4000), "income": rng.uniform(20, 90, 4000)})

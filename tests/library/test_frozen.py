@@ -22,9 +22,8 @@ from nashfair.deploy.storing import save_rule
 from nashfair.errors import InputError
 from nashfair.rules.methods import METHODS
 from nashfair.rules.settings import Settings
-from nashfair.scores.regression import Logistic
+from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Scale
-from nashfair.scores.svm import Svm
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split
 from nashfair.tables.table import Source

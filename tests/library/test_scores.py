@@ -12,10 +12,9 @@ from sklearn.svm import SVC
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
 from nashfair.scores.features import Encoding
-from nashfair.scores.regression import Logistic
+from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import GivenScore, fit_scorer
-from nashfair.scores.svm import Svm
 from nashfair.study.drawing import draw_split
 
 rng = np.random.default_rng(3)

@@ -19,8 +19,8 @@ from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import InputError
 from nashfair.rules import methods as registry
 from nashfair.rules.settings import Settings
+from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
-from nashfair.scores.svm import Svm
 from nashfair.study.cautions import cautions, remarks
 from nashfair.study.simulation import StudyRuns, simulation_table
 from nashfair.study.trials import metrics_table, try_methods

@@ -5,7 +5,7 @@ import logging
 from support.job import Job, run
 
 from nashfair.paper.applicants import features, high_income
-from nashfair.scores.svm import Svm
+from nashfair.scores.models import Svm
 from nashfair.tables.files import save
 from nashfair.tables.results import read_csv
 

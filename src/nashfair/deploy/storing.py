@@ -15,9 +15,8 @@ from nashfair.errors import InputError, listing
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.methods import method
 from nashfair.rules.policy import Policy
-from nashfair.scores.calibration import Staircase
-from nashfair.scores.features import LinearMargin
-from nashfair.scores.logistic import Sigmoid
+from nashfair.scores.calibration import Sigmoid, Staircase
+from nashfair.scores.models import LinearMargin
 from nashfair.scores.scorer import GivenScore, Scorer
 from nashfair.tables.files import atomic
 

@@ -12,9 +12,6 @@ from nashfair.errors import counted, listing
 
 #: A value is wild if it is this many times as far from the median as nine in ten others are.
 _WILD = 10
-#: With discrete features, many margins are exactly 0 or exactly equal. Solvers go well past the
-#: decimals that are kept, so that their noise neither decides those cases nor orders them.
-_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -103,18 +100,3 @@ class Encoding:
         starts = np.arange(0, values.size + 1, values.shape[1])
         width = len(self.numbers) + sum(map(len, self.categories.values()))
         return csr_matrix((values.ravel(), columns.ravel(), starts), (len(features), width))
-
-
-@dataclass(frozen=True, eq=False)
-class LinearMargin:
-    encoding: Encoding
-    weights: Floats
-    intercept: float
-
-    def __call__(self, features: pd.DataFrame) -> Floats:
-        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
-        return rounded(sum(terms) + self.intercept)
-
-
-def rounded(margin: Any) -> Floats:
-    return margin.round(_DECIMALS) + 0.0  # and not −0.0

@@ -6,9 +6,9 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats
 from nashfair.cases.cases import Cases
+from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import GivenScore, Learner, Scorer, fit_scorer
-from nashfair.scores.svm import Svm
 
 
 class Scored(NamedTuple):

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nashfair.scores.regression import Logistic
+from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scorer import Learner
-from nashfair.scores.svm import Svm
 
 
 def learner(settings: Mapping[str, Any]) -> Learner | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nashfair.arrays import Floats, Ints, members
 from nashfair.rules.batch import Training
-from nashfair.scores.logistic import Sigmoid, fit_sigmoid
+from nashfair.scores.calibration import Sigmoid, fit_sigmoid
 from nashfair.scores.scale import expit, logit
 
 #: Keeps the order of the scores, even if they say nothing of the outcomes.

@@ -1,4 +1,4 @@
-"""The paper's classifier H: a support vector machine."""
+"""The models that a study trains: logistic regression, and the paper's SVM, H."""
 
 import warnings
 from contextlib import suppress
@@ -9,11 +9,29 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
-from nashfair.scores.features import Encoding, LinearMargin, rounded
+from nashfair.scores.features import Encoding
 from nashfair.scores.scorer import Learner, Model
 
 #: A tolerance and the iterations that it is given. Ill-conditioned tables need the second.
 _ATTEMPTS = ((1e-7, 1_000_000), (1e-4, 2**31 - 1))
+#: With discrete features, many margins are exactly 0 or exactly equal. Solvers go well past the
+#: decimals that are kept, so that their noise neither decides those cases nor orders them.
+_DECIMALS = 4
+
+
+def rounded(margin: Any) -> Floats:
+    return margin.round(_DECIMALS) + 0.0  # and not −0.0
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMargin:
+    encoding: Encoding
+    weights: Floats
+    intercept: float
+
+    def __call__(self, features: pd.DataFrame) -> Floats:
+        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
+        return rounded(sum(terms) + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +41,18 @@ class KernelMargin:
 
     def __call__(self, features: pd.DataFrame) -> Floats:
         return rounded(self.machine.decision_function(self.encoding.matrix(features)))
+
+
+@dataclass(frozen=True)
+class Logistic(Learner):
+    """With a ridge of strength 1 on the standardised features. Its margin is the log odds."""
+
+    def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
+        from sklearn.linear_model import LogisticRegression
+
+        encoding = Encoding.fit(inputs)
+        found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(encoding.matrix(inputs), good)
+        return LinearMargin(encoding, found.coef_[0], float(found.intercept_[0]))
 
 
 @dataclass(frozen=True)
