@@ -12,7 +12,7 @@ from nashfair.arrays import Floats, Ints
 from nashfair.errors import InputError
 from nashfair.estimators.base import PostProcessor, routed
 from nashfair.estimators.given import Given
-from nashfair.rules.limits import GROUP_LIMITS, Limits
+from nashfair.rules.limits import Limits
 from nashfair.rules.settings import Objective, Settings
 from nashfair.welfare.utilities import Utilities
 
@@ -105,7 +105,7 @@ class OptimalPostProcessor(PostProcessor):
         """
         settings = self._settings()
         given = Given(X, sensitive_features, utilities, amount=amount, sample_weight=sample_weight)
-        grouped = settings.limits.any_of(GROUP_LIMITS)
+        grouped = settings.limits.on_groups
         given = given if grouped else given._replace(sensitive_features=None)
         training = self._fit("nwp_optimal", settings, given, y, grouped=grouped)
         rule = self.rule_

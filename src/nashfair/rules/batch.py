@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,17 @@ class Batch:
         return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), standing, amount)
 
 
+class Attribute(NamedTuple):
+    """One way to divide the cases into groups, such as by sex, or by race and sex at once."""
+
+    name: str
+    groups: Sequence[str]
+    #: For each code of `Batch.group`, which numbers the intersections, its place in `groups`.
+    of_cell: Ints
+    #: The groups whose label means "not known". No limit binds them.
+    unknown: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """All that a method may see when it fits its rule."""
@@ -58,6 +69,8 @@ class Training:
     #: Whether outcomes are known only where the baseline grants, or nowhere.
     selective: bool = False
     sample_weight: Floats | None = None
+    #: The attributes within which group limits compare groups. With none, they compare `groups`.
+    attributes: Sequence[Attribute] = ()
     #: Costly results that several fits on these rows have in common.
     shared: dict[str, Any] = field(default_factory=dict, init=False)
 

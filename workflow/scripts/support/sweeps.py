@@ -47,7 +47,7 @@ def frontier(study: Config) -> list[Config]:
     grid = study["frontier"]
     sweep = [{"name": "nwp", "method": "nwp", **point} for point in nwp_grid(**grid)]
     dropped: dict[str, tuple[str, ...]] = {"limits": ("profit_share",)}
-    if Limits(**study.get("limits", {})).any_of(GROUP_LIMITS):
+    if Limits(**study.get("limits", {})).on_groups:
         dropped["capacities"] = ("profit_share", *GROUP_LIMITS)
     return sweep + [
         _best(name, *keys) | {"optimal": {"institution_weight": weight}}

@@ -11,7 +11,7 @@ from nashfair.errors import InputError, listing
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import held
-from nashfair.rules.limits import ERROR_LIMITS, GROUP_LIMITS, ConflictError, Limits
+from nashfair.rules.limits import ConflictError, Limits
 from nashfair.rules.optimal.recalibration import Recalibration, recalibrate
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.optimal.solver import Pool, Solution, solve
@@ -90,7 +90,7 @@ class _Problem:
 
         self.bound, self.unbound, self.pool_of_group = 0, [], np.zeros(1, dtype=int)
         self.rows: Sequence[Rows] = [slice(None)]
-        if limits.any_of(GROUP_LIMITS):
+        if limits.on_groups:
             sizes = np.bincount(batch.group, training.weights, len(training.groups))
             large = (sizes >= settings.small_group) & (sizes > 0)
             self.bound, self.unbound = int(large.sum()), (~large).tolist()
@@ -118,9 +118,8 @@ class _Problem:
         for key in limits.without("no_group_worse_off").given:
             if not self.solve(_PROFIT, limits.without(key)).feasible:
                 limits = limits.without(key)
-        asked = [f"`{key}: {str(getattr(limits, key)).lower()}`" for key in limits.given]
         raise ConflictError(
-            f"No rule can meet the limits {listing(asked, most=7)} together. "
+            f"No rule can meet the limits {listing(list(limits), most=7)} together. "
             "Loosen or drop one of them."
         )
 
@@ -128,7 +127,7 @@ class _Problem:
 def _recalibration(training: Training, limits: Limits) -> Recalibration | None:
     if training.selective:
         return None
-    by_group = limits.any_of(ERROR_LIMITS)
+    by_group = limits.on_errors
     key = f"recalibration {by_group}"
     if key not in training.shared:
         training.shared[key] = recalibrate(training, by_group=by_group)

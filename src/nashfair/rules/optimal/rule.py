@@ -10,7 +10,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, blocks
 from nashfair.errors import listing
 from nashfair.rules.batch import Batch
-from nashfair.rules.limits import GROUP_LIMITS, Limits
+from nashfair.rules.limits import Limits
 from nashfair.rules.optimal.recalibration import Recalibration
 from nashfair.rules.optimal.terms import INSTITUTION, SUBJECT, Terms
 from nashfair.rules.rule import Ranking, reasons
@@ -56,7 +56,7 @@ class OptimalRule(Ranking):
 
     @property
     def uses_group(self) -> bool:
-        return self.limits.any_of(GROUP_LIMITS)
+        return self.limits.on_groups
 
     def merit(self, batch: Batch) -> Floats:
         terms = self._terms(batch)
