@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nashfair.deploy.storing import load_rule
+    from nashfair.deploy.frozen import load_rule
     from nashfair.estimators.nash import NashWelfarePostProcessor
     from nashfair.estimators.optimal import OptimalPostProcessor
     from nashfair.estimators.pleiss import CalibratedEqualizedOdds
@@ -22,7 +22,7 @@ else:
         "NashWelfarePostProcessor": "nashfair.estimators.nash",
         "Limits": "nashfair.rules.limits",
         "OptimalPostProcessor": "nashfair.estimators.optimal",
-        "load_rule": "nashfair.deploy.storing",
+        "load_rule": "nashfair.deploy.frozen",
         "Utilities": "nashfair.welfare.utilities",
     }
 

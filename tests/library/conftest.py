@@ -6,7 +6,6 @@ import pytest
 from book import BOOK, LENDING, SCORED, SETTINGS, SVM
 from nashfair.cases.cases import read_cases
 from nashfair.cases.valuing import value_cases
-from nashfair.deploy.frozen import freeze
 from nashfair.study.drawing import draw_split
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split
@@ -30,6 +29,6 @@ def decide(split_of, tmp_path):
     def deciding(new, method="nwp", book=BOOK, **saved_as):
         whole = split_of(book, test=np.zeros(len(book), dtype=bool))
         new.to_csv(tmp_path / "new.csv", index=False, **saved_as)
-        return freeze(whole, method, SETTINGS, 0).decide(tmp_path / "new.csv")
+        return whole.frozen(method, SETTINGS, 0).decide(tmp_path / "new.csv")
 
     return deciding

@@ -17,8 +17,6 @@ from nashfair.cases.cases import read_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.cases.valuing import value_cases
-from nashfair.deploy.frozen import freeze
-from nashfair.deploy.storing import save_rule
 from nashfair.errors import InputError
 from nashfair.rules.methods import METHODS
 from nashfair.rules.settings import Settings
@@ -73,7 +71,7 @@ def whole(folder, columns, learner, key="loan", test=None, utilities=UTILITIES):
 @pytest.fixture
 def files(tmp_path):
     split = whole(tmp_path, *SCORES["probability"])
-    save_rule(freeze(split, "nwp_optimal", LIMITS, 0), tmp_path / "rule.json")
+    split.frozen("nwp_optimal", LIMITS, 0).save(tmp_path / "rule.json")
     NEW.to_csv(tmp_path / "new.csv", index=False)
     return tmp_path
 
@@ -90,8 +88,8 @@ def decide(folder, *arguments, succeeds=True):
 def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time(kind, tmp_path):
     split = whole(tmp_path, *SCORES[kind], key="loan" if kind == "rank" else None)
     for method in METHODS:
-        fitted = freeze(split, method, LIMITS, 0)
-        save_rule(fitted, tmp_path / "rule.json")
+        fitted = split.frozen(method, LIMITS, 0)
+        fitted.save(tmp_path / "rule.json")
         stored, expected = load_rule(tmp_path / "rule.json"), fitted.decide(NEW)
         assert 0.25 < expected["decision"].mean() < 0.55
         pd.testing.assert_frame_equal(stored.decide(NEW[::-1])[::-1], expected)
@@ -102,21 +100,21 @@ def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time
 def test_a_rule_is_plain_data_with_no_row_and_says_at_its_top_if_it_uses_the_group(tmp_path):
     split = whole(tmp_path, *SCORES["logistic"])
     for method, uses in (("nwp_optimal", True), ("most_profit", False)):
-        save_rule(freeze(split, method, LIMITS, 0), tmp_path / "rule.json")
+        split.frozen(method, LIMITS, 0).save(tmp_path / "rule.json")
         text = (tmp_path / "rule.json").read_text()
         assert list(json.loads(text).items())[:2] == [("format", 1), ("uses_group", uses)]
         assert "L0-" not in text
         assert str(tmp_path) not in text
         assert len(text) < 6000
     by_age = whole(tmp_path, replace(BASE, features=("risk", "age")), Logistic())
-    save_rule(freeze(by_age, "baseline", LIMITS, 0), tmp_path / "rule.json")
+    by_age.frozen("baseline", LIMITS, 0).save(tmp_path / "rule.json")
     assert "enters the classifier" in json.loads((tmp_path / "rule.json").read_text())["note"]
 
 
 def test_an_rbf_model_is_not_frozen(tmp_path):
     split = whole(tmp_path, SCORES["svm"][0], Svm("rbf", 1, 0.5, 10**7))
     with pytest.raises(InputError, match="support vectors are rows"):
-        save_rule(freeze(split, "nwp", Settings(), 0), tmp_path / "rule.json")
+        split.frozen("nwp", Settings(), 0).save(tmp_path / "rule.json")
 
 
 @pytest.mark.parametrize("name", ["probability", "margin", "rank", "svm", "logistic"])
@@ -129,7 +127,7 @@ def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(name):
 
 
 def test_a_lot_follows_the_id_whatever_else_changes(tmp_path):
-    rule = freeze(whole(tmp_path, *SCORES["rank"]), "baseline", LIMITS, 0)
+    rule = whole(tmp_path, *SCORES["rank"]).frozen("baseline", LIMITS, 0)
     found = rule.decide(NEW)
     assert found["grant_chance"].between(0.05, 0.95).sum() > 50
     assert rule.decide(NEW.assign(home="moved", note=1))["decision"].equals(found["decision"])
@@ -143,7 +141,7 @@ def test_a_lot_follows_the_id_whatever_else_changes(tmp_path):
     ("cap", "use"), [({"max_grants": 41}, 1), ({"max_amount": 30_000}, NEW["amount"])]
 )
 def test_a_cap_serves_the_best_whatever_the_order_of_the_rows(tmp_path, method, cap, use):
-    rule, [most] = freeze(whole(tmp_path, *SCORES["rank"]), method, LIMITS, 0), cap.values()
+    rule, [most] = whole(tmp_path, *SCORES["rank"]).frozen(method, LIMITS, 0), cap.values()
     free, found = rule.decide(NEW), rule.decide(NEW, **cap)
     assert most - np.max(use) < (found["decision"] * use).sum() <= most
     cut = found["decision"] != free["decision"]
@@ -155,7 +153,7 @@ def test_a_cap_serves_the_best_whatever_the_order_of_the_rows(tmp_path, method, 
 
 
 def test_cases_unlike_the_training_rows_get_a_warning(tmp_path, recwarn):
-    rule = freeze(whole(tmp_path, *SCORES["margin"]), "baseline", Settings(), 0)
+    rule = whole(tmp_path, *SCORES["margin"]).frozen("baseline", Settings(), 0)
     for cases in (NEW, NEW.head(1), NEW.nsmallest(1, "points"), NEW.head(10)):
         rule.decide(cases)
     assert not recwarn.list
@@ -239,7 +237,7 @@ def test_a_later_file_is_the_test_rows_and_nothing_is_fitted_on_it(tmp_path):
     split = whole(tmp_path, *SCORES["logistic"], test=str(tmp_path / "later.csv"))
     assert (split.cases.good[split.test] == (later["paid"] == "yes")).all()
     granted = split.rule("nwp_optimal", LIMITS).chance(split.testing)
-    expected = freeze(alone, "nwp_optimal", LIMITS, 0).decide(later)["grant_chance"]
+    expected = alone.frozen("nwp_optimal", LIMITS, 0).decide(later)["grant_chance"]
     assert granted == pytest.approx(expected.to_numpy())
 
     for spoilt, message in [
@@ -271,7 +269,7 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     tmp_path, kind, method, settings
 ):
     columns = SCORES[kind][0]
-    rule = freeze(whole(tmp_path, columns, None), method, settings, 0)
+    rule = whole(tmp_path, columns, None).frozen(method, settings, 0)
     cases = NEW.assign(risk=0.2) if kind != "probability" else NEW
     if kind == "probability":  # the interest must not move with the score
         utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
@@ -299,7 +297,7 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     ("kind", "score"), [("probability", 0.249999999), ("margin", 700), ("rank", 3.9999999)]
 )
 def test_the_baseline_requires_its_cut_off(tmp_path, kind, score):
-    rule = freeze(whole(tmp_path, *SCORES[kind]), "baseline", Settings(), 0)
+    rule = whole(tmp_path, *SCORES[kind]).frozen("baseline", Settings(), 0)
     assert set(rule.decide(NEW)["required_score"]) == {score}
 
 
@@ -307,7 +305,7 @@ def test_the_baseline_requires_its_cut_off(tmp_path, kind, score):
 def test_where_no_score_matters_none_is_required(tmp_path, interest, loss, needed):
     terms = StudyUtilities(LoanColumns("amount", "income", interest, loss, 0.3, 0.3))
     split = whole(tmp_path, *SCORES["margin"], utilities=terms)
-    found = freeze(split, "nwp", Settings(NashSettings(goal="profit")), 0).decide(NEW)
+    found = split.frozen("nwp", Settings(NashSettings(goal="profit")), 0).decide(NEW)
     np.testing.assert_array_equal(found["required_probability"], needed)
     assert found["required_score"].isna().all()
     assert (found["decision"] == (needed == 0)).all()
@@ -315,17 +313,17 @@ def test_where_no_score_matters_none_is_required(tmp_path, interest, loss, neede
 
 @pytest.mark.parametrize("method", ["nwp_balanced", "calibrated_eq_odds", "eq_odds"])
 def test_under_a_capacity_a_reason_speaks_of_the_baseline_that_the_row_shows(tmp_path, method):
-    found = freeze(whole(tmp_path, *SCORES["probability"]), method, LIMITS, 0).decide(PAST)
+    found = whole(tmp_path, *SCORES["probability"]).frozen(method, LIMITS, 0).decide(PAST)
     found = found[~found["reason"].str.contains("capacity")]
     assert found["overruled"].any()
     assert found["reason"].str.contains("overrules").tolist() == (found["overruled"] == 1).tolist()
 
 
 def test_an_unseen_category_and_twins_at_a_lot_get_a_warning(tmp_path):
-    rule = freeze(whole(tmp_path, *SCORES["logistic"]), "nwp", Settings(), 0)
+    rule = whole(tmp_path, *SCORES["logistic"]).frozen("nwp", Settings(), 0)
     with pytest.warns(UserWarning, match=r"'home': 1 case in a category .*\('boat'\)"):
         rule.decide(NEW.head(1).assign(home="Boat"))
-    rule = freeze(whole(tmp_path, *SCORES["rank"], key=None), "baseline", LIMITS, 0)
+    rule = whole(tmp_path, *SCORES["rank"], key=None).frozen("baseline", LIMITS, 0)
     with pytest.warns(UserWarning, match="Give the study an `id`"):
         rule.decide(pd.concat([NEW, NEW]))
 

@@ -9,7 +9,6 @@ from fairlearn.metrics import (
 
 from book import ALL, BOOK, SETTINGS, loans
 from nashfair import Limits
-from nashfair.deploy.frozen import freeze
 from nashfair.errors import InputError
 from nashfair.measures import resampling
 from nashfair.rules.settings import Objective, Settings
@@ -32,7 +31,7 @@ def test_a_capacity_holds_every_method_in_the_metrics_and_for_new_cases(
     split, [most] = split_of(test=np.zeros(len(BOOK), dtype=bool)), limits.values()
     settings = Settings(limits=Limits(**limits))
     for method in ["baseline", *ALL]:
-        found = freeze(split, method, settings, 0).decide(split.cases.source.path)
+        found = split.frozen(method, settings, 0).decide(split.cases.source.path)
         assert (found["grant_chance"] * use).mean() == pytest.approx(most), method
         assert (found["decision"] * use).mean() == pytest.approx(most, rel=0.05)
         assert (found["baseline"] * use).mean() == pytest.approx(most, rel=0.01)

@@ -188,7 +188,7 @@ def test_at_equal_rates_nwp_keeps_the_safest_cases(split_of, strength):
 @pytest.mark.parametrize("method", registry.METHODS)
 def test_every_rule_turns_into_plain_data_and_back(split_of, method):
     split = split_of()
-    own, rows = split.policy(method, SETTINGS).rule, len(split.training.applicants)
+    own, rows = split.rule(method, SETTINGS), len(split.training.applicants)
     for rule in (own, own.moved(split.training, np.ones(rows), 0.3 * rows)):
         data = json.loads(json.dumps(rule.to_data(), allow_nan=False))
         back = registry.METHODS[method].rule.from_data(data)

@@ -3,8 +3,8 @@
 from support.job import Job, run
 
 from nashfair.deploy.cap import Cap
-from nashfair.deploy.frozen import freeze
 from nashfair.errors import InputError
+from nashfair.messages import texts
 from nashfair.tables.files import save
 from nashfair.tables.results import write_csv
 from support.studying import method_settings, splits
@@ -16,13 +16,11 @@ def main(job: Job) -> None:
             f"Add `apply_to`, a file of new cases, to the study {job.wildcards.study}."
         )
     settings = job.params.settings
-    rule = freeze(
-        next(splits(job)), settings["method"], method_settings(settings), settings["seed"]
-    )
+    rule = next(splits(job)).frozen(settings["method"], method_settings(settings), settings["seed"])
     table = rule.reader.table(str(job.input.new_cases), settings.get("apply_to_sheet"))
     decided = rule.decided(table, Cap())
     write_csv(decided.table, job.output.csv)
-    save([*decided.cautions, *decided.notes], job.output.kept)
+    save([*texts(decided.messages, "warning"), *texts(decided.messages, "note")], job.output.kept)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from nashfair.deploy.cap import Cap
-from nashfair.deploy.storing import load_rule
+from nashfair.deploy.frozen import load_rule
 from nashfair.errors import InputError
 from nashfair.tables.results import write_csv, write_csv_to
 
@@ -31,5 +31,5 @@ def decide(given: Namespace) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}.") from None
-    for line in (*decided.notes, *(f"Warning: {caution}" for caution in decided.cautions)):
-        print(line, file=sys.stderr)
+    for message in decided.messages:
+        print(message, file=sys.stderr)

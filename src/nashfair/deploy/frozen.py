@@ -12,15 +12,15 @@ import pandas as pd
 from nashfair.arrays import Floats
 from nashfair.cases.inputs import imputation_notes
 from nashfair.cases.reader import TableReader
+from nashfair.deploy import storing
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen
 from nashfair.deploy.required import score_for, searched
-from nashfair.errors import InputError, counted
-from nashfair.rules.methods import BASELINES
+from nashfair.errors import counted
+from nashfair.messages import Message, note, texts, warning
+from nashfair.rules.batch import Batch
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import NO_CAPACITY
-from nashfair.rules.settings import Settings
-from nashfair.study.split import Split
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 
@@ -33,9 +33,7 @@ ADDED = (
 
 class Decided(NamedTuple):
     table: pd.DataFrame
-    #: What was counted, and what a reader must check.
-    notes: list[str]
-    cautions: list[str]
+    messages: list[Message]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +45,10 @@ class FrozenRule:
     @property
     def reader(self) -> TableReader:
         return cast(TableReader, self.policy.reader)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write rule.json, for `load_rule` and `nashfair decide`."""
+        storing.write(path, self.policy, self.seed, self.seen)
 
     def decide(
         self,
@@ -66,8 +68,8 @@ class FrozenRule:
             decided = decided._replace(table=pd.concat([cases, added], axis="columns"))
         else:
             decided = self.decided(self.reader.table(fspath(cases)), Cap(max_grants, max_amount))
-        for caution in decided.cautions:
-            warnings.warn(caution, stacklevel=2)
+        for text in texts(decided.messages, "warning"):
+            warnings.warn(text, stacklevel=2)
         return decided.table
 
     def decided(self, table: Table, cap: Cap) -> Decided:
@@ -107,7 +109,7 @@ class FrozenRule:
             {_free(name, taken): each for name, each in columns.items()}, copy=False
         )
         both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
-        return Decided(both, notes, cautions)
+        return Decided(both, [*map(note, notes), *map(warning, cautions)])
 
     def _twins(self, table: Table, chance: Floats | None) -> Iterator[str]:
         if chance is None or self.reader.source.id:
@@ -119,16 +121,15 @@ class FrozenRule:
             )
 
 
-def freeze(whole: Split, method: str, settings: Settings, seed: int) -> FrozenRule:
-    """`whole` has no test rows."""
-    try:
-        policy = whole.policy(whole.baseline if method in BASELINES else method, settings)
-    except InputError as error:
-        raise InputError(
-            f"`method: {method}` can't be fitted. {error} Or choose another."
-        ) from None
-    score = policy.scorer.scale.turned(whole.batch.turned)
-    return FrozenRule(policy, seed, Seen.of(score, policy.rule.chance(whole.batch)))
+def freeze(policy: Policy[Table], training: Batch, seed: int) -> FrozenRule:
+    """`training` has the rows that the policy was fitted on, and `seed` is that of its lots."""
+    score = policy.scorer.scale.turned(training.turned)
+    return FrozenRule(policy, seed, Seen.of(score, policy.rule.chance(training)))
+
+
+def load_rule(path: str | PathLike[str]) -> FrozenRule:
+    """Open a study's rule.json. Its `decide` takes a file of new cases, or a DataFrame."""
+    return FrozenRule(*storing.read(path))
 
 
 def _free(column: str, taken: set[str]) -> str:

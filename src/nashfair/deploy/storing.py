@@ -5,12 +5,11 @@ import json
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nashfair import plain
 from nashfair.cases.reader import TableReader
 from nashfair.deploy.drift import Seen
-from nashfair.deploy.frozen import FrozenRule
 from nashfair.errors import InputError, listing
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.methods import method
@@ -19,6 +18,7 @@ from nashfair.scores.calibration import Sigmoid, Staircase
 from nashfair.scores.models import LinearMargin
 from nashfair.scores.scorer import GivenScore, Scorer
 from nashfair.tables.files import atomic
+from nashfair.tables.table import Table
 
 #: The dataclasses that a file holds are part of its format. A change to their fields takes a new
 #: number, and a migration from each earlier one.
@@ -44,8 +44,8 @@ class _Stored:
     training_rows: Seen
 
 
-def save_rule(frozen: FrozenRule, path: str | PathLike[str]) -> None:
-    policy, reader = frozen.policy, frozen.reader
+def write(path: str | PathLike[str], policy: Policy[Table], seed: int, seen: Seen) -> None:
+    reader = cast(TableReader, policy.reader)
     if not isinstance(policy.scorer.model, _MODELS):
         raise InputError(RBF_REFUSAL)
     ways = ["the rule"] * policy.rule.uses_group + reader.uses_of_groups
@@ -56,15 +56,14 @@ def save_rule(frozen: FrozenRule, path: str | PathLike[str]) -> None:
         note += "does not enter a decision, though other columns can stand in for it."
     reader = replace(reader, source=replace(reader.source, path=Path(reader.source.path).name))
     rule: Any = policy.rule.to_data(), policy.baseline
-    heading = FORMAT, bool(ways), note, policy.method, frozen.seed
-    data = plain.to_data(_Stored(*heading, reader, policy.scorer, *rule, frozen.seen))  # type: ignore[call-arg]
+    heading = FORMAT, bool(ways), note, policy.method, seed
+    data = plain.to_data(_Stored(*heading, reader, policy.scorer, *rule, seen))  # type: ignore[call-arg]
     text = json.dumps(data | {"checksum": _checksum(data)}, indent=1, ensure_ascii=False)
     with atomic(Path(path)) as partial:
         partial.write_text(text + "\n", encoding="utf-8")
 
 
-def load_rule(path: str | PathLike[str]) -> FrozenRule:
-    """Open a study's rule.json. Its `decide` takes a file of new cases, or a DataFrame."""
+def read(path: str | PathLike[str]) -> tuple[Policy[Table], int, Seen]:
     remedy = "Copy it again, or make it anew with `nashfair report`."
     try:
         data = json.loads(Path(path).read_bytes())
@@ -84,7 +83,7 @@ def load_rule(path: str | PathLike[str]) -> FrozenRule:
     stored = plain.from_data(data, _Stored, among=(*_MODELS, *_CALIBRATIONS))
     rule = method(stored.method).rule.from_data(stored.rule)
     policy = Policy(stored.method, stored.reader, stored.scorer, rule, stored.baseline)
-    return FrozenRule(policy, stored.seed, stored.training_rows)
+    return policy, stored.seed, stored.training_rows
 
 
 def _checksum(data: Any) -> str:

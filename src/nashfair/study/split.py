@@ -10,14 +10,15 @@ from nashfair.cases.cases import Cases
 from nashfair.cases.reader import TableReader, group_names
 from nashfair.cases.utilities import Bank
 from nashfair.cases.valuing import Valued
+from nashfair.deploy.frozen import FrozenRule, freeze
+from nashfair.errors import InputError
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Batch, Training
-from nashfair.rules.methods import fit_rule
+from nashfair.rules.methods import BASELINES, fit_rule
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Settings
 from nashfair.study.scoring import Scored
-from nashfair.tables.table import Table
 from nashfair.welfare.lending import loans_of
 
 #: Outcomes count as known for the granted alone if refusals have them under this many times
@@ -64,9 +65,17 @@ class Split:
         """Raises InputError, with the reason, if the method cannot be fitted on these rows."""
         return fit_rule(name, self.training, settings)
 
-    def policy(self, name: str, settings: Settings) -> Policy[Table]:
-        rules = (self.rule(each, settings) for each in (name, self.baseline))
-        return Policy(name, self.reader, self.scorer, *rules)
+    def frozen(self, method: str, settings: Settings, seed: int) -> FrozenRule:
+        """The method, fitted on the training rows and ready for new cases."""
+        name = self.baseline if method in BASELINES else method
+        try:
+            rule, baseline = self.rule(name, settings), self.rule(self.baseline, settings)
+        except InputError as error:
+            raise InputError(
+                f"`method: {method}` can't be fitted. {error} Or choose another."
+            ) from None
+        policy = Policy(name, self.reader, self.scorer, rule, baseline)
+        return freeze(policy, self.training.applicants, seed)
 
     @cached_property
     def selective(self) -> bool:
