@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError
+from nashfair.messages import texts
 from nashfair.plain import from_data, to_data
 from nashfair.scores.scale import Scale
 from nashfair.tables import formats, text
@@ -88,7 +89,7 @@ def test_a_feature_with_a_unit_is_numbers(form):
 def test_codes_and_short_scales_stay_categories(cells):
     found = table({"x": cells})
     assert features(found, "x")["x"].dtype == "category"
-    assert (found.formats, found.cautions) == ({"x": Format("label")}, [])
+    assert (found.formats, found.messages) == ({"x": Format("label")}, [])
 
 
 def test_amounts_that_cannot_be_read_do_not_pass_for_categories():
@@ -97,20 +98,20 @@ def test_amounts_that_cannot_be_read_do_not_pass_for_categories():
         features(table({"x": amounts + "|5 EUR"}), "x")
     found = table({"x": amounts.replace(" kr", ":- net")})
     features(found, "x", categorical=("x",))
-    assert not found.cautions
+    assert not found.messages
     features(found, "x")
-    assert "'x' was read as 30 categories" in found.cautions[0]
+    assert "'x' was read as 30 categories" in found.messages[0].text
 
 
 def test_a_guessed_mark_is_a_caution_that_survives_take():
     found = table({"x": "900|14.400|9.800", "z": "1|2|3"})
     assert found.numbers("X").tolist() == [900, 14.4, 9.8]
     part = found.take(np.array([0]))
-    (caution,) = part.cautions
+    (caution,) = texts(part.messages, "warning")
     assert all(words in caution for words in ("'X'", "14.400 is 14.4", "`decimal"))
     assert str(part.formats["X"]) == "numbers with a decimal point"
     told = table({"x": "900|14.400"}, decimal=",")
-    assert (told.numbers("x").tolist(), told.cautions) == ([900, 14400], [])
+    assert (told.numbers("x").tolist(), told.messages) == ([900, 14400], [])
 
 
 def test_a_stored_number_is_not_parsed_by_the_mark_or_the_format():
@@ -210,7 +211,7 @@ def test_a_label_that_no_row_has_is_a_caution_with_the_nearest():
     found = table({"r": "North|South", "y": "paid|late"}, derived={"d": "'Nrth' != r"})
     assert Evaluator(found)("d and r in ['north', 'Suoth']", "where").tolist() == [1, 0]
     labels.outcomes(found, Outcome("y", ("paid",), ("late", "laet")))
-    assert found.cautions == [
+    assert texts(found.messages, "warning") == [
         "In `columns.d`: no row has 'Nrth' in the column 'r'. Did you mean 'North'?",
         "In `where`: no row has 'Suoth' in the column 'r'. Did you mean 'South'?",
         "In `outcome.bad`: no row has 'laet' in the column 'y'. Did you mean 'late'?",

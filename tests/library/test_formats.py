@@ -87,7 +87,7 @@ def test_a_cell_of_several_lines_is_one_cell(tmp_path):
 def test_notes_below_the_table_are_skipped_and_quoted(tmp_path, below, note):
     table = read(tmp_path / "t.csv", TEXT + below)
     assert cells(table) == ROWS
-    assert note in table.notes[-1]
+    assert note in table.messages[-1].text
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,7 @@ def test_a_cell_with_no_value_is_reported(tmp_path, dialect, value, fault):
         read(workbook(tmp_path / "t.xlsx", dialect, D4=value))
     unused = read(workbook(tmp_path / "t.xlsx", dialect, F4=value))
     assert unused.column("note")[4] == value
-    assert unused.notes[-1] == f"Column 'note': 1 cell with {fault} (row 4)."
+    assert unused.messages[-1].text == f"Column 'note': 1 cell with {fault} (row 4)."
 
 
 def test_an_error_that_is_listed_as_missing_is_missing(tmp_path):
@@ -267,3 +267,12 @@ def test_a_figure_is_valid_xml_whatever_its_text(tmp_path):
         save_figure(axes.figure, tmp_path / "f.svg")
     texts = [text.text for text in ElementTree.parse(tmp_path / "f.svg").iterfind(".//{*}text")]
     assert {"Süd\ufffd", "tick" + "\ufffd" * len(forbidden)} <= set(texts)
+
+
+def test_a_frame_is_read_by_position_with_the_index_levels_that_the_study_names():
+    frame = pd.DataFrame({"ref": ["b", "a"], "batch": [7, 7], "amount": [1.125, None]})
+    source = Source("The DataFrame", id="Ref")
+    table = read_table(source, ["amount"], frame.set_index(["ref", "batch"]))
+    assert table.cells.to_dict("list") == {"amount": ["1.125", ""], "ref": ["b", "a"]}
+    assert (table.rows.tolist(), table.numbers("amount")[0], table.messages) == ([0, 1], 1.125, [])
+    assert read_table(source, [], frame.set_index("ref", drop=False)).ids().tolist() == ["b", "a"]

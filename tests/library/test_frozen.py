@@ -332,7 +332,7 @@ def test_a_misspelt_word_for_no_value_is_named(tmp_path):
     PAST.to_csv(tmp_path / "past.csv", index=False)
     source = Source(str(tmp_path / "past.csv"), missing_by_column={"home": ("rnet",), "age": (-9,)})
     cases = read_cases(source, Columns(BASE.outcome, ("home",), features=("age",)))
-    [caution] = cases.cautions
+    [caution] = [text for level, text in cases.messages if level == "warning"]
     assert caution == "In `missing`: no row has 'rnet' in the column 'home'. Did you mean 'rent'?"
 
 

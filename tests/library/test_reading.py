@@ -160,7 +160,7 @@ def test_what_is_skipped_or_imputed_is_counted(read):
     columns = Columns(COLUMNS.outcome, ("region",), "id < 9", COLUMNS.features)
     cases = read("Title\n" + CLEAN + "\n" + extra, columns, missing=(-999,))
     assert cases.labelled.tolist() == [True] * 6 + [False, True]
-    assert cases.notes == (
+    assert tuple(map(str, cases.messages)) == (
         "10 rows read.",
         "1 line above the header skipped.",
         "1 empty row skipped.",

@@ -120,7 +120,7 @@ def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
     usual, model = (learner.fit(features, GOOD) for features in (FEATURES, spoilt))
     assert ((usual(FEATURES) >= 0) == (model(FEATURES) >= 0)).mean() > 0.97
     assert not list(usual.encoding.clipping_notes(FEATURES))
-    [note] = model.encoding.clipping_notes(spoilt)
+    [(_, note)] = model.encoding.clipping_notes(spoilt)
     assert note.startswith("Feature 'a': 5 wild values, clipped")
 
 

@@ -11,6 +11,7 @@ from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns
 from nashfair.cases.reader import group_names, known_groups
 from nashfair.errors import InputError, counted
+from nashfair.messages import Message, note, texts
 from nashfair.scores.features import Encoding
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
@@ -32,9 +33,8 @@ class Cases:
     good: Bools
     groups: labels.Groups
     inputs: pd.DataFrame
-    #: What was skipped, filtered or imputed, and what a reader must check, in sentences.
-    notes: tuple[str, ...]
-    cautions: tuple[str, ...] = ()
+    #: What was skipped, filtered or imputed, and what a reader must check.
+    messages: tuple[Message, ...]
     #: The last cases, if they are those of a file to test on.
     later: "Cases | None" = None
 
@@ -89,12 +89,12 @@ def read_cases(
     else:
         inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
     notes += [
-        f"The group {name!r} is kept as a group of its own, though it may mean no value."
+        note(f"The group {name!r} is kept as a group of its own, though it may mean no value.")
         for name, key in zip(groups.names, groups.keys, strict=True)
         if MISSING.intersection(key)
     ]
-    source, cautions = replace(source, formats=table.formats), tuple(table.cautions)
-    cases = Cases(source, columns, table.rows, labelled, good, groups, seen, tuple(notes), cautions)
+    source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
+    cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
     return (
         _with_later(cases, table, replace(source, path=test, sheet=test_sheet)) if test else cases
     )
@@ -109,8 +109,8 @@ def _require_outcome_unseen(table: Table, columns: Columns) -> None:
         )
 
 
-def _rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
-    notes = [f"{counted(len(table), 'row')} read.", *table.notes]
+def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
+    notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
     for name in (columns.outcome.column, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
     if where := columns.where:
@@ -119,11 +119,12 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
         kept = ~unknown & (truth != 0)
         if not kept.any():
             problem = f"{table.source.path}: no row meets `where: {where}`. Widen it."
-            raise InputError(" ".join([problem, *table.cautions]) + table.blanked(where, unknown))
-        notes.append(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}.")
+            hints = texts(table.messages, "warning")
+            raise InputError(" ".join([problem, *hints]) + table.blanked(where, unknown))
+        notes.append(note(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}."))
         if unknown.any():
             notes.append(
-                f"{unknown.sum():,} of those are left out because a cell it needs is blank."
+                note(f"{unknown.sum():,} of those are left out because a cell it needs is blank.")
             )
         table = table.take(kept)
     if table.source.id:
@@ -148,7 +149,7 @@ def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
         codes=known_groups(table, columns.groups, group_names(cases.groups))
     )
     seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
-    notes = [f"{source.path}: {note}" for note in (*notes, *inputs.imputation_notes(seen))]
+    notes = [note(f"{source.path}: {text}") for _, text in (*notes, *inputs.imputation_notes(seen))]
     later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
 
     categories = dict.fromkeys(seen.select_dtypes("category"), "category")
@@ -159,6 +160,6 @@ def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
         good=np.r_[cases.good, good],
         groups=groups._replace(codes=np.r_[cases.groups.codes, groups.codes]),
         inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),
-        notes=(*cases.notes, *notes),
+        messages=(*cases.messages, *notes),
         later=later,
     )

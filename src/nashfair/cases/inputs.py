@@ -7,6 +7,7 @@ from nashfair.arrays import Floats
 from nashfair.cases.columns import Columns
 from nashfair.cases.labels import require_few
 from nashfair.errors import InputError, counted
+from nashfair.messages import Message, note
 from nashfair.tables.formats import FEW_LABELS
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, spelt
@@ -37,7 +38,7 @@ def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.D
     )
 
 
-def imputation_notes(inputs: pd.DataFrame) -> list[str]:
+def imputation_notes(inputs: pd.DataFrame) -> list[Message]:
     notes = []
     for name, column in inputs.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -45,7 +46,7 @@ def imputation_notes(inputs: pd.DataFrame) -> list[str]:
         else:
             blanks, fate = int(column.isna().sum()), "imputed with the training rows' median"
         if blanks:
-            notes.append(f"Feature {name!r}: {counted(blanks, 'missing value')}, {fate}.")
+            notes.append(note(f"Feature {name!r}: {counted(blanks, 'missing value')}, {fate}."))
     return notes
 
 
@@ -81,7 +82,7 @@ def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]
     labels, blanks = table.labels(name), table.source.blanks_in(name)
     with_digits = sum(any(map(str.isdigit, key)) for key in labels.keys)
     if with_digits > max(FEW_LABELS, len(labels.keys) / 2) and not spelt(name, columns.categorical):
-        table.caution(
+        table.warn(
             f"The feature {name!r} was read as {len(labels.keys):,} categories, such as "
             f"{labels.names[-1]!r}. If it holds amounts, write them as plain numbers; if not, "
             "list it under `categorical`."

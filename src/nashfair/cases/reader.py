@@ -41,23 +41,17 @@ class TableReader:
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
         return [user for user, names in users.items() if groups & behind(names)]
 
+    @property
+    def wanted(self) -> set[str]:
+        return {*self.columns.inputs, *self.columns.groups, *self.utilities.wanted}
+
     def table(self, path: str, sheet: str | None = None, encoding: str | None = None) -> Table:
-        wanted = {*self.columns.inputs, *self.columns.groups, *self.utilities.wanted}
         encoding = encoding or self.source.encoding
-        return read_table(replace(self.source, path=path, sheet=sheet, encoding=encoding), wanted)
+        source = replace(self.source, path=path, sheet=sheet, encoding=encoding)
+        return read_table(source, self.wanted)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
-        """Rows are numbered from 0, by position."""
-        frame = frame.reset_index(drop=True)
-        typed = {
-            place: frame.iloc[:, place].notna()
-            for place, kind in enumerate(frame.dtypes)
-            if pd.api.types.is_any_real_numeric_dtype(kind)
-        }
-        cells = frame.astype("str").fillna("").rename(columns=str)
-        if not len(cells):
-            raise InputError("The DataFrame has no rows.")
-        return Table(replace(self.source, path="The DataFrame"), cells, ".", typed=typed)
+        return read_table(replace(self.source, path="The DataFrame"), self.wanted, frame)
 
     def inputs(self, table: Table) -> pd.DataFrame:
         return inputs.read_inputs(table, self.columns, frozenset(self.numeric))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from nashfair.arrays import Floats
 from nashfair.cases.cases import Cases
 from nashfair.cases.utilities import StudyUtilities, stacked
+from nashfair.messages import Message
 from nashfair.tables.table import Format
 from nashfair.welfare.stakes import Stakes
 
@@ -15,7 +16,7 @@ class Valued(NamedTuple):
     standing: Floats | None
     #: How every column of the study was read, and what a reader must check about the utilities'.
     formats: dict[str, Format]
-    cautions: list[str]
+    messages: list[Message]
 
 
 def value_cases(cases: Cases, utilities: StudyUtilities) -> Valued:
@@ -25,4 +26,4 @@ def value_cases(cases: Cases, utilities: StudyUtilities) -> Valued:
     if later := cases.later:
         tested = later.table(utilities.wanted, formats)
         parts.append((utilities.evaluate(tested), len(tested)))
-    return Valued(utilities, *utilities.stakes(stacked(parts), len(cases)), formats, table.cautions)
+    return Valued(utilities, *utilities.stakes(stacked(parts), len(cases)), formats, table.messages)

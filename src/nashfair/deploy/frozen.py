@@ -63,8 +63,9 @@ class FrozenRule:
         far from the training rows.
         """
         if isinstance(cases, pd.DataFrame):
-            decided = self.decided(self.reader.table_of(cases), Cap(max_grants, max_amount))
-            added = decided.table.iloc[:, cases.shape[1] :].set_axis(cases.index)
+            table = self.reader.table_of(cases)
+            decided = self.decided(table, Cap(max_grants, max_amount))
+            added = decided.table.iloc[:, table.cells.shape[1] :].set_axis(cases.index)
             decided = decided._replace(table=pd.concat([cases, added], axis="columns"))
         else:
             decided = self.decided(self.reader.table(fspath(cases)), Cap(max_grants, max_amount))
@@ -86,13 +87,12 @@ class FrozenRule:
             f"{counted(len(table), 'case')} decided: {served.sum():,} granted, and "
             f"{columns['overruled'].sum():,} decided against the baseline.",
             *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
-            *table.notes,
-            *imputation_notes(inputs),
-            *policy.scorer.encoding.clipping_notes(inputs),
+            *texts([*table.messages, *imputation_notes(inputs)], "note"),
+            *texts(policy.scorer.encoding.clipping_notes(inputs), "note"),
         ]
         cautions = [
             *self.seen.cautions(scale.turned(batch.turned), granted),
-            *policy.scorer.encoding.unseen(inputs),
+            *texts(policy.scorer.encoding.unseen(inputs), "warning"),
             *self._twins(table, columns.get("grant_chance")),
         ]
         if "required_probability" in columns:

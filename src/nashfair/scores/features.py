@@ -9,6 +9,7 @@ import pandas as pd
 
 from nashfair.arrays import Floats, Ints
 from nashfair.errors import counted, listing
+from nashfair.messages import Message, note, warning
 
 #: A value is wild if it is this many times as far from the median as nine in ten others are.
 _WILD = 10
@@ -74,20 +75,20 @@ class Encoding:
             start += len(known)
         return found
 
-    def clipping_notes(self, features: pd.DataFrame) -> Iterator[str]:
+    def clipping_notes(self, features: pd.DataFrame) -> Iterator[Message]:
         for name, number in self.numbers.items():
             low, high, values = number.lowest, number.highest, features[name]
             if wild := int(((values < low) | (values > high)).sum()):
-                yield (
+                yield note(
                     f"Feature {name!r}: {counted(wild, 'wild value')}, clipped to the limits "
                     f"learnt from the training rows, {low:.6g} to {high:.6g}."
                 )
 
-    def unseen(self, features: pd.DataFrame) -> Iterator[str]:
-        """A caution for each feature with a category that the training rows lacked."""
+    def unseen(self, features: pd.DataFrame) -> Iterator[Message]:
+        """A warning for each feature with a category that the training rows lacked."""
         for name, known in self.categories.items():
             if len(new := features[name][~features[name].isin(known)]):
-                yield (
+                yield warning(
                     f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
                     f"lacks ({listing([repr(label) for label in new.unique()])}), which adds "
                     f"nothing to the score. The study has {listing([repr(k) for k in known])}."

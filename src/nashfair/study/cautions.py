@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nashfair.errors import counted, listing
+from nashfair.messages import texts
 from nashfair.scores.scale import logit
 from nashfair.study.split import Split
 from nashfair.study.trials import Trial, setbacks
@@ -23,7 +24,7 @@ _CERTAIN = 0.99
 
 def cautions(first: Split, trial: Trial) -> list[str]:
     """What can change the answer. The table is judged on the `first` split."""
-    read = dict.fromkeys((*first.cases.cautions, *first.valued.cautions))
+    read = texts((*first.cases.messages, *first.valued.messages), "warning")
     checks = ([one_sided(first, trial)], _outcomes(first), read, _score(first), _groups(first))
     return [caution for check in checks for caution in check if caution]
 

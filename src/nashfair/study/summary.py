@@ -9,6 +9,7 @@ import pandas as pd
 from nashfair.cases.labels import EVERYONE
 from nashfair.measures.parity import levelling
 from nashfair.measures.resampling import bootstrap
+from nashfair.messages import texts
 from nashfair.report.words import Words
 from nashfair.study.answer import Answer, answer
 from nashfair.study.cautions import cautions, remarks
@@ -75,7 +76,7 @@ def summarise(
         levelling=dict(levelling(found.intervals, gaps, found.too_few["selection_rate"])),  # type: ignore[arg-type]
         boundary=first.scorer.scale.boundary,
         selective=first.selective,
-        notes=cases.notes,
+        notes=texts(cases.messages, "note"),
         formats={name: str(form) for name, form in first.valued.formats.items()},
         cautions=cautions(first, trials[0]),
         remarks=remarks(first, trials),

@@ -48,7 +48,7 @@ class Evaluator:
     _key: str = ""
 
     def __call__(self, expression: Expression, key: str) -> Floats:
-        """One value, or one a row. `key` is the config key to name in an error or a caution."""
+        """One value, or one a row. `key` is the config key to name in an error or a warning."""
         self._key = key
         with within(key), np.errstate(all="ignore"):
             return np.asarray(self._value(self.tree(expression)), dtype=float)

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nashfair.errors import InputError, counted, listing
+from nashfair.messages import note
 from nashfair.tables.table import Source, Table, rows_named
 from nashfair.tables.text import fold
 
@@ -48,7 +49,7 @@ def assembled(
     used = [k for k, name in enumerate(header) if name.strip() or cells[k].str.strip().ne("").any()]
     notes = [f"{counted(title, 'line')} above the header skipped."] * bool(title)
     cells = cells[used].set_axis([header[k] for k in used], axis="columns")
-    return Table(source, cells, decimal, (*notes, *body.notes())), used
+    return Table(source, cells, decimal, [*map(note, (*notes, *body.notes()))]), used
 
 
 def _frame(rows: Iterator[Row], width: int) -> pd.DataFrame:

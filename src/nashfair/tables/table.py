@@ -13,6 +13,7 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError, listing, suggestion
+from nashfair.messages import Message, warning
 from nashfair.tables import derived, text
 from nashfair.tables.formats import CellError, Written
 from nashfair.tables.labels import Labels, compared
@@ -36,15 +37,14 @@ class Table:
     cells: pd.DataFrame
     #: The decimal mark that the file's format implies, if it implies one.
     usual_decimal: str | None
-    #: What was passed over in reading, for the report.
-    notes: tuple[str, ...] = ()
+    #: What was passed over in reading, and what must be checked in the columns read so far.
+    messages: list[Message] = field(default_factory=list)
     #: The folded names of the columns that the study may use.
     wanted: frozenset[str] = frozenset()
     #: By a column's position, which cells the file stores as numbers, written with a decimal point.
     typed: dict[int, "pd.Series[bool]"] = field(default_factory=dict)
     #: What reading has found, shared with the tables taken from this one.
     _formats: dict[str, Format] = field(default_factory=dict, init=False)
-    _cautions: dict[str, None] = field(default_factory=dict, init=False)
     #: The derived columns that have been checked, and the columns as read, by form and name.
     _sound: set[str] = field(default_factory=set, init=False)
     _read: dict[tuple[str, str], Any] = field(default_factory=dict, init=False, repr=False)
@@ -54,13 +54,9 @@ class Table:
         """Of the columns that have been read so far."""
         return self.source.formats | self._formats
 
-    @property
-    def cautions(self) -> list[str]:
-        """What a reader must check about the columns and labels that have been read so far."""
-        return list(self._cautions)
-
-    def caution(self, sentence: str) -> None:
-        self._cautions[sentence] = None
+    def warn(self, sentence: str) -> None:
+        if (message := warning(sentence)) not in self.messages:
+            self.messages.append(message)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -73,7 +69,7 @@ class Table:
         typed = {position: cells.iloc[rows] for position, cells in self.typed.items()}
         part = replace(self, cells=self.cells.iloc[rows], typed=typed)
         numbers = {key: found[rows] for key, found in self._read.items() if key[0] == "numbers"}
-        vars(part).update(_formats=self._formats, _cautions=self._cautions, _read=numbers)
+        vars(part).update(_formats=self._formats, _read=numbers)
         return part
 
     def has(self, name: str) -> bool:
@@ -105,15 +101,15 @@ class Table:
         return labels
 
     def expect(self, name: str, given: Sequence[object], key: str) -> None:
-        """Caution against those of the labels in a config key that no row of the column has."""
+        """Warn of those of the labels in a config key that no row of the column has."""
         labels = self.labels(name)
         present = set(labels.keys)
         absent = [label for label in given if not text.spellings(label) & present]
         for label in absent[:5]:
             hint = suggestion(str(label), labels.names[:_SAMPLE])
-            self.caution(f"In `{key}`: no row has {label!r} in the column {name!r}. {hint}")
+            self.warn(f"In `{key}`: no row has {label!r} in the column {name!r}. {hint}")
         if rest := [repr(label) for label in absent[5:]]:
-            self.caution(f"In `{key}`: no row has {listing(rest)} in the column {name!r} either.")
+            self.warn(f"In `{key}`: no row has {listing(rest)} in the column {name!r} either.")
 
     def ids(self) -> "pd.Series[str]":
         """Each row's id, in the form in which labels compare. None is blank or repeated."""
@@ -268,15 +264,15 @@ class Table:
         if mark and guessed:
             first = written.numerals.having(".,").argmax()
             cell, value = written.numerals.cells.iloc[first], written.numerals.values(mark)[first]
-            self.caution(
+            self.warn(
                 f"The column {name!r} does not show its decimal mark. It was read with "
                 f"{MARKS[mark]}, so {cell}{'%' * (unit == '%')} is {value:.12g}. "
                 'Set `decimal: "."` or `decimal: ","` to say which is right.'
             )
         if not written.numerals.wordless.all():
-            self.caution(f"The column {name!r} was read as {form}. {remedy}".strip())
+            self.warn(f"The column {name!r} was read as {form}. {remedy}".strip())
         if unit == "%" and written.typed.any():
-            self.caution(
+            self.warn(
                 f"The column {name!r} has per cent as text beside stored numbers, which were "
                 "taken as they are. Check that 5% is stored as 0.05."
             )

@@ -12,6 +12,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from nashfair.errors import InputError, counted, listing, suggestion
+from nashfair.messages import note
 from nashfair.tables.layout import HEADER_WITHIN, assembled, best_header
 from nashfair.tables.sheet_xml import Shown, shown_cells
 from nashfair.tables.table import Source, Table, rows_named
@@ -50,7 +51,7 @@ def read_workbook(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
         if cell.fault and cell.row in table.cells.index:
             faulty.setdefault(used.index(cell.column), []).append(cell)
     notes = [_reported(table, position, cells, wanted) for position, cells in faulty.items()]
-    return replace(table, typed=typed, notes=(*table.notes, *notes))
+    return replace(table, typed=typed, messages=[*table.messages, *map(note, notes)])
 
 
 def _sheet(book: CalamineWorkbook, source: Source, wanted: set[str]) -> tuple[str, int]:
