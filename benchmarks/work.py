@@ -30,7 +30,7 @@ from nashfair.simulation.population import Incomes, Pool, sample_with_labels
 from nashfair.simulation.world import Scenario
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 

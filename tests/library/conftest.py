@@ -9,7 +9,7 @@ from nashfair.cases.valuing import value_cases
 from nashfair.study.drawing import draw_split
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
 
 
 @pytest.fixture

@@ -14,9 +14,10 @@ from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.plain import from_data, to_data
 from nashfair.scores.scale import Scale
-from nashfair.tables import formats, text
+from nashfair.tables import numbers, text
 from nashfair.tables.expressions import Evaluator
-from nashfair.tables.table import Format, Source, Table
+from nashfair.tables.source import Format, Source
+from nashfair.tables.table import Table
 
 NAN = np.nan
 PAID = Outcome("y", ("paid",))
@@ -123,8 +124,8 @@ def test_a_stored_number_is_not_parsed_by_the_mark_or_the_format():
 
 
 def test_a_column_is_parsed_once(monkeypatch):
-    parsed, numerals = [], formats.Numerals
-    monkeypatch.setattr(formats, "Numerals", lambda cells: parsed.append(1) or numerals(cells))
+    parsed, numerals = [], numbers.Numerals
+    monkeypatch.setattr(numbers, "Numerals", lambda cells: parsed.append(1) or numerals(cells))
     found = table({"x": "0.5|-9|2.5"}, missing=(-9,), derived={"d": "2 * x"})
     Evaluator(found)("not missing(x) and x > 0", "where")
     assert features(found.take(np.array([2])), "x", "d").to_numpy().tolist() == [[2.5, 5]]

@@ -19,8 +19,8 @@ from helpers import run
 from nashfair.display.style import house_style, save_figure
 from nashfair.errors import InputError
 from nashfair.tables.reading import read_table
-from nashfair.tables.results import write_csv, write_csv_to
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
+from nashfair.tables.writing import write_csv, write_csv_to
 
 HEADER = ["name", "region", "amount", "status", "note"]
 ROWS = [[f"Case {k}", "North", f"{k}00", "paid", "x"] for k in range(1, 5)]
@@ -152,7 +152,7 @@ def test_reading_parquet_leaves_no_thread_that_could_hang_the_exit(tmp_path):
     program = """
 import os
 from nashfair.tables.reading import read_table
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
 before = set(os.listdir("/proc/self/task"))
 rows = len(read_table(Source("t.parquet"), []).cells)
 print(rows, "rows,", len(set(os.listdir("/proc/self/task")) - before), "new threads")

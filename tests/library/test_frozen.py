@@ -24,7 +24,7 @@ from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Scale
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
 from nashfair.welfare.settings import NashSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature")

@@ -13,8 +13,8 @@ from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
-from nashfair.tables.results import write_csv
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
+from nashfair.tables.writing import write_csv
 
 CLEAN = """\
 id,region,risk,amount,status

@@ -11,9 +11,9 @@ from helpers import DEFAULTS, ROOT, SMALL
 from nashfair.display.rendering import rounded_alike
 from nashfair.errors import InputError
 from nashfair.paper.bargaining.lenders import Planner
-from nashfair.tables.files import load, save
 from support.bargaining import problem_of
 from support.configuration import merged, resolved
+from support.kept import load, save
 from support.plan import Plan
 
 RULES = {"settle_terms", "simulate_bargaining", "tabulate_bargaining", "bargaining"}

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, SMALL
 from nashfair.display.rendering import rounded_alike
 from nashfair.simulation.runs import Runs
-from nashfair.tables.files import load
+from support.kept import load
 
 
 def test_the_readme_gives_the_runs_verdicts(replication):

@@ -66,7 +66,7 @@ def test_a_kill_in_the_middle_of_a_write_leaves_the_old_file(tmp_path):
     (tmp_path / "table.csv").write_text("old")
     script = """
 import os, signal
-from nashfair.tables.files import atomic
+from nashfair.tables.writing import atomic
 with atomic("table.csv") as partial:
     partial.write_text("half")
     os.kill(os.getpid(), signal.SIGKILL)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from helpers import ROOT, Project
-from nashfair.tables.files import load
+from support.kept import load
 
 FIGURES = ["figure1", "figure2", "figure3", "figure4"]
 

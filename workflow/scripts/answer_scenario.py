@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.study.answer import answer
-from nashfair.tables.files import load_shards, save
+from support.kept import load_shards, save
 from support.studying import splits
 
 

@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.measures.audit import audit_table
-from nashfair.tables.results import keep_table
+from support.kept import keep_table
 from support.studying import splits
 
 

@@ -4,7 +4,7 @@ from support.job import Job, run
 
 from nashfair.paper.controls import controls_table
 from nashfair.simulation.runs import Runs
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from nashfair.errors import InputError
 from nashfair.paper.own_policies import differences_table
 from nashfair.simulation.runs import Runs
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

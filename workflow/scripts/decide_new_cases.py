@@ -5,8 +5,8 @@ from support.job import Job, run
 from nashfair.deploy.cap import Cap
 from nashfair.errors import InputError
 from nashfair.messages import texts
-from nashfair.tables.files import save
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
+from support.kept import save
 from support.studying import method_settings, splits
 
 

@@ -3,7 +3,7 @@
 from support.job import Job, run, shard
 
 from nashfair.study.drawing import draw_split
-from nashfair.tables.files import load, save
+from support.kept import load, save
 
 
 def main(job: Job) -> None:

@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.paper.comparators import fit_comparators
-from nashfair.tables.files import load, save
+from support.kept import load, save
 
 
 def main(job: Job) -> None:

@@ -2,7 +2,7 @@
 
 from support.job import Job, run
 
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 from support.judging import judged
 
 

@@ -4,7 +4,7 @@ from support.job import Job, run
 
 import pandas as pd
 
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 from support.judging import judged
 
 

@@ -6,7 +6,7 @@ from support.job import Job, run
 
 from nashfair.display.style import save_drawings
 from nashfair.paper.figures.bargaining import draw
-from nashfair.tables.results import read_csv
+from support.kept import read_csv
 
 
 def main(job: Job) -> None:

@@ -6,7 +6,7 @@ from importlib import import_module
 from support.job import Job, run
 
 from nashfair.display.style import save_drawings
-from nashfair.tables.results import read_csv
+from support.kept import read_csv
 
 
 def main(job: Job) -> None:

@@ -6,7 +6,7 @@ from importlib import import_module
 from support.job import Job, run
 
 from nashfair.display.style import save_drawings
-from nashfair.tables.files import load
+from support.kept import load
 
 
 def main(job: Job) -> None:

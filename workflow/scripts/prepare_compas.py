@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.paper import datasets
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

@@ -5,7 +5,7 @@ from support.job import Job, run
 from nashfair.errors import InputError
 from nashfair.rules.limits import ALL_LIMITS
 from nashfair.study.prices import limits_table
-from nashfair.tables.results import keep_table
+from support.kept import keep_table
 from support.studying import point, splits
 
 

@@ -7,8 +7,8 @@ from support.job import Job, run
 from nashfair.cases.cases import read_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.scores.scale import Scale
-from nashfair.tables.files import save
-from nashfair.tables.table import Source
+from nashfair.tables.source import Source
+from support.kept import save
 
 
 def main(job: Job) -> None:

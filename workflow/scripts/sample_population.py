@@ -3,7 +3,7 @@
 from support.job import Job, run, shard
 
 from nashfair.simulation.population import Incomes, sample_with_labels
-from nashfair.tables.files import load, save
+from support.kept import load, save
 
 
 def main(job: Job) -> None:

@@ -5,7 +5,7 @@ from support.job import Job, run
 import numpy as np
 
 from nashfair.study.scoring import score_split
-from nashfair.tables.files import load, save
+from support.kept import load, save
 from support.learning import learner
 
 

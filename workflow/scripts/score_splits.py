@@ -4,7 +4,7 @@ from support.job import Job, run
 
 from nashfair.progress import reported
 from nashfair.study.scoring import score_split
-from nashfair.tables.files import load, save
+from support.kept import load, save
 from support.learning import learner
 
 

@@ -3,8 +3,7 @@
 from support.job import Job, run
 
 from nashfair.paper.applicants import applicants
-from nashfair.tables.files import save
-from nashfair.tables.results import read_csv
+from support.kept import read_csv, save
 
 
 def main(job: Job) -> None:

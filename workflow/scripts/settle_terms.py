@@ -14,9 +14,9 @@ from nashfair.paper.bargaining.lenders import (
     most_income,
 )
 from nashfair.simulation.population import Incomes, sample_with_labels
-from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
 from support.bargaining import problem_of
+from support.kept import load, save
 from support.simulating import pool_of, scenario_of
 
 

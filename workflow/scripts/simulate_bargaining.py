@@ -9,9 +9,9 @@ from nashfair.paper.bargaining import measures
 from nashfair.paper.bargaining.loan_book import LoanBook
 from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
-from nashfair.tables.files import load, save
 from nashfair.welfare.settings import NashSettings
 from support.bargaining import problem_of
+from support.kept import load, save
 from support.simulating import pool_of, scenario_of
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from nashfair.simulation.runs import Runs
 from nashfair.simulation.summary import simulation_table
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

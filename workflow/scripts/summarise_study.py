@@ -6,8 +6,8 @@ import pandas as pd
 
 from nashfair.report.words import Words
 from nashfair.study.summary import summarise
-from nashfair.tables.files import load_shards, save
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
+from support.kept import load_shards, save
 from support.studying import splits
 
 

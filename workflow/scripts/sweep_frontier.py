@@ -6,8 +6,7 @@ from support.job import Job, run
 
 from nashfair.study.frontier import frontier_table
 from nashfair.study.trials import metrics_table
-from nashfair.tables.files import load_shards
-from nashfair.tables.results import keep_table
+from support.kept import keep_table, load_shards
 from support.studying import point, splits
 
 

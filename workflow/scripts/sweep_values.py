@@ -3,8 +3,7 @@
 from support.job import Job, run
 
 from nashfair.study.values import values_table
-from nashfair.tables.files import load_shards
-from nashfair.tables.results import keep_table
+from support.kept import keep_table, load_shards
 from support.studying import splits
 
 

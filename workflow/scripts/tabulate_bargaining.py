@@ -3,8 +3,8 @@
 from support.job import Job, run
 
 from nashfair.paper.bargaining import tables as bargaining
-from nashfair.tables.files import load
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
+from support.kept import load
 from support.sweeps import DEFAULT_WORLD
 
 

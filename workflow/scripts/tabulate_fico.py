@@ -5,7 +5,7 @@ from support.job import Job, run
 import pandas as pd
 
 from nashfair.paper import datasets, fico
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

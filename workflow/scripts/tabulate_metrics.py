@@ -3,8 +3,8 @@
 from support.job import Job, run
 
 from nashfair.study.trials import metrics_table
-from nashfair.tables.files import load_shards
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
+from support.kept import load_shards
 
 
 def main(job: Job) -> None:

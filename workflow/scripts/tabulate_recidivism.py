@@ -3,7 +3,8 @@
 from support.job import Job, run
 
 from nashfair.paper.recidivism import error_differences
-from nashfair.tables.results import read_csv, write_csv
+from nashfair.tables.writing import write_csv
+from support.kept import read_csv
 
 
 def main(job: Job) -> None:

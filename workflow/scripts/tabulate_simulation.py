@@ -6,7 +6,7 @@ from support.job import Job, run
 
 from nashfair.simulation import summary
 from nashfair.simulation.runs import Runs
-from nashfair.tables.results import write_csv
+from nashfair.tables.writing import write_csv
 
 
 def main(job: Job) -> None:

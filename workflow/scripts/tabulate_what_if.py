@@ -4,8 +4,7 @@ from support.job import Job, run
 
 import pandas as pd
 
-from nashfair.tables.files import load
-from nashfair.tables.results import keep_table
+from support.kept import keep_table, load
 
 
 def main(job: Job) -> None:

@@ -6,8 +6,7 @@ from support.job import Job, run
 
 from nashfair.paper.applicants import features, high_income
 from nashfair.scores.models import Svm
-from nashfair.tables.files import save
-from nashfair.tables.results import read_csv
+from support.kept import read_csv, save
 
 
 def main(job: Job) -> None:

@@ -3,7 +3,7 @@
 from support.job import Job, run
 
 from nashfair.study.trials import try_methods
-from nashfair.tables.files import save
+from support.kept import save
 from support.studying import method_settings, splits
 
 

@@ -4,7 +4,7 @@ from support.job import Job, run
 
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.cases.valuing import value_cases
-from nashfair.tables.files import load, save
+from support.kept import load, save
 
 
 def main(job: Job) -> None:

@@ -8,8 +8,7 @@ from nashfair.display.rendering import pictures
 from nashfair.paper.caveats import caveats
 from nashfair.paper.checksums import sha256
 from nashfair.paper.index import write_replication
-from nashfair.tables.files import load, load_shards
-from nashfair.tables.results import read_csv
+from support.kept import load, load_shards, read_csv
 
 
 def main(job: Job) -> None:

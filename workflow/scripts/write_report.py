@@ -7,7 +7,7 @@ from support.job import Job, run
 from nashfair.display.rendering import pictures
 from nashfair.paper.checksums import sha256
 from nashfair.report.page import write_study
-from nashfair.tables.files import load
+from support.kept import load
 
 
 def main(job: Job) -> None:

@@ -15,7 +15,8 @@ from nashfair.messages import Message, note, texts
 from nashfair.scores.features import Encoding
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
-from nashfair.tables.table import Format, Source, Table
+from nashfair.tables.source import Format, Source
+from nashfair.tables.table import Table
 from nashfair.tables.text import MISSING
 
 _FEWEST_OF_EACH_OUTCOME = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import mentioned
-from nashfair.tables.table import Label
+from nashfair.tables.source import Label
 from nashfair.tables.text import fold
 
 

@@ -8,7 +8,7 @@ from nashfair.cases.columns import Columns
 from nashfair.cases.labels import require_few
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note
-from nashfair.tables.formats import FEW_LABELS
+from nashfair.tables.numbers import FEW_LABELS
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, spelt
 

@@ -10,7 +10,8 @@ from nashfair.arrays import Bools, Ints
 from nashfair.cases.columns import Outcome
 from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.tables import text
-from nashfair.tables.table import Labels, Table
+from nashfair.tables.table import Table
+from nashfair.tables.text import Labels
 
 MOST_GROUPS = 500
 EVERYONE = "all"

@@ -17,7 +17,8 @@ from nashfair.scores.scorer import Scorer
 from nashfair.tables import text
 from nashfair.tables.numbers import Numerals
 from nashfair.tables.reading import read_table
-from nashfair.tables.table import Source, Table
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table
 from nashfair.welfare.lending import loans_of
 
 #: Some formats write a date with this after it.

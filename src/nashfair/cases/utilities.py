@@ -83,7 +83,10 @@ class StudyUtilities:
                 + suggestion(unused[0], others) * bool(others)
             )
         evaluator = Evaluator(table, self.terms)
-        values = {key: _checked(evaluator, given, key) for key, given in self.expressions.items()}
+        values = {
+            key: _checked(evaluator(given, key), table, given, key)
+            for key, given in self.expressions.items()
+        }
         if self.lending:
             _require_survivable(_loans(values, len(table)), self.lending, table)
         return values
@@ -121,8 +124,7 @@ def _loans(values: Mapping[str, Floats], rows: int) -> LoanStakes:
     return terms.stakes(amount, income, np.array(np.inf), 1)
 
 
-def _checked(evaluator: Evaluator, expression: Expression, key: str) -> Floats:
-    found, table = evaluator(expression, key), evaluator.table
+def _checked(found: Floats, table: Table, expression: Expression, key: str) -> Floats:
     every, most = np.broadcast_to(found, len(table)), _MOST.get(key.rpartition(".")[2])
     if most is None:
         sound, needed = every > 0, "positive"

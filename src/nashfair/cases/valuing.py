@@ -6,7 +6,7 @@ from nashfair.arrays import Floats
 from nashfair.cases.cases import Cases
 from nashfair.cases.utilities import StudyUtilities, stacked
 from nashfair.messages import Message
-from nashfair.tables.table import Format
+from nashfair.tables.source import Format
 from nashfair.welfare.stakes import Stakes
 
 

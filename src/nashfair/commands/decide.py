@@ -7,7 +7,7 @@ from argparse import Namespace
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.frozen import load_rule
 from nashfair.errors import InputError
-from nashfair.tables.results import write_csv, write_csv_to
+from nashfair.tables.writing import write_csv, write_csv_to
 
 
 def decide(given: Namespace) -> None:

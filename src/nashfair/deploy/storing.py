@@ -17,8 +17,8 @@ from nashfair.rules.policy import Policy
 from nashfair.scores.calibration import Sigmoid, Staircase
 from nashfair.scores.models import LinearMargin
 from nashfair.scores.scorer import GivenScore, Scorer
-from nashfair.tables.files import atomic
 from nashfair.tables.table import Table
+from nashfair.tables.writing import atomic
 
 #: The dataclasses that a file holds are part of its format. A change to their fields takes a new
 #: number, and a migration from each earlier one.

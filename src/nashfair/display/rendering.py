@@ -14,7 +14,7 @@ import pandas as pd
 import yaml
 
 from nashfair.display.looks import LOOKS
-from nashfair.tables.files import atomic
+from nashfair.tables.writing import atomic
 
 _PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
 

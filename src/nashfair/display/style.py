@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nashfair.display.looks import LOOKS
 from nashfair.display.sheet import NARROW, WIDE, Sheet, wrapped
-from nashfair.tables.files import atomic
+from nashfair.tables.writing import atomic
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

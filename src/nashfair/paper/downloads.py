@@ -15,7 +15,7 @@ import pooch
 
 from nashfair.errors import InputError
 from nashfair.paper.checksums import CHECKSUMS, verify
-from nashfair.tables.files import atomic
+from nashfair.tables.writing import atomic
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashfair.arrays import Floats, Ints
-from nashfair.tables.files import atomic
+from nashfair.tables.writing import atomic
 
 _HISTOGRAMS = "histograms"
 

@@ -6,16 +6,17 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import IO
 
 from nashfair.errors import InputError
 from nashfair.tables.layout import DELIMITERS, HEADER_WITHIN, Row, assembled, best_header
-from nashfair.tables.table import Source, Table
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table
 
 _QUOTING = 'Quote a whole cell or none of it, and double any " inside it.'
 
 
-def read_delimited(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
+def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
     try:
         encoding = codecs.lookup(source.encoding).name
     except LookupError:

@@ -5,25 +5,33 @@ Expressions are parsed and walked, never run as code, and each part is worked ou
 """
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
-from nashfair.tables import text
-from nashfair.tables.syntax import GRAMMAR, Expression, mentioned, parse, shortened, within
 
-if TYPE_CHECKING:
-    from nashfair.tables.table import Table
+Expression = str | float
 
-__all__ = ["Evaluator", "Expression", "mentioned"]
-
+_GRAMMAR = (
+    "Use columns, numbers, quoted labels, + - * / **, comparisons, in, and, or, not, "
+    "`a if condition else b`, and abs, log, exp, sqrt, min, max or missing. Put backticks around "
+    "a column name that has spaces or signs in it."
+)
+_MOST_CHARACTERS = 1_000_000
+#: Names and operations, each of which costs a pass over the rows.
+_MOST_STEPS = 5_000
+_TOO_MUCH = "it is too long or too deeply nested. Simplify it, or put its result in the table."
+_WORDS = {"&": " and ", "|": " or ", "~": " not "}
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]*)`|[&|~]""")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
     ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive,
@@ -38,11 +46,24 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
 _Value = Callable[[ast.expr], Floats]
 
 
+class Scope(Protocol):
+    """What an expression needs of a table."""
+
+    @property
+    def rows(self) -> Ints: ...
+    def has(self, name: str) -> bool: ...
+    def blank(self, name: str) -> Bools: ...
+    def text(self, name: str) -> "pd.Series[str]": ...
+    def holds_numbers(self, name: str) -> bool: ...
+    def numbers(self, name: str, *, finite: bool) -> Floats: ...
+    def matches(self, name: str, labels: Sequence[str | bool], key: str) -> Floats: ...
+
+
 @dataclass
 class Evaluator:
     """Evaluates expressions on one table. `terms` names expressions for use inside others."""
 
-    table: "Table"
+    table: Scope
     terms: Mapping[str, Expression] = field(default_factory=dict)
     _known: dict[str, Floats | None] = field(default_factory=dict)
     _key: str = ""
@@ -51,50 +72,71 @@ class Evaluator:
         """One value, or one a row. `key` is the config key to name in an error or a warning."""
         self._key = key
         with within(key), np.errstate(all="ignore"):
-            return np.asarray(self._value(self.tree(expression)), dtype=float)
+            return np.asarray(self._value(self._tree(expression)), dtype=float)
 
     def text(self, expression: Expression, key: str) -> "pd.Series[str]":
         """Each row's value as a label, which is empty where it is unknown."""
         self._key = key
         with within(key), np.errstate(all="ignore"):
-            return self._text(self.tree(expression))
+            return self._text(self._tree(expression))
 
-    def tree(self, expression: Expression) -> ast.expr:
+    def names(self, expression: Expression) -> list[str]:
+        """The columns that it uses."""
+        nodes = list(ast.walk(self._tree(expression)))
+        functions = {node.func for node in nodes if isinstance(node, ast.Call)}
+        return [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
+
+    def is_numeric(self, expression: Expression, key: str) -> bool:
+        """Whether every value that it can give is a number."""
+        with within(key):
+            return self._is_numeric(self._tree(expression))
+
+    def _is_numeric(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Constant(value=str()):
+                return False
+            case ast.Name(id=name):
+                return self.table.holds_numbers(name)
+            case ast.IfExp(body=yes, orelse=no):
+                return self._is_numeric(yes) and self._is_numeric(no)
+        return True
+
+    def _tree(self, expression: Expression) -> ast.expr:
         """A column's name is an expression, whatever signs are in it."""
         if isinstance(expression, str) and self.table.has(expression):
             return ast.Name(expression)
-        return parse(expression)
+        return _parse(expression)
 
     def _named(self, name: str) -> Floats:
         if name not in self.terms:
             return self.table.numbers(name, finite=False)
         if name not in self._known:
             self._known[name] = None
-            self._known[name] = self._value(self.tree(self.terms[name]))
+            self._known[name] = self._value(self._tree(self.terms[name]))
         if (value := self._known[name]) is None:
             raise InputError(f"the term {name!r} is defined by itself. Give it a new name.")
         return value
 
     def _text(self, node: ast.expr) -> "pd.Series[str]":
-        table = self.table
+        rows = self.table.rows
         match node:
             case ast.Constant(value=str() as label):
-                return pd.Series(label, table.cells.index, dtype="str")
+                return pd.Series(label, rows, dtype="str")
             case ast.Name(id=name):
-                return table.column(name).mask(table.left_blank(name), "")
+                return self.table.text(name)
             case ast.IfExp(test=test, body=yes, orelse=no):
-                truth = np.broadcast_to(self._truth(test), len(table))
+                truth = np.broadcast_to(self._truth(test), len(rows))
                 return self._text(yes).where(truth == 1, self._text(no)).mask(np.isnan(truth), "")
-        numbers = np.broadcast_to(self._value(node), len(table)) + 0.0  # so that -0 is 0
+        numbers = np.broadcast_to(self._value(node), len(rows)) + 0.0  # so that -0 is 0
         written = pa.array(numbers, from_pandas=True).cast(pa.large_string()).fill_null("")
-        return pd.Series(written, dtype="str").set_axis(table.cells.index)
+        return pd.Series(written, dtype="str").set_axis(rows)
 
     def _value(self, node: ast.expr) -> Floats:
         match node:
             case ast.Constant(value=int() | float() as number):
                 return np.array(float(number) if number < 1e308 else np.inf)
             case ast.Constant(value=str() as label):
-                raise InputError(f"{shortened(label)!r} is text, and a number is needed here.")
+                raise InputError(f"{_shortened(label)!r} is text, and a number is needed here.")
             case ast.Name(id=name):
                 return self._named(name)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -117,7 +159,7 @@ class Evaluator:
             case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
                 if (name, len(args)) in _FUNCTIONS:
                     return _FUNCTIONS[name, len(args)](*map(self._value, args))
-        raise InputError(f"{shortened(ast.unparse(node))} is not allowed here. {GRAMMAR}")
+        raise InputError(f"{_shortened(ast.unparse(node))} is not allowed here. {_GRAMMAR}")
 
     def _truth(self, node: ast.expr) -> Floats:
         return np.abs(np.sign(self._value(node)))
@@ -135,8 +177,8 @@ class Evaluator:
                 return self._among(left, [right], value)
             case _ if type(op) in _OPERATORS:
                 return _unless_blank(_OPERATORS[type(op)], value(left), value(right))
-        shown = shortened(ast.unparse(left))
-        raise InputError(f"this comparison of {shown} is not allowed. {GRAMMAR}")
+        shown = _shortened(ast.unparse(left))
+        raise InputError(f"this comparison of {shown} is not allowed. {_GRAMMAR}")
 
     def _among(self, left: ast.expr, items: Sequence[ast.expr], value: _Value) -> Floats:
         """Whether `left` equals an item. All the labels take one pass, as do all the numbers."""
@@ -153,13 +195,67 @@ class Evaluator:
         if numbers:
             equal = np.where(np.isnan(value(left)), np.nan, np.isin(value(left), numbers))
             found = _either(found, equal)
-        return _either(found, self._has_label(column, labels)) if column and labels else found
+        if column and labels:
+            found = _either(found, self.table.matches(column, labels, self._key))
+        return found
 
-    def _has_label(self, name: str, given: Sequence[str | bool]) -> Floats:
-        self.table.expect(name, given, self._key)
-        labels, wanted = self.table.labels(name), text.spellings(*given)
-        blank = labels.among(self.table.source.blanks_in(name) - wanted)
-        return np.where(blank, np.nan, labels.among(wanted))
+
+class _KeyedError(InputError):
+    """An error that already names its config key."""
+
+
+@contextmanager
+def within(key: str) -> Iterator[None]:
+    """Makes an error name the innermost config key whose expression was being read."""
+    try:
+        yield
+    except _KeyedError:
+        raise
+    except InputError as error:
+        raise _KeyedError(f"In `{key}`: {error}") from None
+    except RecursionError:
+        raise _KeyedError(f"In `{key}`: {_TOO_MUCH}") from None
+
+
+def _parse(expression: Expression) -> ast.expr:
+    """The syntax tree, in which a `quoted name` is a plain name."""
+    whole = str(expression)
+    if len(whole) > _MOST_CHARACTERS:
+        raise InputError(_TOO_MUCH)
+    quoted: dict[str, str] = {}
+
+    def rewrite(token: re.Match[str]) -> str:
+        if token[1] is None:
+            return _WORDS.get(token[0], token[0])
+        quoted[key := f"_quoted_{len(quoted)}_"] = token[1]
+        return key
+
+    try:
+        tree = ast.parse(f"({_TOKEN.sub(rewrite, whole)})", mode="eval").body
+    except MemoryError:  # how Python's parser says that its stack is full
+        raise InputError(_TOO_MUCH) from None
+    except (SyntaxError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {_shortened(whole)!r}: {error.args[0]}. {_GRAMMAR}"
+        ) from None
+    steps = [n for n in ast.walk(tree) if isinstance(n, ast.expr) and type(n) is not ast.Constant]
+    compared = sum(len(node.ops) for node in steps if isinstance(node, ast.Compare))
+    if len(steps) + compared > _MOST_STEPS:
+        raise InputError(_TOO_MUCH)
+    for node in steps:
+        if isinstance(node, ast.Name):
+            node.id = quoted.get(node.id, node.id)
+    return tree
+
+
+def mentioned(expression: Expression) -> set[str]:
+    """The words of an expression that may be column names."""
+    whole = str(expression)
+    return {whole, *re.findall(r"`([^`]*)`", whole), *re.findall(r"[^\W\d]\w*", whole)}
+
+
+def _shortened(expression: str) -> str:
+    return expression if len(expression) <= 200 else f"{expression[:200]}..."
 
 
 def _unless_blank(compare: Callable[..., Any], a: Floats, b: Floats) -> Floats:

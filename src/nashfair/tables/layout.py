@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from nashfair.errors import InputError, counted, listing
 from nashfair.messages import note
-from nashfair.tables.table import Source, Table, rows_named
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table, rows_named
 from nashfair.tables.text import fold
 
 #: A row's number in its file, and its cells.

@@ -1,13 +1,13 @@
 """Parquet files."""
 
-from importlib import import_module
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nashfair.tables.table import Source, Table
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table
 
 _NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 #: The other types that Arrow itself writes as people do.
@@ -21,10 +21,11 @@ _SPELT = (
 )
 
 
-def read_parquet(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
+def read_parquet(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
     from pyarrow import parquet  # slow to import, and most tables are CSV
 
-    import_module("pandas.core.arrays.arrow.extension_types")  # or a month is read as an integer
+    # Converting a period makes pandas tell Arrow of its types, or a month is read as an integer.
+    pa.array(pd.PeriodIndex([], freq="M"))
     # An Arrow thread that still holds Python's bytes when the program ends hangs or aborts it.
     file = parquet.ParquetFile(pa.BufferReader(stream.read()), pre_buffer=False)
     stored = file.read(use_threads=False)

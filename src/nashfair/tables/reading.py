@@ -1,21 +1,24 @@
 """Reading a CSV, TSV, xlsx or Parquet file, compressed or not, or a DataFrame, as a `Table`."""
 
+import bz2
+import gzip
 import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
-from pandas.io.common import get_handle, infer_compression  # type: ignore[import-not-found]
 
-from nashfair.errors import InputError
+from nashfair.errors import InputError, listing
 from nashfair.tables.delimited import read_delimited
 from nashfair.tables.parquet import read_parquet
-from nashfair.tables.table import Source, Table
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 from nashfair.tables.workbook import read_workbook
 
@@ -24,6 +27,12 @@ _READERS = {
     ".pq": read_parquet,
     ".xlsx": read_workbook,
     ".xlsm": read_workbook,
+}
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".7z", ".rar", ".lz4")
 _DAMAGED = (
@@ -65,21 +74,38 @@ def _read_frame(frame: pd.DataFrame, source: Source, wanted: set[str]) -> Table:
 
 
 def _read_file(source: Source, wanted: set[str]) -> Table:
-    path = Path(source.path)
-    compression = infer_compression(path, "infer")
-    suffix = Path(path.stem if compression else path).suffix.lower()
-    if suffix in _UNREAD:
-        raise InputError(f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}.")
     try:
-        with path.open("rb") as file:
-            try:
-                unpacked = get_handle(file, "rb", compression=compression, is_text=False)
-            except (ValueError, RuntimeError, ImportError) as error:
+        with Path(source.path).open("rb") as file:
+            stream, suffix = _unpacked(file, source.path)
+            if suffix in _UNREAD:
                 raise InputError(
-                    f"{source.path} cannot be unpacked: {str(error).rstrip('.')}. "
-                    "Unpack it, and name the table's own file."
-                ) from None
-            with unpacked:
-                return _READERS.get(suffix, read_delimited)(unpacked.handle, source, wanted)
+                    f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}."
+                )
+            return _READERS.get(suffix, read_delimited)(stream, source, wanted)
     except _DAMAGED as error:
         raise InputError(f"{source.path} cannot be read: {error}. Save it again.") from None
+
+
+def _unpacked(stream: IO[bytes], path: str) -> tuple[IO[bytes], str]:
+    """The table's own bytes, and the suffix that gives their format."""
+    name = PurePath(path.lower())
+    if name.suffix in _DECOMPRESSORS:
+        stream, name = _DECOMPRESSORS[name.suffix](stream), PurePath(name.stem)
+    if name.suffix not in (".zip", ".tar"):
+        return stream, name.suffix
+    members: dict[str, Callable[[str], Any]]
+    if name.suffix == ".zip":
+        zipped = zipfile.ZipFile(stream)
+        members = {entry.filename: zipped.open for entry in zipped.filelist if not entry.is_dir()}
+    else:
+        tar = tarfile.TarFile.open(fileobj=stream)
+        members = {entry.name: tar.extractfile for entry in tar if entry.isfile()}
+    try:
+        if len(members) != 1:
+            raise RuntimeError(f"it holds {listing(list(members)) or 'no file'}")
+        [(member, extract)] = members.items()
+        return extract(member), PurePath(name.stem).suffix
+    except RuntimeError as error:  # a password, or a kind of compression that Python lacks
+        raise InputError(
+            f"{path} cannot be unpacked: {error}. Unpack it, and name the table's own file."
+        ) from None

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nashfair.tables import text
-from nashfair.tables.syntax import mentioned
+from nashfair.tables.expressions import mentioned
 
+#: A cell's text, as a config gives it.
 Label = str | float | int | bool
+Mark = Literal[".", ","]
 
 MARKS = {".": "a decimal point", ",": "a decimal comma"}
 
@@ -22,7 +24,7 @@ class Format:
 
     kind: Literal["number", "label"]
     #: None if nothing showed the mark. A cell that could be read in two ways is then refused.
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     #: Per cent, a currency sign or a word. Only per cent changes the value.
     unit: str = ""
 

@@ -14,14 +14,10 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError, listing, suggestion
 from nashfair.messages import Message, warning
-from nashfair.tables import derived, text
-from nashfair.tables.formats import CellError, Written
-from nashfair.tables.labels import Labels, compared
-from nashfair.tables.numbers import Mark
-from nashfair.tables.source import MARKS, Format, Label, Source
-from nashfair.tables.syntax import mentioned, within
-
-__all__ = ["Format", "Label", "Labels", "Source", "Table", "rows_named"]
+from nashfair.tables.expressions import Evaluator, Expression, mentioned, within
+from nashfair.tables.numbers import CellError, Written
+from nashfair.tables.source import MARKS, Format, Mark, Source
+from nashfair.tables.text import MISSING, Labels, compared, fold, spellings, spelt, tidy
 
 T = TypeVar("T")
 
@@ -73,12 +69,12 @@ class Table:
         return part
 
     def has(self, name: str) -> bool:
-        return text.fold(name) in self._positions or bool(text.spelt(name, self.source.derived))
+        return fold(name) in self._positions or bool(spelt(name, self.source.derived))
 
     def require_names(self) -> None:
         """Check `columns`, `missing` and `id`, used or not, against the study's own table."""
         for name in self.source.derived:
-            derived.require_sound(self, name, self._sound)
+            self._require_sound([name])
         keys = dict.fromkeys(self.source.missing_by_column, "missing")
         for name, key in (keys | ({self.source.id: "id"} if self.source.id else {})).items():
             if not self._derived(name):
@@ -91,7 +87,7 @@ class Table:
 
     def column(self, name: str) -> "pd.Series[str]":
         if own := self._derived(name):
-            return self._once("text", name, lambda: derived.text(self, own))
+            return self._once("text", name, lambda: Evaluator(self).text(*self._formula(own)))
         return self.cells.iloc[:, self._position(name)]
 
     def labels(self, name: str) -> Labels:
@@ -104,12 +100,19 @@ class Table:
         """Warn of those of the labels in a config key that no row of the column has."""
         labels = self.labels(name)
         present = set(labels.keys)
-        absent = [label for label in given if not text.spellings(label) & present]
+        absent = [label for label in given if not spellings(label) & present]
         for label in absent[:5]:
             hint = suggestion(str(label), labels.names[:_SAMPLE])
             self.warn(f"In `{key}`: no row has {label!r} in the column {name!r}. {hint}")
         if rest := [repr(label) for label in absent[5:]]:
             self.warn(f"In `{key}`: no row has {listing(rest)} in the column {name!r} either.")
+
+    def matches(self, name: str, labels: Sequence[str | bool], key: str) -> Floats:
+        """1 where a row has one of the labels in a config key, NaN where it is blank, or else 0."""
+        self.expect(name, labels, key)
+        found, wanted = self.labels(name), spellings(*labels)
+        blank = found.among(self.source.blanks_in(name) - wanted)
+        return np.where(blank, np.nan, found.among(wanted))
 
     def ids(self) -> "pd.Series[str]":
         """Each row's id, in the form in which labels compare. None is blank or repeated."""
@@ -128,25 +131,25 @@ class Table:
     def blank(self, name: str) -> Bools:
         """The rows with no value. A number under `missing` counts however it is written."""
         if (own := self._derived(name)) or self._codes(name).size:
-            parsed = own or ("numbers", text.fold(name)) in self._read
+            parsed = own or ("numbers", fold(name)) in self._read
             if self.holds_numbers(name) and (parsed or self._written(name).numerals.numeric.all()):
                 return np.isnan(self.numbers(name, finite=False))
         return self._among(name, self.source.blanks_in(name))
 
-    def left_blank(self, name: str) -> Bools:
-        """The rows that have no value only because the study's `missing` says so."""
-        if not self.source.missing_in(name):
-            return np.zeros(len(self), dtype=bool)
-        listed = text.spellings(*self.source.missing_in(name))
-        return self.blank(name) & ~self._among(name, text.MISSING - listed)
+    def text(self, name: str) -> "pd.Series[str]":
+        """The column, emptied where only the study's `missing` says that a cell has no value."""
+        if not (listed := self.source.missing_in(name)):
+            return self.column(name)
+        usual = self._among(name, MISSING - spellings(*listed))
+        return self.column(name).mask(self.blank(name) & ~usual, "")
 
     def holds_numbers(self, name: str) -> bool:
         """Whether a column that could be read as numbers or as labels is meant as numbers."""
         form = self._format(name)
-        if form and (form.kind == "number" or text.spelt(name, self.source.formats)):
+        if form and (form.kind == "number" or spelt(name, self.source.formats)):
             return form.kind == "number"
         if own := self._derived(name):
-            return self._once("kind", name, lambda: derived.holds_numbers(self, own))
+            return self._once("kind", name, lambda: Evaluator(self).is_numeric(*self._formula(own)))
         return self._written(name).holds_numbers
 
     def numbers(self, name: str, *, remedy: str = "", finite: bool = True) -> Floats:
@@ -161,7 +164,7 @@ class Table:
         """Such as "rows 3, 7 (ids A1, B2)"."""
         numbers, name = rows_named(self.rows[rows]), self.source.id or ""
         # A derived id is quoted once it is known, since this error may be about working it out.
-        known = ("text", text.fold(name)) in self._read or text.fold(name) in self._positions
+        known = ("text", fold(name)) in self._read or fold(name) in self._positions
         if not (name and known):
             return numbers
         ids = self.column(name)[rows].str.strip().replace("", "none").to_numpy()
@@ -171,7 +174,7 @@ class Table:
         """A sentence for an error, if `missing` blanked cells that these rows' values depend on."""
         for name in sorted(filter(self.has, self.source.needs(mentioned(expression)))):
             listed = self.source.missing_in(name)
-            words = text.spellings(*listed)
+            words = spellings(*listed)
             if listed and (gone := rows & compared(self.column(name)).isin(words).to_numpy()).any():
                 cells = listing([repr(cell) for cell in self.column(name)[gone].unique()], most=3)
                 return (
@@ -189,27 +192,50 @@ class Table:
         ) from None
 
     def _once(self, what: str, name: str, read: Callable[[], T]) -> T:
-        if (key := (what, text.fold(name))) not in self._read:
+        if (key := (what, fold(name))) not in self._read:
             self._read[key] = read()
         return self._read[key]
 
     def _derived(self, name: str) -> str | None:
         """The name under which `columns` defines this column, if it does."""
-        if (own := text.spelt(name, self.source.derived)) and own not in self._sound:
-            derived.require_sound(self, own, self._sound)
+        if (own := spelt(name, self.source.derived)) and own not in self._sound:
+            self._require_sound([own])
         return own
+
+    def _formula(self, name: str) -> tuple[Expression, str]:
+        """A derived column's expression and its config key."""
+        return self.source.derived[name], f"columns.{name}"
+
+    def _require_sound(self, chain: list[str]) -> None:
+        """Refuse a clash, a cycle or an unknown name in the last of a chain of derived columns."""
+        *users, name = chain
+        formula, key = self._formula(name)
+        with within(key):
+            if name in users:
+                cycle = " uses ".join(map(repr, chain[users.index(name) :]))
+                raise InputError(f"the column is defined by itself: {cycle}. Break the cycle.")
+            if fold(name) in self._positions:
+                raise InputError(f"{self.source.path} already has such a column. Rename one.")
+            if spelt(name, self.source.derived) != name:
+                raise InputError("another derived column has the same name. Rename one.")
+            for used in Evaluator(self).names(formula):
+                if (other := spelt(used, self.source.derived)) is None:
+                    self._position(used)
+                elif other not in self._sound:
+                    self._require_sound([*chain, other])
+        self._sound.add(name)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, cell in enumerate(self.cells.columns):
-            positions.setdefault(text.fold(cell), []).append(position)
+            positions.setdefault(fold(cell), []).append(position)
         return positions
 
     def _position(self, name: str) -> int:
-        found = self._positions.get(text.fold(name))
+        found = self._positions.get(fold(name))
         if not found:
-            known = [text.tidy(cell) for cell in self.cells.columns if cell.strip()]
+            known = [tidy(cell) for cell in self.cells.columns if cell.strip()]
             hint = suggestion(name, [*known, *self.source.derived])
             raise InputError(f"{self.source.path} has no column {name!r}. {hint}")
         if len(found) > 1:
@@ -227,10 +253,10 @@ class Table:
         return pd.to_numeric(words, errors="coerce").dropna().to_numpy(dtype=float)
 
     def _format(self, name: str) -> Format | None:
-        return self.formats.get(text.spelt(name, self.formats) or name)
+        return self.formats.get(spelt(name, self.formats) or name)
 
     def _settle(self, name: str, form: Format) -> None:
-        self._formats[text.spelt(name, self.formats) or name] = form
+        self._formats[spelt(name, self.formats) or name] = form
 
     def _written(self, name: str) -> Written:
         return self._once("written", name, lambda: self._top(self._position(name), len(self)))
@@ -242,7 +268,8 @@ class Table:
 
     def _numbers(self, name: str, remedy: str) -> Floats:
         if own := self._derived(name):
-            form, values = Format("number"), derived.numbers(self, own)
+            form = Format("number")
+            values = np.broadcast_to(Evaluator(self)(*self._formula(own)), len(self))
         else:
             written = self._written(name)
             try:
@@ -253,7 +280,7 @@ class Table:
                 values = written.values(form)
             except CellError as error:
                 self.refuse(name, error.wrong, error.problem, error.remedy)
-            del self._read["written", text.fold(name)]
+            del self._read["written", fold(name)]
         self._settle(name, form)
         return np.where(np.isin(values, self._codes(name)), np.nan, values)
 

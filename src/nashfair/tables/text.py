@@ -1,9 +1,16 @@
-"""When two pieces of typed text mean the same."""
+"""When two pieces of typed text mean the same. A label is a cell's text taken as a category."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Set
 from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nashfair.arrays import Bools, Ints
 
 #: How spreadsheets, R and SQL write "no value", once folded.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-", "."})
@@ -52,3 +59,34 @@ def spellings(*values: object) -> set[str]:
         else:
             found.add(label(str(value)))
     return found
+
+
+class Labels(NamedTuple):
+    """A column of labels. Row i has `keys[codes[i]]`; `names` are the commonest spellings."""
+
+    codes: Ints
+    keys: list[str]
+    names: list[str]
+
+    @classmethod
+    def of(cls, cells: "pd.Series[str]") -> "Labels":
+        raw_codes, raw = pd.factorize(cells)
+        seen: dict[str, Counter[str]] = {}
+        raw_keys = [label(cell) for cell in raw]
+        for key, cell, count in zip(raw_keys, raw, np.bincount(raw_codes), strict=True):
+            seen.setdefault(key, Counter())[tidy(cell)] += count
+        keys = sorted(seen)
+        position = {key: code for code, key in enumerate(keys)}
+        codes = np.array([position[key] for key in raw_keys], dtype=np.intp)[raw_codes]
+        return cls(codes, keys, [seen[key].most_common(1)[0][0] for key in keys])
+
+    def among(self, keys: Set[str]) -> Bools:
+        return np.array([key in keys for key in self.keys], dtype=bool)[self.codes]
+
+
+def compared(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """`label` of each cell. Only the cells that need more than lower case go to Python."""
+    keys = cells.str.strip().str.lower().str.replace(r"^(-?[0-9]+)[.,]00?$", r"\1", regex=True)
+    if (odd := keys.str.contains("[^ -~]|  ").to_numpy()).any():
+        keys[odd] = cells[odd].map(label)
+    return keys

@@ -1,10 +1,17 @@
-"""xlsx workbooks."""
+"""xlsx workbooks.
+
+Calamine gives the values. The sheet's XML gives what calamine leaves out: errors, formulas with no
+saved value, and leading zeros. Tags are matched in any namespace, as Strict Open XML has its own.
+"""
 
 import io
+import posixpath
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, time
-from typing import BinaryIO
-from xml.etree.ElementTree import ParseError
+from functools import cache
+from typing import IO, NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
 from zipfile import ZipFile
 
 import numpy as np
@@ -14,19 +21,30 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.messages import note
 from nashfair.tables.layout import HEADER_WITHIN, assembled, best_header
-from nashfair.tables.sheet_xml import Shown, shown_cells
-from nashfair.tables.table import Source, Table, rows_named
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table, rows_named
 from nashfair.tables.text import fold
 
+#: A float holds every whole number of this many digits.
+_EXACT_DIGITS = 15
 
-def read_workbook(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
+
+class _Shown(NamedTuple):
+    #: Rows count from 1, and columns from 0.
+    row: int
+    column: int
+    text: str
+    fault: str = ""
+
+
+def read_workbook(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
     content = io.BytesIO(stream.read())
     try:
         with CalamineWorkbook.from_filelike(content) as book:
             name, title = _sheet(book, source, wanted)
             values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         with ZipFile(content) as package:
-            shown = list(shown_cells(package, name))
+            shown = list(_shown_cells(package, name))
     except (CalamineError, ParseError, KeyError) as error:
         raise InputError(
             f"{source.path} cannot be read: {error}. Save it again as xlsx, with no password."
@@ -46,7 +64,7 @@ def read_workbook(stream: BinaryIO, source: Source, wanted: set[str]) -> Table:
         for position, column in enumerate(used)
         if (stored := numbers[table.rows - 1, column]).any()
     }
-    faulty: dict[int, list[Shown]] = {}
+    faulty: dict[int, list[_Shown]] = {}
     for cell in shown:
         if cell.fault and cell.row in table.cells.index:
             faulty.setdefault(used.index(cell.column), []).append(cell)
@@ -86,7 +104,7 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _reported(table: Table, position: int, cells: list[Shown], wanted: set[str]) -> str:
+def _reported(table: Table, position: int, cells: list[_Shown], wanted: set[str]) -> str:
     """A note on a column's cells that have no value, or an error if the study needs them."""
     name = table.cells.columns[position]
     if fold(name) in wanted:
@@ -102,3 +120,67 @@ def _reported(table: Table, position: int, cells: list[Shown], wanted: set[str])
     faults = " or ".join(sorted({cell.fault for cell in cells}))
     rows = rows_named(np.array([cell.row for cell in cells]))
     return f"Column {name!r}: {counted(len(cells), 'cell')} with {faults} ({rows})."
+
+
+def _shown_cells(package: ZipFile, sheet: str) -> Iterator[_Shown]:
+    """The cells whose text is not that of calamine's value."""
+    book = _parts(package, "")["officeDocument"]
+    parts = _parts(package, book)
+    entries = fromstring(package.read(book)).iterfind("{*}sheets/{*}sheet")
+    entry = {entry.get("name"): entry for entry in entries}[sheet]
+    link = {key.rpartition("}")[2]: value for key, value in entry.items()}["id"]
+    padding = _padding(fromstring(package.read(parts["styles"]))) if "styles" in parts else {}
+    with package.open(parts[link]) as xml:
+        for row, column, cell, space in _cells(xml):
+            kind, value = cell.get("t", "n"), cell.findtext(space + "v")
+            formula = cell.findtext(space + "f")
+            if kind == "e":
+                yield _Shown(row, column, value or "#ERROR", "an error")
+            elif formula is not None and not value:
+                if (kind, value) != ("str", "") and cell.find(space + "is") is None:
+                    yield _Shown(row, column, f"={formula}", "a formula with no saved value")
+            elif kind == "n" and value and value.removeprefix("-").isdigit():
+                digits = padding.get(cell.get("s", "0"), 0)
+                if not digits <= len(value) <= _EXACT_DIGITS:
+                    yield _Shown(row, column, value.zfill(digits))
+
+
+def _parts(package: ZipFile, owner: str) -> dict[str, str]:
+    """The paths of the parts that a part refers to, by the link's id and by its type."""
+    folder, name = posixpath.split(owner)
+    return {
+        key: posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
+        for link in fromstring(package.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+        for key in (link.attrib["Id"], posixpath.basename(link.attrib["Type"]))
+    }
+
+
+def _padding(styles: Element) -> dict[str, int]:
+    """For each style with a format such as 00000, the number of digits that it shows."""
+    formats = styles.iterfind("{*}numFmts/{*}numFmt")
+    codes = {entry.get("numFmtId"): entry.get("formatCode", "") for entry in formats}
+    used = (codes.get(xf.get("numFmtId"), "") for xf in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(style): len(code) for style, code in enumerate(used) if set(code) == {"0"}}
+
+
+def _cells(xml: IO[bytes]) -> Iterator[tuple[int, int, Element, str]]:
+    """Each cell with its row, column and namespace. One with no address follows the last."""
+    row = 0
+    for _, element in iterparse(xml):
+        if element.tag.endswith("}row"):
+            row, column, space = int(element.get("r", row + 1)), -1, element.tag[:-3]
+            for cell in element:
+                letters = cell.get("r", "").rstrip("0123456789")
+                column = _column(letters) if letters else column + 1
+                yield row, column, cell, space
+            element.clear()
+
+
+@cache
+def _column(letters: str) -> int:
+    """A column's position.
+
+    >>> _column("A"), _column("Z"), _column("AB")
+    (0, 25, 27)
+    """
+    return sum((int(letter, 36) - 9) * 26**k for k, letter in enumerate(reversed(letters))) - 1

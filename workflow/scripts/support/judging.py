@@ -8,7 +8,7 @@ from nashfair.paper.claims import claims_table
 from nashfair.paper.recidivism import combined_errors
 from nashfair.simulation.runs import Runs
 from nashfair.study.trials import metrics_table
-from nashfair.tables.files import load_shards
+from support.kept import load_shards
 
 
 def judged(job: Job, position: int) -> pd.DataFrame:

@@ -12,9 +12,9 @@ from nashfair.simulation.engine import simulate_each
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
-from nashfair.tables.files import load
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
+from support.kept import load
 
 
 def lenders(job: Job, nash: NashSettings) -> dict[str, Lender]:

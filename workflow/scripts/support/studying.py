@@ -10,8 +10,8 @@ from nashfair.rules.limits import Limits
 from nashfair.rules.settings import Objective, Search, Settings
 from nashfair.study.split import Split
 from nashfair.study.sweeping import Point
-from nashfair.tables.files import load
 from nashfair.welfare.settings import NashSettings
+from support.kept import load
 
 
 def splits(job: Job) -> Iterator[Split]:

@@ -1,5 +1,7 @@
-"""Result tables as CSV files that a spreadsheet opens as data, never as formulas."""
+"""Writing files whole or not at all, and CSV that a spreadsheet opens as data, not formulas."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,11 +11,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nashfair.arrays import blocks
-from nashfair.tables.files import atomic, save
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"\s*[+\-]?[\d.,]*(?:[eE][+\-]?\d+)?%?\s*"
 _ROWS_AT_ONCE = 20_000
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """A hidden file to write to, which takes the place of `path` only if the block ends well."""
+    path = Path(path)
+    if path.exists() and not path.is_file():  # a device or a pipe, which can't be replaced
+        yield path
+        return
+    path = path.resolve()  # a link stays, and its target changes
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
@@ -29,18 +47,6 @@ def write_csv_to(table: pd.DataFrame, stream: BinaryIO) -> None:
     columns = [c.astype("str") if c.dtype.kind in "mM" else c for _, c in table.items()]
     for rows in blocks(len(table), _ROWS_AT_ONCE):
         stream.write(_lines([_cells(column.iloc[rows]) for column in columns]))
-
-
-def keep_table(table: pd.DataFrame, csv: str | Path, kept: str | Path) -> None:
-    """Write the CSV for people, and a pickle for later jobs, in which labels stay as they are."""
-    write_csv(table, csv)
-    save(table, kept)
-
-
-def read_csv(path: str | Path) -> pd.DataFrame:
-    """Read one of the replication's own tables."""
-    names = {"variant": str, "policy": str}
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=names)
 
 
 def _cells(column: "pd.Series[Any]") -> pa.Array:
