@@ -1,6 +1,5 @@
 """What cells mean: formats, derived columns, missing values, ids and the labels of a config."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError
 from nashfair.messages import texts
-from nashfair.plain import from_data, to_data
 from nashfair.scores.scale import Scale
 from nashfair.tables import numbers, text
 from nashfair.tables.expressions import Evaluator
@@ -31,11 +29,10 @@ def table(cells, **keys):
 
 
 def later(training, cells):
-    """A later file of the column x, whose source has been through JSON."""
+    """A later file of the column x, read by the formats of the first."""
     first = table({"x": training})
     first.numbers("x")
-    stored = json.dumps(to_data(replace(first.source, formats=first.formats)))
-    return replace(table({"X": cells}), source=from_data(json.loads(stored), Source))
+    return replace(table({"X": cells}), source=replace(first.source, formats=first.formats))
 
 
 def features(found, *names, **keys):

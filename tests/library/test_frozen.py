@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import ROOT
 from nashfair import Limits, load_rule
 from nashfair.cases.cases import read_cases
 from nashfair.cases.columns import Columns, Outcome
@@ -92,6 +91,7 @@ def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time
         fitted.save(tmp_path / "rule.json")
         stored, expected = load_rule(tmp_path / "rule.json"), fitted.decide(NEW)
         assert 0.25 < expected["decision"].mean() < 0.55
+        assert ("nwp_11" in expected) == (method in ("nwp", "nwp_blind", "nwp_balanced"))
         pd.testing.assert_frame_equal(stored.decide(NEW[::-1])[::-1], expected)
         row = [np.argmin((expected["grant_chance"] - 0.5).abs())]
         pd.testing.assert_frame_equal(stored.decide(NEW.iloc[row]), expected.iloc[row])
@@ -102,7 +102,7 @@ def test_a_rule_is_plain_data_with_no_row_and_says_at_its_top_if_it_uses_the_gro
     for method, uses in (("nwp_optimal", True), ("most_profit", False)):
         split.frozen(method, LIMITS, 0).save(tmp_path / "rule.json")
         text = (tmp_path / "rule.json").read_text()
-        assert list(json.loads(text).items())[:2] == [("format", 1), ("uses_group", uses)]
+        assert list(json.loads(text).items())[:2] == [("format", 2), ("uses_group", uses)]
         assert "L0-" not in text
         assert str(tmp_path) not in text
         assert len(text) < 6000
@@ -115,15 +115,6 @@ def test_an_rbf_model_is_not_frozen(tmp_path):
     split = whole(tmp_path, SCORES["svm"][0], Svm("rbf", 1, 0.5, 10**7))
     with pytest.raises(InputError, match="support vectors are rows"):
         split.frozen("nwp", Settings(), 0).save(tmp_path / "rule.json")
-
-
-@pytest.mark.parametrize("name", ["probability", "margin", "rank", "svm", "logistic"])
-def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(name):
-    rule = ROOT / f"tests/released/rules/{name}.json"
-    expected = pd.read_csv(rule.with_name("decisions.csv"))[rule.stem]
-    assert (
-        load_rule(rule).decide(rule.with_name("new.csv"))["decision"].tolist() == expected.tolist()
-    )
 
 
 def test_a_lot_follows_the_id_whatever_else_changes(tmp_path):
@@ -196,9 +187,9 @@ def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
     [
         (lambda text: text[:900], "is damaged, or is not a rule"),
         (lambda text: "[]", "is not a rule"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade nashfair"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "has format 3.*Upgrade nashfair"),
         (lambda text: text.replace('"loss": 0.6', '"loss": 0.5'), "changed after it was written"),
-        (lambda text: text.replace('"bar": null,', ""), "changed after it was written"),
+        (lambda text: text.replace('"seed": 0,', ""), "changed after it was written"),
     ],
 )
 def test_a_damaged_or_newer_rule_is_refused(files, damage, message):
@@ -273,8 +264,7 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     cases = NEW.assign(risk=0.2) if kind != "probability" else NEW
     if kind == "probability":  # the interest must not move with the score
         utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
-        reader = replace(rule.reader, utilities=utilities)
-        rule = replace(rule, policy=replace(rule.policy, reader=reader))
+        rule = replace(rule, reader=replace(rule.reader, utilities=utilities))
     needed = rule.decide(cases)["required_score"].dropna()
     assert len(needed) > 50
     step = 1e-5 if columns.scale.higher_is == "better" else -1e-5
@@ -283,8 +273,8 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
             rule.decide(cases.loc[needed.index].assign(**{columns.score: needed + each}))
             for each in (step, -step)
         )
-    assert (better["grant_chance"].fillna(better["decision"]) == 1).all()
-    assert (worse["grant_chance"].fillna(worse["decision"]) < 1).all()
+    assert (better["grant_chance"] == 1).all()
+    assert (worse["grant_chance"] < 1).all()
     between = better["required_probability"].between(worse["probability"], better["probability"])
     assert between.all()
     printed = needed.map(lambda score: float(f"{score:.12g}"))

@@ -9,7 +9,7 @@ import pytest
 
 from book import BOOK, METHODS, SETTINGS
 from helpers import ROOT
-from nashfair import NashWelfarePostProcessor, Utilities
+from nashfair import NashWelfarePostProcessor, Utilities, load_rule
 from nashfair.errors import InputError
 from nashfair.rules import methods as registry
 from nashfair.study.simulation import StudyRuns, simulation_table
@@ -91,3 +91,5 @@ def test_the_manuals_new_method_is_one_file_and_one_line(split_of, decide, monke
     assert rates.tolist() == pytest.approx([0.5] * 3, abs=0.04)
     assert "half" in set(simulation_table(split, trial, StudyRuns(50, 2, 1, 1, 1), 0)["policy"])
     assert decide(BOOK, "half")["decision"].mean() == pytest.approx(0.5, abs=0.001)
+    (fitted := split.frozen("half", SETTINGS, 0)).save(tmp_path / "rule.json")
+    assert load_rule(tmp_path / "rule.json").decide(BOOK).equals(fitted.decide(BOOK))

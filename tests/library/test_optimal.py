@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nashfair import Limits, OptimalPostProcessor, Utilities
+from nashfair.rules.forms import from_data, to_data
 from nashfair.rules.optimal.rule import OptimalRule
 
 REFUSED = {"refused_good": 1, "refused_bad": 1}
@@ -46,9 +47,9 @@ def test_a_group_whose_rows_all_deserve_a_grant_does_not_grant_any_new_case(limi
 def test_rounding_the_rule_to_12_digits_changes_no_decision(size):
     best = fitted(size=size, fpr_gap=0, fnr_gap=0)
     before = chances(best, size=size)
-    text = json.dumps(best.rule_.to_data())
-    rounded = OptimalRule.from_data(
-        json.loads(text, parse_float=lambda x: float(f"{float(x):.12g}"))
+    text = json.dumps(to_data(best.rule_))
+    rounded = from_data(
+        json.loads(text, parse_float=lambda x: float(f"{float(x):.12g}")), OptimalRule
     )
     best.policy_ = replace(best.policy_, rule=rounded)
     assert chances(best, size=size) == pytest.approx(before, abs=1e-9)

@@ -1,3 +1,4 @@
+import doctest
 import pickle
 from functools import partial
 
@@ -30,6 +31,7 @@ from nashfair import (
     OptimalPostProcessor,
     Utilities,
 )
+from nashfair.rules.forms import to_data
 
 REFUSED = {"refused_good": 1, "refused_bad": 1}
 KEEN = {"granted_good": 1.15, "granted_bad": 0.95, **REFUSED}
@@ -59,7 +61,7 @@ def fitted(utilities=UTILITIES, standing=None, **options):
 def test_lists_arrays_and_pandas_agree(kind, form):
     given = {"sensitive_features": form(GROUPS), "utilities": UTILITIES}
     post, usual = kind().fit(form(P), form(Y), **given), kind().fit(P, Y, **GIVEN)
-    assert post.rule_.to_data() == usual.rule_.to_data()
+    assert to_data(post.rule_) == to_data(usual.rule_)
     assert (post.predict(form(P), **given) == usual.predict(P, **GIVEN)).all()
 
 
@@ -69,6 +71,17 @@ def test_clone_pickle_and_params(kind):
     assert pickle.loads(pickle.dumps(post)).explain(P, **GIVEN).equals(post.explain(P, **GIVEN))
     with pytest.raises(NotFittedError):
         clone(post).predict(P, **GIVEN)
+
+
+@pytest.mark.parametrize(
+    "public", [NashWelfarePostProcessor, OptimalPostProcessor, CalibratedEqualizedOdds]
+)
+def test_the_example_in_an_estimators_docstring_runs(public):
+    names = {public.__name__: public}
+    example = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted
+    assert not failed
 
 
 def test_explain_keeps_the_index_and_adds_up():

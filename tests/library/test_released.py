@@ -1,6 +1,9 @@
 """What users stored with an earlier release still opens, and gives what it gave."""
 
+import json
 import pickle
+import pickletools
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -8,29 +11,107 @@ import pytest
 from sklearn.base import clone
 
 from helpers import ROOT
+from nashfair import Limits, load_rule
+from nashfair.errors import InputError
+from nashfair.rules import forms
+from nashfair.rules.methods import METHODS
+from nashfair.scores.calibration import Sigmoid
 
-STORED = (ROOT / "tests/released/format1/estimators.pkl").read_bytes()
+RELEASED = ROOT / "tests/released"
+PICKLES = {"70685d3": "format1/estimators.pkl", "59a78b9": "59a78b9/estimators.pkl"}
+RULES = json.loads((RELEASED / "59a78b9/rules.json").read_text())
+NWP = ["nwp", "blind", "balanced", "margin"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.mark.parametrize("name", ["nwp", "blind", "balanced", "margin"])
-def test_a_pickled_nwp_explains_every_case_as_it_did(name):
-    stored = pickle.loads(STORED)[name]
+def unpickled(release, name):
+    return pickle.loads((RELEASED / PICKLES[release]).read_bytes())[name]
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [
+        *(("70685d3", name) for name in NWP),
+        *(("59a78b9", name) for name in (*NWP, "subclass", "free", "fair", "budget", "pleiss")),
+    ],
+)
+def test_a_pickled_estimator_explains_every_case_as_it_did(release, name):
+    stored = unpickled(release, name)
     post, said = stored["estimator"], pd.DataFrame(stored["said"])
     for each in (post, pickle.loads(pickle.dumps(post))):
-        pd.testing.assert_frame_equal(each.explain(stored["X"], **stored["given"]), said)
         assert each.predict(stored["X"], **stored["given"]).tolist() == said["decision"].tolist()
-    assert post.group_weights_ == stored["learnt"]["group_weights_"]
-    assert post.uses_standing_ == ("standing" in stored["given"])
-    scores = post.classifier_.scale.read(post.classifier_.score(stored["X"]))
-    assert scores.probability.tolist() == pytest.approx(said["probability"].tolist())
+        if name != "pleiss":
+            pd.testing.assert_frame_equal(each.explain(stored["X"], **stored["given"]), said)
+        assert {key: getattr(each, key) for key in stored["learnt"]} == stored["learnt"]
     assert clone(post).get_params().keys() == post.get_params().keys()
 
 
 def test_a_pickled_pleiss_mixes_at_the_rates_that_it_learnt():
-    stored = pickle.loads(STORED)["pleiss"]
+    stored = unpickled("70685d3", "pleiss")
     pleiss, learnt = stored["estimator"], stored["learnt"]
     assert max(learnt["mix_rates_"].values()) > 0.05
     for group, rate in learnt["mix_rates_"].items():
         mixed = pleiss.predict_proba([0.01] * 10_000, sensitive_features=[group] * 10_000)[:, 1]
         assert np.isin(mixed, [0.01, learnt["base_rates_"][group]]).all()
         assert (mixed != 0.01).mean() == pytest.approx(rate, abs=0.02)
+
+
+def test_pickled_limits_open_alone_and_in_an_estimator_that_was_never_fitted():
+    stored = unpickled("59a78b9", "unfitted")
+    for limits in (stored["limits"], stored["estimator"].limits):
+        assert type(limits) is Limits
+        assert (limits.grant_rate, limits.impact_ratio, limits.fpr_gap) == (0.4, 0.9, 0.1)
+
+
+@pytest.mark.parametrize("name", ["nwp", "fair", "budget", "pleiss"])
+def test_a_new_pickle_names_no_module_inside_the_library(name):
+    written = pickle.dumps(unpickled("59a78b9", name)["estimator"])
+    words = {word for _, word, _ in pickletools.genops(written) if isinstance(word, str)}
+    assert {word for word in words if "nashfair" in word} == {"nashfair"}
+
+
+def test_a_cutoff_keeps_its_precision_in_a_pickle():
+    post = pickle.loads(pickle.dumps(unpickled("59a78b9", "nwp")["estimator"]))
+    assert type(post.policy_.scorer.scale.cutoff) is np.float32
+
+
+def test_a_pickle_of_a_later_format_asks_for_an_upgrade():
+    post = unpickled("59a78b9", "nwp")["estimator"]
+    with pytest.raises(InputError, match=r"format 4.*Upgrade nashfair"):
+        clone(post).__setstate__(post.__getstate__() | {"format": 4})
+
+
+@pytest.mark.parametrize("name", ["probability", "margin", "rank", "svm", "logistic"])
+def test_a_rule_of_format_1_gives_the_decisions_that_it_gave(name):
+    rule = RELEASED / f"rules/{name}.json"
+    found = load_rule(rule).decide(rule.with_name("new.csv"))
+    assert found["decision"].tolist() == pd.read_csv(rule.with_name("decisions.csv"))[name].tolist()
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_every_method_of_format_1_adds_the_columns_that_it_added(name, tmp_path):
+    (path := tmp_path / "rule.json").write_text(json.dumps(RULES[name]))
+    load_rule(path).save(path)
+    found = load_rule(path).decide(RELEASED / "59a78b9/new.csv")
+    expected = pd.read_csv(RELEASED / "59a78b9/decided.csv.gz", index_col=["rule", "row"])
+    expected = expected.loc[name].dropna(axis="columns", how="all").rename_axis(None)
+    pd.testing.assert_frame_equal(found[list(expected)], expected, check_dtype=False)
+
+
+def test_every_field_of_a_stored_class_is_in_its_form():
+    assert {method.rule for method in METHODS.values()} <= set(forms.FORMS)
+    for kind, form in forms.FORMS.items():
+        assert {field.name for field in fields(kind)} == set(form.__struct_fields__), kind
+
+
+def test_a_new_field_breaks_no_stored_rule_and_is_never_dropped(monkeypatch):
+    @dataclass(frozen=True)
+    class Wider(Sigmoid):
+        floor: float = 0
+
+    monkeypatch.setitem(forms.FORMS, Wider, forms.SigmoidForm)
+    monkeypatch.setitem(forms._CLASSES, forms.SigmoidForm, Wider)
+    assert load_rule(RELEASED / "rules/margin.json").scorer.scale.calibration.floor == 0
+    with pytest.raises(TypeError, match="floor"):
+        forms.to_data(Wider(1, 0))

@@ -18,6 +18,7 @@ from book import BOOK, METHODS, SCORED, SETTINGS, SVM, TRAINED, loans
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import InputError
 from nashfair.rules import methods as registry
+from nashfair.rules.forms import from_data, to_data
 from nashfair.rules.settings import Settings
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
@@ -190,8 +191,8 @@ def test_every_rule_turns_into_plain_data_and_back(split_of, method):
     split = split_of()
     own, rows = split.rule(method, SETTINGS), len(split.training.applicants)
     for rule in (own, own.moved(split.training, np.ones(rows), 0.3 * rows)):
-        data = json.loads(json.dumps(rule.to_data(), allow_nan=False))
-        back = registry.METHODS[method].rule.from_data(data)
+        data = json.loads(json.dumps(to_data(rule), allow_nan=False))
+        back = from_data(data, registry.METHODS[method].rule)
         assert (back.chance(split.batch) == rule.chance(split.batch)).all()
     assert rule.chance(split.training.applicants).mean() == pytest.approx(0.3, abs=1e-6)
 

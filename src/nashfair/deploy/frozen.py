@@ -4,14 +4,12 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Floats
 from nashfair.cases.inputs import imputation_notes
-from nashfair.cases.reader import TableReader
 from nashfair.deploy import storing
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen
@@ -24,11 +22,8 @@ from nashfair.rules.rule import NO_CAPACITY
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 
-#: Added to the input's columns, before any of the rule's own. One that does not apply is blank.
-ADDED = (
-    "decision method reason baseline overruled probability epsilon weight nwp_11 nwp_10 nwp_01 "
-    "nwp_00 u_decision break_even phi grant_chance required_probability"
-).split()
+#: The first of the columns that are added to the input's. The rule's own follow.
+_FIRST = ("decision", "method", "reason", "baseline", "overruled")
 
 
 class Decided(NamedTuple):
@@ -37,18 +32,14 @@ class Decided(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FrozenRule:
-    policy: Policy[Table]
-    seed: int
-    seen: Seen
-
+class FrozenRule(storing.StoredRule):
     @property
-    def reader(self) -> TableReader:
-        return cast(TableReader, self.policy.reader)
+    def policy(self) -> Policy[Table]:
+        return Policy(self.method, self.reader, self.scorer, self.rule, self.baseline)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write rule.json, for `load_rule` and `nashfair decide`."""
-        storing.write(path, self.policy, self.seed, self.seen)
+        storing.write(self, path)
 
     def decide(
         self,
@@ -80,6 +71,7 @@ class FrozenRule:
         columns = policy.explain(table, batch, self.seed)
         granted = columns["decision"] == 1
         served = cap.serve(policy, table, batch, granted, self.seed)
+        columns.setdefault("grant_chance", 1.0 * granted)
         columns["reason"][granted & ~served] = NO_CAPACITY
         columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
 
@@ -88,31 +80,31 @@ class FrozenRule:
             f"{columns['overruled'].sum():,} decided against the baseline.",
             *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
             *texts([*table.messages, *imputation_notes(inputs)], "note"),
-            *texts(policy.scorer.encoding.clipping_notes(inputs), "note"),
+            *texts(self.scorer.encoding.clipping_notes(inputs), "note"),
         ]
         cautions = [
-            *self.seen.cautions(scale.turned(batch.turned), granted),
-            *texts(policy.scorer.encoding.unseen(inputs), "warning"),
-            *self._twins(table, columns.get("grant_chance")),
+            *self.training_rows.cautions(scale.turned(batch.turned), granted),
+            *texts(self.scorer.encoding.unseen(inputs), "warning"),
+            *self._twins(table, columns["grant_chance"]),
         ]
         if "required_probability" in columns:
             score = score_for(columns["required_probability"], scale)
         else:
             score, columns["required_probability"] = searched(
-                policy.rule, batch, scale, self.seen.scores
+                policy.rule, batch, scale, self.training_rows.scores
             )
         if self.reader.columns.score:
             columns["required_score"] = score
-        blank, taken = np.full(len(table), np.nan), {fold(cell) for cell in table.cells.columns}
-        columns = dict.fromkeys(ADDED, blank) | columns | {"method": policy.method}
+        taken = {fold(cell) for cell in table.cells.columns}
+        columns = dict.fromkeys(_FIRST) | columns | {"method": self.method}
         added = pd.DataFrame(
             {_free(name, taken): each for name, each in columns.items()}, copy=False
         )
         both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
         return Decided(both, [*map(note, notes), *map(warning, cautions)])
 
-    def _twins(self, table: Table, chance: Floats | None) -> Iterator[str]:
-        if chance is None or self.reader.source.id:
+    def _twins(self, table: Table, chance: Floats) -> Iterator[str]:
+        if self.reader.source.id:
             return
         if twins := int(table.cells[chance % 1 > 0].duplicated(keep=False).sum()):
             yield (
@@ -124,12 +116,14 @@ class FrozenRule:
 def freeze(policy: Policy[Table], training: Batch, seed: int) -> FrozenRule:
     """`training` has the rows that the policy was fitted on, and `seed` is that of its lots."""
     score = policy.scorer.scale.turned(training.turned)
-    return FrozenRule(policy, seed, Seen.of(score, policy.rule.chance(training)))
+    return FrozenRule(
+        **vars(policy), seed=seed, training_rows=Seen.of(score, policy.rule.chance(training))
+    )
 
 
 def load_rule(path: str | PathLike[str]) -> FrozenRule:
     """Open a study's rule.json. Its `decide` takes a file of new cases, or a DataFrame."""
-    return FrozenRule(*storing.read(path))
+    return FrozenRule(**vars(storing.read(path)))
 
 
 def _free(column: str, taken: set[str]) -> str:

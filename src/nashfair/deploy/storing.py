@@ -2,68 +2,166 @@
 
 import hashlib
 import json
+import sys
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from nashfair import plain
+import msgspec
+
+from nashfair.arrays import Floats
+from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.reader import TableReader
+from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
 from nashfair.deploy.drift import Seen
 from nashfair.errors import InputError, listing
+from nashfair.rules import forms
 from nashfair.rules.baseline import BaselineRule
+from nashfair.rules.forms import Form, stores
 from nashfair.rules.methods import method
-from nashfair.rules.policy import Policy
-from nashfair.scores.calibration import Sigmoid, Staircase
-from nashfair.scores.models import LinearMargin
-from nashfair.scores.scorer import GivenScore, Scorer
-from nashfair.tables.table import Table
+from nashfair.rules.rule import Rule
+from nashfair.scores.scorer import Scorer
+from nashfair.tables.source import Format, Source
 from nashfair.tables.writing import atomic
 
-#: The dataclasses that a file holds are part of its format. A change to their fields takes a new
-#: number, and a migration from each earlier one.
-FORMAT = 1
+#: A new field with a default needs no new number. Any other change does, and a migration.
+FORMAT = 2
 RBF_REFUSAL = (
     "An `rbf` SVM can't be frozen: its support vectors are rows of the table, which rule.json "
     "must not hold. Use `svm: {kernel: linear}` or `model: logistic`."
 )
-_MODELS, _CALIBRATIONS = (GivenScore, LinearMargin), (Sigmoid, Staircase)
+
+_Labels = tuple[str | float | int | bool, ...]
+_Expression = str | float
 
 
-@dataclass(frozen=True)
-class _Stored:
-    format: int
-    uses_group: bool
-    note: str
+@dataclass(frozen=True, eq=False)
+class StoredRule:
+    """All that the file holds under its heading."""
+
     method: str
+    #: Of the lots.
     seed: int
     reader: TableReader
     scorer: Scorer
-    rule: dict[str, Any]
+    rule: Rule
     baseline: BaselineRule
     training_rows: Seen
 
 
-def write(path: str | PathLike[str], policy: Policy[Table], seed: int, seen: Seen) -> None:
-    reader = cast(TableReader, policy.reader)
-    if not isinstance(policy.scorer.model, _MODELS):
+@stores(Format)
+class _FormatForm(Form):
+    kind: str
+    decimal: str | None
+    unit: str
+
+
+@stores(Source)
+class _SourceForm(Form):
+    path: str
+    encoding: str
+    decimal: str | None
+    sheet: str | None
+    missing: _Labels
+    missing_by_column: dict[str, _Labels]
+    derived: dict[str, _Expression]
+    id: str | None
+    formats: dict[str, _FormatForm]
+
+
+@stores(Outcome)
+class _OutcomeForm(Form):
+    column: str
+    good: _Labels
+    bad: _Labels
+
+
+@stores(Columns)
+class _ColumnsForm(Form):
+    outcome: _OutcomeForm
+    groups: tuple[str, ...]
+    where: str | None
+    features: tuple[str, ...]
+    categorical: tuple[str, ...]
+    score: str | None
+    scale: forms.ScaleForm | None
+
+
+@stores(LoanColumns)
+class _LoanColumnsForm(Form):
+    amount: _Expression
+    income: _Expression
+    interest: _Expression
+    loss: _Expression
+    gain: _Expression
+    harm: _Expression
+
+
+@stores(Bank)
+class _BankForm(Form):
+    capital: float
+    borrowers: int
+
+
+@stores(StudyUtilities)
+class _UtilitiesForm(Form):
+    lending: _LoanColumnsForm | None
+    subject: dict[str, _Expression]
+    institution: dict[str, _Expression]
+    terms: dict[str, _Expression]
+    standing: _Expression | None
+    bank: _BankForm | None
+
+
+@stores(TableReader)
+class _ReaderForm(Form):
+    source: _SourceForm
+    columns: _ColumnsForm
+    numeric: tuple[str, ...]
+    groups: dict[str, tuple[str, ...]]
+    utilities: _UtilitiesForm
+
+
+@stores(Seen)
+class _SeenForm(Form):
+    rows: int
+    grant_rate: float
+    scores: Floats
+    shares: Floats
+
+
+@stores(StoredRule)
+class _FileForm(Form):
+    method: str
+    seed: int
+    reader: _ReaderForm
+    scorer: forms.ScorerForm
+    #: In the form of its method's rule.
+    rule: Any
+    baseline: forms.BaselineForm
+    training_rows: _SeenForm
+
+
+def write(stored: StoredRule, path: str | PathLike[str]) -> None:
+    if type(stored.scorer.model) not in forms.FORMS:
         raise InputError(RBF_REFUSAL)
-    ways = ["the rule"] * policy.rule.uses_group + reader.uses_of_groups
+    reader = stored.reader
+    ways = ["the rule"] * stored.rule.uses_group + reader.uses_of_groups
     note = f"The group ({listing(reader.columns.groups)}) "
     if ways:
         note += f"enters {' and '.join(ways)}. Deciding by it is unlawful in many settings."
     else:
         note += "does not enter a decision, though other columns can stand in for it."
     reader = replace(reader, source=replace(reader.source, path=Path(reader.source.path).name))
-    rule: Any = policy.rule.to_data(), policy.baseline
-    heading = FORMAT, bool(ways), note, policy.method, seed
-    data = plain.to_data(_Stored(*heading, reader, policy.scorer, *rule, seen))  # type: ignore[call-arg]
+    content = forms.to_data(replace(StoredRule(**vars(stored)), reader=reader))
+    data = {"format": FORMAT, "uses_group": bool(ways), "note": note, **_finite(content)}
     text = json.dumps(data | {"checksum": _checksum(data)}, indent=1, ensure_ascii=False)
     with atomic(Path(path)) as partial:
         partial.write_text(text + "\n", encoding="utf-8")
 
 
-def read(path: str | PathLike[str]) -> tuple[Policy[Table], int, Seen]:
+def read(path: str | PathLike[str]) -> StoredRule:
     remedy = "Copy it again, or make it anew with `nashfair report`."
     try:
         data = json.loads(Path(path).read_bytes())
@@ -80,10 +178,30 @@ def read(path: str | PathLike[str]) -> tuple[Policy[Table], int, Seen]:
         )
     if data.pop("checksum", None) != _checksum(data):
         raise InputError(f"{path} is damaged: it was changed after it was written. {remedy}")
-    stored = plain.from_data(data, _Stored, among=(*_MODELS, *_CALIBRATIONS))
-    rule = method(stored.method).rule.from_data(stored.rule)
-    policy = Policy(stored.method, stored.reader, stored.scorer, rule, stored.baseline)
-    return policy, stored.seed, stored.training_rows
+    if data.pop("format") == 1:
+        _tag_format_1(data)
+    del data["uses_group"], data["note"]
+    try:
+        stored = forms.from_data(data, StoredRule)
+        return replace(stored, rule=forms.from_data(data["rule"], method(stored.method).rule))
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"{path} holds what this nashfair does not know: {error}. Upgrade nashfair."
+        ) from None
+
+
+def _tag_format_1(data: dict[str, Any]) -> None:
+    """It told models and calibrations apart by their keys."""
+    model, calibration = data["scorer"]["model"], data["scorer"]["scale"]["calibration"]
+    model["type"] = "linear" if model else "given"
+    if calibration:
+        calibration["type"] = "staircase" if "scores" in calibration else "sigmoid"
+
+
+def _finite(data: Any) -> Any:
+    """JSON has no infinity or NaN, so the largest float and null take their places."""
+    largest = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max, "NaN": None}
+    return json.loads(json.dumps(data), parse_constant=largest.get)
 
 
 def _checksum(data: Any) -> str:

@@ -1,8 +1,9 @@
-"""Checking what users hand to the estimators: lists, arrays and pandas alike, by position."""
+"""Reading cases from the arguments of a call: lists, arrays and pandas alike, by position."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,91 @@ from numpy.typing import ArrayLike, NDArray
 
 from nashfair.arrays import BLOCK, Bools, Floats, Ints, by_name
 from nashfair.errors import InputError, listing
+from nashfair.rules import lots
+from nashfair.rules.batch import NO_STAKES, Batch
+from nashfair.scores.scale import Scores
+from nashfair.scores.scorer import Scorer
+from nashfair.welfare.utilities import Utilities, positive
 
 #: What becomes of a missing value among strings, in NumPy or in `astype(str)`.
 _MISSING = ("", "nan", "NaN", "<NA>", "NaT")
+
+
+class Given(NamedTuple):
+    """The arguments of one call."""
+
+    X: Any
+    sensitive_features: Any
+    utilities: Utilities | None = None
+    standing: ArrayLike | None = None
+    case_id: ArrayLike | None = None
+    amount: ArrayLike | None = None
+    sample_weight: ArrayLike | None = None
+
+
+@dataclass(frozen=True)
+class ArgumentReader:
+    """What a fit was given, which later calls must match."""
+
+    groups: list[Hashable]
+    group_columns: list[Hashable]
+    utilities: bool = False
+    standing: bool = False
+
+    def batch(self, cases: Given, scorer: Scorer, *, grouped: bool) -> Batch:
+        scores = scorer(cases.X)
+        group = np.zeros(len(scores.probability), dtype=int)
+        if grouped:
+            group = _known_group_codes(cases.sensitive_features, self.groups, self.group_columns)
+        return self.scored(cases, scores, group)
+
+    def scored(self, cases: Given, scores: Scores, group: Ints) -> Batch:
+        rows, stakes, standing = len(scores.probability), NO_STAKES, None
+        if self.utilities:
+            if not isinstance(cases.utilities, Utilities):
+                raise InputError("utilities must be a Utilities(subject=..., institution=...).")
+            stakes = cases.utilities.stakes(rows)
+        if self.standing != (cases.standing is not None):
+            raise InputError("Give standing both to fit and to predict or explain, or to neither.")
+        if cases.standing is not None:
+            standing = positive("standing", cases.standing)
+            standing = standing if standing.ndim else np.full(rows, standing)
+        require_rows(rows, sensitive_features=group, standing=standing)
+        if cases.case_id is not None:
+            require_rows(rows, case_id=_case_ids(cases.case_id))
+        return Batch(*scores, group, stakes, standing, _sizes("amount", cases.amount, rows))
+
+    def keys(self, cases: Given, batch: Batch, rows: Bools) -> lots.Keys:
+        if cases.case_id is not None:
+            return lots.hashed(_case_ids(cases.case_id)[rows])
+        cells = (batch.turned, batch.group, *batch.stakes.subject, *batch.stakes.institution)
+        values = (np.broadcast_to(cell, len(batch))[rows] if cell.ndim else cell for cell in cells)
+        return lots.numbered(lots.joined(lots.hashed(np.atleast_1d(v) + 0.0) for v in values))
+
+
+def _sizes(name: str, values: ArrayLike | None, rows: int) -> Floats | None:
+    """A finite number of 0 or more for each row."""
+    if values is None:
+        return None
+    try:
+        sizes = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+    sizes = sizes.reshape(-1) if sizes.ndim else np.full(rows, sizes)
+    require_rows(rows, **{name: sizes})
+    if (wrong := np.flatnonzero(~((sizes >= 0) & (sizes < np.inf)))).size:
+        raise InputError(
+            f"{name} must be finite and 0 or more, but is {sizes[wrong[0]]} at position "
+            f"{listing(wrong)}."
+        )
+    return sizes
+
+
+def sample_weights(given: Given, rows: int) -> Floats | None:
+    weight = _sizes("sample_weight", given.sample_weight, rows)
+    if weight is not None and not weight.any():
+        raise InputError("sample_weight is 0 for every row. Give some rows a weight.")
+    return weight
 
 
 def floats(values: Any) -> Floats:
@@ -84,7 +167,7 @@ def column_names(sensitive_features: Any) -> list[Hashable]:
     return list(by_name(sensitive_features)) if named else []
 
 
-def known_group_codes(
+def _known_group_codes(
     sensitive_features: Any, known: Sequence[Hashable], columns: list[Hashable]
 ) -> Ints:
     """Each row's position in `known`, the groups that a fit found in these `columns`."""
@@ -106,7 +189,7 @@ def known_group_codes(
     return codes if names == list(known) else np.array([position[name] for name in names])[codes]
 
 
-def case_ids(case_id: Any) -> NDArray[np.object_]:
+def _case_ids(case_id: Any) -> NDArray[np.object_]:
     """Each id as text, so that 7, 7.0 and "7" are one case."""
     ids = pd.Series(_column("case_id", np.asarray(case_id, dtype=object)))
     text = ids.astype("str").str.strip().str.removesuffix(".0")

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from numbers import Integral
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
-from nashfair.estimators import arguments
+from nashfair.estimators import arguments, pickling
+from nashfair.estimators.arguments import ArgumentReader, Given, sample_weights
 from nashfair.estimators.classifier import Classifier
-from nashfair.estimators.given import ArgumentReader, Given, sample_weights
 from nashfair.rules.batch import Training
 from nashfair.rules.methods import fit_rule
 from nashfair.rules.policy import Policy
@@ -54,9 +54,11 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "policy_")
         return np.arange(2)
 
-    @property
-    def group_columns_(self) -> list[Hashable]:
-        return cast(ArgumentReader, self.policy_.reader).group_columns
+    def __getstate__(self) -> dict[str, Any]:
+        return pickling.dumped(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(pickling.loaded(state))
 
     def _fit(
         self,

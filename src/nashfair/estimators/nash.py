@@ -2,21 +2,17 @@
 
 from dataclasses import fields
 from numbers import Integral
-from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from nashfair.arrays import Ints
 from nashfair.errors import InputError
+from nashfair.estimators.arguments import Given
 from nashfair.estimators.base import PostProcessor, routed
-from nashfair.estimators.classifier import Classifier
-from nashfair.estimators.given import ArgumentReader, Given
-from nashfair.rules.policy import Policy
 from nashfair.rules.settings import Settings
 from nashfair.scores.rates import Confusion
-from nashfair.scores.scorer import Scorer
 from nashfair.welfare.settings import Goal, NashSettings, Reading
 from nashfair.welfare.utilities import Utilities
 
@@ -73,6 +69,7 @@ class NashWelfarePostProcessor(PostProcessor):
     [0, 1, 1, 1]
     """
 
+    __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__fit = routed("sensitive_features", "utilities", "standing")
     __metadata_request__predict = routed("sensitive_features", "utilities", "standing", "case_id")
     __metadata_request__score = routed(
@@ -173,16 +170,6 @@ class NashWelfarePostProcessor(PostProcessor):
         given = Given(X, sensitive_features, utilities, standing, sample_weight=sample_weight)
         return self._score(given, y)
 
-    @property
-    def uses_standing_(self) -> bool:
-        return cast(ArgumentReader, self.policy_.reader).standing
-
-    @property
-    def classifier_(self) -> SimpleNamespace:
-        """The `estimator`, its `score` of X, and the `scale` on which that is read."""
-        scorer = self.policy_.scorer
-        return SimpleNamespace(estimator=self.estimator_, score=scorer.model, scale=scorer.scale)
-
     def _settings(self) -> Settings:
         if not isinstance(self.epochs, Integral) or self.epochs < 0:
             raise InputError(f"epochs must be a whole number of 0 or more, not {self.epochs!r}.")
@@ -193,12 +180,3 @@ class NashWelfarePostProcessor(PostProcessor):
             raise InputError("balanced sets group weights and group_blind forbids them. Pick one.")
         nash = NashSettings(**{f.name: getattr(self, f.name) for f in fields(NashSettings)})
         return Settings(nash, self.epochs, small_group=0)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "rule_" in state:  # a pickle of format 1, whose classifier held the scale
-            old, method = state.pop("classifier_"), "nwp_balanced" if state["balanced"] else "nwp"
-            groups, columns = list(state["group_weights_"]), state.pop("group_columns_")
-            reader = ArgumentReader(groups, columns, True, state.pop("uses_standing_"))
-            scorer = Scorer(Classifier(old.estimator), old.scale)
-            state["policy_"] = Policy(method, reader, scorer, state.pop("rule_"))
-        super().__setstate__(state)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats, Ints
 from nashfair.errors import InputError
+from nashfair.estimators.arguments import Given
 from nashfair.estimators.base import PostProcessor, routed
-from nashfair.estimators.given import Given
 from nashfair.rules.limits import Limits
 from nashfair.rules.settings import Objective, Settings
 from nashfair.welfare.utilities import Utilities
@@ -59,6 +59,7 @@ class OptimalPostProcessor(PostProcessor):
     [0, 1, 0, 1]
     """
 
+    __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__predict = __metadata_request__predict_proba = routed(
         "sensitive_features", "utilities", "amount", "case_id"
     )

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats, Ints
+from nashfair.estimators.arguments import Given
 from nashfair.estimators.base import PostProcessor, routed
-from nashfair.estimators.classifier import Classifier
-from nashfair.estimators.given import ArgumentReader, Given
 from nashfair.rules.lots import lots
 from nashfair.rules.policy import Policy
 from nashfair.rules.settings import Cost, Settings
 from nashfair.scores.scale import Scale
-from nashfair.scores.scorer import Scorer
 
 
 class CalibratedEqualizedOdds(PostProcessor):
@@ -47,6 +45,7 @@ class CalibratedEqualizedOdds(PostProcessor):
     {'a': 0.5, 'b': 0.0}
     """
 
+    __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__fit = routed("sensitive_features")
     __metadata_request__predict = routed("sensitive_features", "case_id")
     __metadata_request__predict_proba = routed("sensitive_features", "case_id")
@@ -111,10 +110,3 @@ class CalibratedEqualizedOdds(PostProcessor):
         fitted, scale = super()._policy, Scale("probability", cutoff=self.cutoff)
         rule = replace(self.rule_, cutoff=scale.boundary)
         return replace(fitted, scorer=replace(fitted.scorer, scale=scale), rule=rule)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "rule_" in state:  # a pickle of format 1
-            reader = ArgumentReader(list(state["mix_rates_"]), state.pop("group_columns_"))
-            scorer = Scorer(Classifier(None), Scale("probability"))
-            state["policy_"] = Policy("calibrated_eq_odds", reader, scorer, state.pop("rule_"))
-        super().__setstate__(state)

@@ -6,7 +6,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from nashfair import plain
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.rules.bar import Bar
 from nashfair.rules.batch import Batch, Training
@@ -44,13 +43,6 @@ class Rule(Protocol):
     def shortfall(self, groups: Sequence[object]) -> str | None:
         """A warning, if the fit could not do what the method promises."""
         return None
-
-    def to_data(self) -> dict[str, Any]:
-        return plain.to_data(self)
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        return plain.from_data(data, cls)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,0 +1,7 @@
+"""A user's own subclass, which the pickles name."""
+
+from nashfair import NashWelfarePostProcessor
+
+
+class OwnPostProcessor(NashWelfarePostProcessor):
+    pass
