@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from nashfair.arrays import Floats
 
@@ -20,6 +19,8 @@ def mean_interval(values: Floats, overlap: float = 0) -> Interval:
     For values from resampled splits, `overlap` is test rows over training rows. It widens the
     interval by Nadeau and Bengio's (2003) correction, since such splits share their rows.
     """
+    from scipy.special import stdtrit  # here, since `decide` runs without SciPy
+
     n = len(values)
     mean = float(values.mean()) if n else np.nan
     if n < 2:
