@@ -20,10 +20,10 @@ include: "workflow/rules/studies.smk"
 include: "workflow/rules/deciding.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/what_if.smk"
-include: "workflow/rules/figures.smk"
 include: "workflow/rules/bargaining.smk"
 include: "workflow/rules/evidence.smk"
 include: "workflow/rules/fico.smk"
+include: "workflow/rules/figures.smk"
 
 
 rule all:

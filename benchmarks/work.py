@@ -21,12 +21,12 @@ from nashfair.cases.valuing import value_cases
 from nashfair.cli import workflow_root
 from nashfair.measures.resampling import bootstrap
 from nashfair.paper import datasets
-from nashfair.paper.applicants import applicants, features, high_income
+from nashfair.paper.applicants import Incomes, applicants, features, high_income, sample_with_labels
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import NashLender
-from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
 from nashfair.study.scoring import score_split
 from nashfair.study.split import Split

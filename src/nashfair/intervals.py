@@ -1,5 +1,6 @@
 """95% intervals for a mean."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,3 +28,19 @@ def mean_interval(values: Floats, overlap: float = 0) -> Interval:
         return Interval(mean, np.nan, np.nan)
     half = float(stdtrit(n - 1, 0.975) * np.sqrt((1 / n + overlap) * values.var(ddof=1)))
     return Interval(mean, mean - half, mean + half)
+
+
+def by_epoch(values: Floats) -> Iterator[dict[str, float]]:
+    """For each epoch: the mean, its 95% interval, and the range of the middle 80% of runs."""
+    for epoch, column in enumerate(values.T):
+        if (defined := column[~np.isnan(column)]).size:
+            mean, low, high = mean_interval(defined)
+            run_low, run_high = np.quantile(defined, [0.1, 0.9])
+            yield {
+                "epoch": epoch,
+                "mean": mean,
+                "ci_low": low,
+                "ci_high": high,
+                "run_low": run_low,
+                "run_high": run_high,
+            }

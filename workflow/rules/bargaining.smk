@@ -25,7 +25,6 @@ rule settle_terms:
 rule simulate_bargaining:
     """Each replicate's outcome, by world and policy."""
     input:
-        applicants=shared(rules.select_applicants),
         classifier=shared(rules.train_classifier),
         population=shared(rules.sample_population),
         terms=rules.settle_terms.output[0],
@@ -67,29 +66,3 @@ rule tabulate_bargaining:
         code=code("tabulate_bargaining"),
     script:
         "../scripts/tabulate_bargaining.py"
-
-
-rule bargaining:
-    """The two parties' gains for each w, and the rate by epoch and by income."""
-    input:
-        choice=rules.tabulate_bargaining.output.choice,
-        loans=rules.tabulate_bargaining.output.loans,
-    output:
-        report(
-            "results/figures/bargaining.png",
-            caption="../report/bargaining.rst",
-            category="Figures",
-            labels={"figure": "bargaining"},
-        ),
-        "results/figures/bargaining.pdf",
-        "results/work/main/figures/bargaining.svg",
-        "results/work/main/figures/bargaining.narrow.svg",
-    log:
-        "logs/plot/bargaining.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        code=code("plot_bargaining"),
-    script:
-        "../scripts/plot_bargaining.py"

@@ -205,7 +205,7 @@ def absent_parts(w):
 
 def absent_figures(w):
     """The same for the replication's page."""
-    absent = [figure for figure in DRAWN_BY if figure not in FIGURES]
+    absent = [] if "figure4" in FIGURES else ["figure4"]
     tables = expand("results/tables/{figure}.csv", figure=absent)
     tables += [] if POLICIES else map(str, rules.compare_policies.output)
     return tables + [str(file) for figure in absent for file in getattr(rules, figure).output]

@@ -31,36 +31,23 @@ rule download_file:
         "../scripts/download_file.py"
 
 
-rule prepare_adult:
-    """One table, with the column `part` for UCI's own split."""
-    input:
-        train="data/adult.data",
-        test="data/adult.test",
-    output:
-        "results/data/adult.csv",
-    log:
-        "logs/prepare_adult.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        code=code("prepare_adult"),
-    script:
-        "../scripts/prepare_adult.py"
+# Adult keeps UCI's own split as the column `part`. COMPAS loses names, birthdays and case numbers.
+for dataset, files in {"adult": RAW_FILES[:2], "compas": RAW_FILES[2:]}.items():
 
-
-rule prepare_compas:
-    """Drops names, dates of birth and case numbers."""
-    input:
-        "data/compas-scores-two-years.csv",
-    output:
-        "results/data/compas.csv",
-    log:
-        "logs/prepare_compas.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        code=code("prepare_compas"),
-    script:
-        "../scripts/prepare_compas.py"
+    rule:
+        name:
+            f"prepare_{dataset}"
+        input:
+            expand("data/{file}", file=files),
+        output:
+            f"results/data/{dataset}.csv",
+        log:
+            f"logs/prepare_{dataset}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            dataset=dataset,
+            code=code("prepare_data"),
+        script:
+            "../scripts/prepare_data.py"

@@ -19,28 +19,3 @@ rule tabulate_fico:
         code=code("tabulate_fico"),
     script:
         "../scripts/tabulate_fico.py"
-
-
-rule fico:
-    """Each group's change in score against its selection rate, with the policies marked."""
-    input:
-        table=rules.tabulate_fico.output.curves,
-        policies=rules.tabulate_fico.output.policies,  # so that the target builds it too
-    output:
-        report(
-            "results/figures/fico.png",
-            caption="../report/fico.rst",
-            category="Figures",
-            labels={"figure": "fico"},
-        ),
-        "results/figures/fico.pdf",
-    log:
-        "logs/plot/fico.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        module="nashfair.paper.figures.fico",
-        code=code("plot_figure", "nashfair.paper.figures.fico"),
-    script:
-        "../scripts/plot_figure.py"

@@ -1,13 +1,12 @@
-# Each figure, and the table that it draws.
+# Each figure, the tables that it draws, and the page that shows them.
 
-
-DRAWN_BY = {
-    "figure1": "nashfair.paper.figures.figure1",
-    "figure2": "nashfair.paper.figures.figure2",
-    "figure3": "nashfair.paper.figures.figure3",
-    "figure4": "nashfair.paper.figures.figure4",
-    "sensitivity": "nashfair.paper.figures.sensitivity",
-    "tradeoff": "nashfair.paper.figures.tradeoff",
+# A figure's module in nashfair.paper.figures, and its tables.
+DRAWINGS = {
+    **{f"figure{k}": ("published", [f"figure{k}"]) for k in (1, 2, 3, 4)},
+    "sensitivity": ("evidence", ["sensitivity"]),
+    "tradeoff": ("evidence", ["tradeoff"]),
+    "bargaining": ("bargaining", ["bargaining_choice", "bargaining_loans"]),
+    "fico": ("fico", ["fico_curves", "fico"]),
 }
 
 
@@ -31,6 +30,13 @@ rule tabulate_simulation:
         "../scripts/tabulate_simulation.py"
 
 
+use rule tabulate_simulation as tabulate_tradeoff with:
+    input:
+        all_shards(rules.sweep_tradeoff),
+    wildcard_constraints:
+        figure="tradeoff",
+
+
 rule tabulate_recidivism:
     """The numbers of Figure 4."""
     input:
@@ -49,13 +55,13 @@ rule tabulate_recidivism:
 
 
 # A rule for each figure, so that its name is a target: `snakemake figure3`.
-for figure, drawer in DRAWN_BY.items():
+for figure, (module_name, tables) in DRAWINGS.items():
 
     rule:
         name:
             figure
         input:
-            table=f"results/tables/{figure}.csv",
+            expand("results/tables/{table}.csv", table=tables),
         output:
             report(
                 f"results/figures/{figure}.png",
@@ -72,7 +78,42 @@ for figure, drawer in DRAWN_BY.items():
         conda:
             ENVIRONMENT
         params:
-            module=drawer,
-            code=code("plot_figure", drawer),
+            figure=figure,
+            module=f"nashfair.paper.figures.{module_name}",
+            code=code("plot_figure", f"nashfair.paper.figures.{module_name}"),
         script:
             "../scripts/plot_figure.py"
+
+
+rule write_index:
+    """The replication on one page."""
+    input:
+        tables=expand(
+            "results/tables/{table}.csv",
+            table=["claims", "controls", "sensitivity", "simulation", "tradeoff"],
+        ),
+        bargaining=rules.tabulate_bargaining.output,
+        policies=rules.compare_policies.output if POLICIES else [],
+        figures=[file for figure in FIGURES for file in getattr(rules, figure).output],
+        comparators=shared_file(rules.fit_comparators),
+        trials=evidence_of([CLAIMS]).get("trials_0", []),
+        captions=[str(WORKFLOW / "report" / f"{figure}.rst") for figure in FIGURES],
+        data=expand("data/{file}", file=RAW_FILES if RECIDIVISM in PLAN.studies else RAW_FILES[:2]),
+    output:
+        report(
+            "results/index.html",
+            caption="../report/index.rst",
+            category="Verdicts",
+            labels={"file": "index.html"},
+        ),
+    log:
+        "logs/write_index.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        config=lambda w: canonical(PLAN.replication),
+        obsolete=absent_figures,
+        code=code("write_index", "nashfair.paper.templates", "nashfair.display.templates"),
+    script:
+        "../scripts/write_index.py"

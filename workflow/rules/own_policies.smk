@@ -4,7 +4,6 @@
 rule simulate_policy:
     """Each replicate's metrics under one such policy, and under the SVM in the same world."""
     input:
-        applicants=shared_file(rules.select_applicants),
         classifier=shared_file(rules.train_classifier),
         population=shared(rules.sample_population),
         file=policy_file,

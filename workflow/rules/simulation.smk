@@ -81,7 +81,6 @@ rule sample_population:
 rule simulate:
     """Each replicate's metrics, by policy and epoch."""
     input:
-        applicants=shared(rules.select_applicants),
         classifier=shared(rules.train_classifier),
         comparators=shared(rules.fit_comparators),
         population=shared(rules.sample_population),
@@ -115,6 +114,7 @@ rule summarise_simulation:
         ENVIRONMENT
     params:
         names=list(POLICIES),
-        code=code("summarise_simulation"),
+        table="simulation_table",
+        code=code("compare_runs"),
     script:
-        "../scripts/summarise_simulation.py"
+        "../scripts/compare_runs.py"

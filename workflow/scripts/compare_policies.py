@@ -5,11 +5,12 @@ from support.job import Job, run
 import pandas as pd
 
 from nashfair.errors import InputError
-from nashfair.paper.own_policies import differences_table
-from nashfair.simulation.runs import Runs
+from nashfair.paper.runs import Runs
+from nashfair.paper.tables import differences_table
 from nashfair.tables.writing import write_csv
 
 
+@run
 def main(job: Job) -> None:
     if not job.params.names:
         raise InputError("There is no policy to compare. Name yours under `simulation.policies`.")
@@ -18,7 +19,3 @@ def main(job: Job) -> None:
         for k, name in enumerate(job.params.names)
     ]
     write_csv(pd.concat(tables), job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)

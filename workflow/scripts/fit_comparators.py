@@ -6,18 +6,15 @@ from nashfair.paper.comparators import fit_comparators
 from support.kept import load, save
 
 
+@run
 def main(job: Job) -> None:
     settings, train = job.params.settings, load(job.input.applicants)["train"]
     rules = fit_comparators(
-        load(job.input.classifier)["margin"][train["rows"]],
-        train["group"],
+        load(job.input.classifier)["margin"][train.rows],
+        train.group,
         settings["groups"],
         settings["outcome_noise"],
         settings["pleiss"]["cost"],
         settings["seed"],
     )
     save(rules, job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)

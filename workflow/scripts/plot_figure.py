@@ -1,4 +1,4 @@
-"""Draw one figure from its table."""
+"""Draw one figure from its tables."""
 
 from functools import partial
 from importlib import import_module
@@ -9,10 +9,7 @@ from nashfair.display.style import save_drawings
 from support.kept import read_csv
 
 
+@run
 def main(job: Job) -> None:
-    draw = import_module(job.params.module).draw
-    save_drawings(partial(draw, read_csv(job.input.table)), job.output)
-
-
-if __name__ == "__main__":
-    run(main)
+    draw = getattr(import_module(job.params.module), job.params.figure)
+    save_drawings(partial(draw, *map(read_csv, job.input)), job.output)

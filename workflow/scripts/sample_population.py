@@ -2,22 +2,12 @@
 
 from support.job import Job, run, shard
 
-from nashfair.simulation.population import Incomes, sample_with_labels
+from nashfair.paper.applicants import Eligible
 from support.kept import load, save
 
 
+@run
 def main(job: Job) -> None:
-    settings, test = job.params.settings, load(job.input.applicants)["test"]
-    population = sample_with_labels(
-        test["group"],
-        test["high_income"],
-        settings["population"],
-        Incomes(**settings["incomes"]),
-        shard(job),
-        settings["seed"],
-    )
-    save(population, job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    settings = job.params.settings
+    test: Eligible = load(job.input.applicants)["test"]
+    save(test.sample(settings, shard(job), settings["seed"]), job.output[0])

@@ -6,11 +6,7 @@ from nashfair.paper.applicants import applicants
 from support.kept import read_csv, save
 
 
+@run
 def main(job: Job) -> None:
     adult, groups = read_csv(job.input.adult), job.params.settings["groups"]
-    parts = {part: applicants(adult, part, groups)._asdict() for part in ("train", "test")}
-    save(parts, job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    save({part: applicants(adult, part, groups) for part in ("train", "test")}, job.output[0])

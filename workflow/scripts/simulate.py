@@ -2,15 +2,13 @@
 
 from support.job import Job, run
 
-from nashfair.simulation.runs import save_runs
-from nashfair.welfare.settings import NashSettings
-from support.simulating import lenders, traces
+from nashfair.paper.experiment import World, simulate_policies
+from nashfair.paper.runs import save_runs
+from support.kept import load
 
 
+@run
 def main(job: Job) -> None:
-    nash = NashSettings(**job.params.settings["nwp"])
-    save_runs(traces(job, lenders(job, nash)), job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    settings, margin = job.params.settings, load(job.input.classifier)["margin"]
+    world = World.of(settings, load(job.input.population), margin, settings["seed"])
+    save_runs(simulate_policies(world, load(job.input.comparators), settings), job.output[0])

@@ -2,18 +2,18 @@
 
 from support.job import Job, run
 
+from nashfair.paper.experiment import World
 from nashfair.paper.own_policy import OwnLender
+from nashfair.paper.runs import save_runs
 from nashfair.simulation.lenders import Lender
-from nashfair.simulation.runs import save_runs
 from nashfair.welfare.settings import NashSettings
-from support.simulating import traces
+from support.kept import load
 
 
+@run
 def main(job: Job) -> None:
-    name, nash = job.wildcards.policy, NashSettings(**job.params.settings["nwp"])
+    settings, margin = job.params.settings, load(job.input.classifier)["margin"]
+    world = World.of(settings, load(job.input.population), margin, settings["seed"])
+    name, nash = job.wildcards.policy, NashSettings(**settings["nwp"])
     own = OwnLender.load(name, job.params.path, nash)
-    save_runs(traces(job, {name: own, "svm": Lender(nash)}), job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    save_runs(world.run({name: own, "svm": Lender(nash)}), job.output[0])

@@ -8,12 +8,9 @@ from nashfair.paper import datasets, fico
 from nashfair.tables.writing import write_csv
 
 
+@run
 def main(job: Job) -> None:
     rows = fico.applicants(datasets.fico(**job.input))
     policies = fico.policy_outcomes(rows)
     write_csv(policies, job.output.policies)
     write_csv(pd.concat([policies, fico.cutoff_outcomes(rows)]), job.output.curves)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -9,6 +9,7 @@ from nashfair.scores.models import Svm
 from support.kept import read_csv, save
 
 
+@run
 def main(job: Job) -> None:
     settings, adult = job.params.settings, read_csv(job.input.adult)
     seen, label = features(adult, settings["features"]), high_income(adult)
@@ -17,7 +18,3 @@ def main(job: Job) -> None:
     accuracy = float(((margin >= 0) == label)[~train].mean())
     logging.getLogger("nashfair").info("The SVM's accuracy on adult.test is %.4f", accuracy)
     save({"margin": margin, "accuracy": accuracy}, job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)

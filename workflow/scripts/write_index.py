@@ -5,12 +5,12 @@ from pathlib import Path
 from support.job import Job, run
 
 from nashfair.display.rendering import pictures
-from nashfair.paper.caveats import caveats
 from nashfair.paper.checksums import sha256
-from nashfair.paper.index import write_replication
+from nashfair.paper.index import caveats, write_replication
 from support.kept import load, load_shards, read_csv
 
 
+@run
 def main(job: Job) -> None:
     captions = {path.stem: path.read_text("utf-8") for path in map(Path, job.input.captions)}
     pleiss = load(job.input.comparators)["calibrated_eq_odds"]
@@ -25,7 +25,3 @@ def main(job: Job) -> None:
         checksums={Path(path).name: sha256(path) for path in job.input.data},
         config=job.params.config,
     )
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,17 +1,71 @@
-"""The paper's claims, each as a difference between two quantities of the same run."""
+"""The paper's claims. Each is a difference within a run, judged by where its 95% interval lies."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Floats, divide
-from nashfair.paper.verdicts import Condition, judge
-from nashfair.simulation.runs import Runs
+from nashfair.arrays import Bools, Floats, divide
+from nashfair.cases.labels import EVERYONE
+from nashfair.intervals import Interval, mean_interval
+from nashfair.paper.runs import Runs
 
+Verdict = Literal["supported", "contradicted", "inconclusive"]
 #: From all runs, the quantity and what it is compared with, one value a replicate.
 Pair = Callable[[Runs], tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A strict inequality on the claim's quantity."""
+
+    side: Literal[">", "<"]
+    bound: float
+
+    def __str__(self) -> str:
+        return f"{self.side} {self.bound:g}"
+
+    def holds(self, values: Floats) -> Bools:
+        return values > self.bound if self.side == ">" else values < self.bound
+
+    def verdict(self, interval: Interval) -> Verdict:
+        """`supported` if the whole interval meets the condition, `contradicted` if none does."""
+        ends = np.array([interval.low, interval.high])
+        if np.isnan(ends).any() or self.holds(ends).sum() == 1:
+            return "inconclusive"
+        return "supported" if self.holds(ends).all() else "contradicted"
+
+
+def judge(
+    condition: Condition, value: Floats, reference: Floats, overlap: float = 0
+) -> dict[str, Any]:
+    """The verdict on `value − reference`, paired by run, and the size of that difference.
+
+    Runs in which it is undefined are left out; `runs` counts the others.
+    """
+    defined = ~np.isnan(value - reference)
+    difference = (value - reference)[defined]
+    interval = mean_interval(difference, overlap)
+    spread = difference.std(ddof=1) if len(difference) > 1 else np.nan
+    return {
+        "estimate": interval.estimate,
+        "ci_low": interval.low,
+        "ci_high": interval.high,
+        "verdict": condition.verdict(interval),
+        "condition": str(condition),
+        "reference": mean_interval(reference[defined]).estimate,
+        "effect_size": float(divide(interval.estimate, spread)),
+        "share_of_runs": float(divide(condition.holds(difference).sum(), len(difference))),
+        "runs": len(difference),
+    }
+
+
+def turned(sensitivity: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose verdict differs from that of the first variant, the default."""
+    default = sensitivity.groupby("claim")["verdict"].transform("first")
+    return sensitivity[sensitivity["verdict"] != default]
 
 
 class Claim(NamedTuple):
@@ -124,15 +178,15 @@ RECIDIVISM: dict[str, tuple[Claim, str]] = {
 }
 
 
-def claims_table(runs: Runs, errors: pd.DataFrame | None, test_share: float) -> pd.DataFrame:
-    """`errors` has a row a split of COMPAS and a column a method. Without it, two claims go."""
+def claims_table(runs: Runs, metrics: pd.DataFrame | None, test_share: float) -> pd.DataFrame:
+    """`metrics` are those of the COMPAS study. Without them, its two claims go."""
     judged = {
         name: (claim, judge(claim.condition, *pair(runs)))
         for name, (claim, pair) in SIMULATED.items()
     }
-    if errors is not None:
+    if metrics is not None:
         # A method that could not be fitted has no column, and leaves its claim inconclusive.
-        errors = errors.rename(columns={"baseline": "svm"})
+        errors = _combined_errors(metrics).rename(columns={"baseline": "svm"})
         for name, (claim, rival) in RECIDIVISM.items():
             ours, theirs = errors.reindex(columns=["nwp", rival]).to_numpy().T
             found = judge(claim.condition, ours, theirs, test_share / (1 - test_share))
@@ -141,3 +195,19 @@ def claims_table(runs: Runs, errors: pd.DataFrame | None, test_share: float) -> 
         {"claim": name, "statement": claim.statement, **found, "measure": claim.measure}
         for name, (claim, found) in judged.items()
     )
+
+
+def _combined_errors(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Everyone's combined error, with a row a split and a column a method, the baseline first."""
+    everyone = metrics[metrics["group"] == EVERYONE]
+    wide = everyone.pivot(index="split", columns="method", values="combined_error")
+    return wide[everyone["method"].unique()]
+
+
+def error_differences(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Figure 4: each method's combined error minus the baseline's on the same test rows."""
+    errors = _combined_errors(metrics)
+    table = errors.iloc[:, 1:].melt(value_name="combined_error", ignore_index=False)
+    table = table.join(errors.iloc[:, 0].rename("baseline_error"))
+    table["difference"] = table["combined_error"] - table["baseline_error"]
+    return table.sort_index(kind="stable").reset_index()

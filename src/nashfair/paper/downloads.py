@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -94,3 +94,10 @@ def _member(archive: Path, name: str, scratch: Path) -> Path:
             if PurePosixPath(member).match(name):
                 return Path(opened.extract(member, scratch / "unzipped"))
     raise FileNotFoundError(f"the archive holds no {name}")
+
+
+def address(file: Path, urls: Mapping[str, str]) -> str:
+    """The publisher's. A data set that has a folder here has one there too."""
+    if folder := file.parent.name:
+        return f"{urls[folder].rstrip('/')}/{file.name}"
+    return urls["adult" if file.stem == "adult" else "compas"]

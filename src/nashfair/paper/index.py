@@ -1,14 +1,16 @@
 """The page on the paper's claims."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from nashfair.display.rendering import nested, write_page
-from nashfair.paper.bargaining.section import section
-from nashfair.paper.verdicts import turned
+from nashfair.paper.bargaining.problem import usable_rates
+from nashfair.paper.claims import turned
+from nashfair.rules.rule import Rule
+from nashfair.study.trials import Trial, setbacks
 
 
 def write_replication(
@@ -33,10 +35,16 @@ def write_replication(
         moved=turned(sensitivity).to_dict("records"),
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
-        bargaining=section(tables, values["config"]["simulation"]),
+        bargaining=_bargaining(tables, values["config"]["simulation"]),
         own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
+
+
+def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:
+    """What limits the verdicts. `pleiss` is the simulation's, and `trials` are COMPAS's splits."""
+    shortfall = pleiss.shortfall(groups)
+    return {"Simulation": [shortfall] if shortfall else [], "COMPAS": list(setbacks(trials))}
 
 
 def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -55,3 +63,28 @@ def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:
         "groups": tradeoff.groupby("metric")["group"].first().to_dict(),
         "best": ratios.nlargest(1, "mean").to_dict("records")[0],
     }
+
+
+def _bargaining(tables: Mapping[str, pd.DataFrame], world: Mapping[str, Any]) -> dict[str, Any]:
+    policies, choice = tables["bargaining"], tables["bargaining_choice"]
+    gaps = policies.query("policy == 'svm' and metric == 'income_gap'").set_index("group")["mean"]
+    loans = tables["bargaining_loans"].query("policy == 'bargain'")
+    parts = nested(tables["bargaining_parts"], "policy", "metric", "group")
+    return {
+        "policies": nested(policies, "policy", "metric", "group"),
+        "rates": usable_rates(world["bargain"]["rates"], world["lending"]),
+        "parts": parts,
+        "strongest": max(parts, key=lambda name: _strength(parts[name])),
+        "worlds": nested(tables["bargaining_worlds"], "world", "policy", "metric", "group"),
+        "people": nested(tables["bargaining_people"], "metric", "group"),
+        "series": {name: rows["mean"].dropna().tolist() for name, rows in loans.groupby("metric")},
+        "chosen": nested(choice[choice["chosen"]], "world", "policy"),
+        "poorer": gaps.idxmax(),
+        "richer": gaps.idxmin(),
+    }
+
+
+def _strength(policy: Mapping[str, Any]) -> tuple[float, float]:
+    """Nash's product of its gains, in which a loss counts as no gain, and then their sum."""
+    bank, people = (policy[name]["all"]["mean"] for name in ("profit_change", "welfare_change"))
+    return max(bank, 0) * max(people, 0), bank + people

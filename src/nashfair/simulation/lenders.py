@@ -46,13 +46,6 @@ class Lender:
         return now
 
 
-class BorrowersLender(Lender):
-    """Grants whenever the borrower expects to gain."""
-
-    def approve(self, asked: Applications, lot: Floats) -> Bools:
-        return asked.stakes.subject_gains.expected(asked.probability) >= 0
-
-
 @dataclass(frozen=True)
 class RuleLender(Lender):
     """Follows a rule that was fitted beforehand."""

@@ -6,17 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, take
-from nashfair.randomness import Stream, Streams
-
-
-@dataclass(frozen=True)
-class Incomes:
-    """How a 0/1 income label becomes an income: noise is added, then the sample is rescaled."""
-
-    noise: float
-    lowest: float
-    highest: float
+from nashfair.arrays import Floats, Ints, take
 
 
 class Pool(NamedTuple):
@@ -56,19 +46,3 @@ def draw_people(rng: np.random.Generator, members: Sequence[Ints], sizes: Sequen
     return np.concatenate(
         [rng.choice(pool, size, replace=size > len(pool)) for pool, size in pairs]
     )
-
-
-def sample_with_labels(
-    group: Ints, high_income: Bools, size: int, incomes: Incomes, replicates: range, seed: int
-) -> Population:
-    """The paper's population: equal groups, with incomes made from a label and noise."""
-    members = [np.flatnonzero(group == g) for g in range(group.max() + 1)]
-    sizes = tuple(len(share) for share in np.array_split(np.arange(size), len(members)))
-    people = np.empty((len(replicates), size), dtype=np.int32)
-    raw = np.empty(people.shape)
-    for row, rng in enumerate(Streams(Stream.POPULATION, seed, replicates)):
-        people[row] = draw_people(rng, members, sizes)
-        raw[row] = high_income[people[row]] + rng.normal(0, incomes.noise, size)
-    position = (raw - raw.min(axis=1, keepdims=True)) / np.ptp(raw, axis=1, keepdims=True)
-    income = incomes.lowest + position * (incomes.highest - incomes.lowest)
-    return Population(replicates, sizes, people, income)

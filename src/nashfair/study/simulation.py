@@ -10,13 +10,13 @@ from scipy.special import ndtri
 from nashfair.arrays import Floats, Ints
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import InputError
+from nashfair.intervals import by_epoch
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.methods import METHODS
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool, Population, draw_people
-from nashfair.simulation.summary import by_epoch
 from nashfair.simulation.world import Scenario
 from nashfair.study.split import Split
 from nashfair.study.trials import Trial

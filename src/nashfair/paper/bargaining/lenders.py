@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nashfair.arrays import Floats
-from nashfair.paper.bargaining.grid import Values
-from nashfair.paper.bargaining.induction import solve
+from nashfair.paper.bargaining.induction import Values, solve
 from nashfair.paper.bargaining.problem import Problem, Requests
 from nashfair.simulation.applications import Applications
 from nashfair.simulation.lenders import Lender, Offers

@@ -1,13 +1,15 @@
 """What is kept of a run: one value a replicate, by metric and by whom or when it is of."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.paper.bargaining.lenders import Planner
-from nashfair.paper.bargaining.loan_book import LoanBook
-from nashfair.simulation.lenders import Lender
+from nashfair.simulation.applications import Applications
+from nashfair.simulation.lenders import Lender, Offers
+from nashfair.simulation.world import State
 
 Measures = dict[tuple[str, str], Floats]
 
@@ -18,6 +20,34 @@ METRICS += ["group_welfare", "group_income"]
 #: A person gains or loses if their expected log income moves by more than this.
 _NOTICEABLE = 0.01
 _FIFTHS = 5
+
+
+class LoanBook:
+    """A `Watch` that records loans. Blocks of replicates must come in order, each one whole."""
+
+    def __init__(self, rates: Sequence[float]) -> None:
+        self._limits = min(rates, default=np.nan), max(rates, default=np.nan)
+        self._people: dict[str, list[Floats]] = defaultdict(list)
+        self._epochs: dict[str, list[list[Floats]]] = defaultdict(list)
+
+    def __call__(self, asked: Applications, offers: Offers, granted: Bools, after: State) -> None:
+        at_limit = (offers.rate == self._limits[0]) | (offers.rate == self._limits[1])
+        entries = {"loans": granted, "rates": offers.rate * granted, "at_limit": at_limit & granted}
+        for name, values in entries.items():
+            if asked.epoch == 1:
+                self._people[name].append(np.zeros(granted.shape))
+                self._epochs[name].append([])
+            self._people[name][-1] += values
+            self._epochs[name][-1].append(values.sum(axis=-1))
+        if asked.epoch == asked.scenario.epochs:
+            self._people["growth"].append(after.growth.copy())
+
+    def by_person(self, name: str) -> Floats:
+        """The number of `loans`, the sum of their `rates`, those `at_limit`, or `growth`."""
+        return np.concatenate(self._people[name])
+
+    def by_epoch(self, name: str) -> Floats:
+        return np.concatenate([np.stack(block, axis=-1) for block in self._epochs[name]])
 
 
 def outcomes(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.intervals import mean_interval
-from nashfair.paper.bargaining.agreement import Agreement
+from nashfair.paper.bargaining.experiment import Settlement
 from nashfair.paper.bargaining.measures import Measures
 
 POLICIES = ("svm", "nwp", "lookahead", "bargain", "most_income")
@@ -18,14 +18,36 @@ _Row = tuple[Any, ...]
 _COLUMNS = ["policy", "metric", "group", "mean", "ci_low", "ci_high"]
 
 
-def joined(shards: Sequence[Any]) -> Any:
+def tabulate(
+    shards: Sequence[Any], settled: Settlement, groups: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    """Every table, from each shard's result of `simulate_worlds`."""
+    kept, default = _joined(shards), next(iter(settled.agreements))
+    outcomes, loans = kept["outcomes"][default], kept["loans"][default]
+    loan_rows = [row for policy in ("svm", "bargain") for row in _rows(policy, loans[policy])]
+    return {
+        "policies": _policy_table(outcomes, groups),
+        "parts": _parts_table(outcomes),
+        "worlds": _worlds_table(kept["outcomes"]),
+        "loans": pd.DataFrame(loan_rows, columns=_COLUMNS).rename(columns={"group": "step"}),
+        "people": pd.DataFrame(list(_rows("bargain", kept["prospects"])), columns=_COLUMNS),
+        "choice": pd.DataFrame(
+            {"world": world, "policy": policy, **row}
+            for world, by_policy in settled.agreements.items()
+            for policy, agreement in by_policy.items()
+            for row in agreement.candidates
+        ),
+    }
+
+
+def _joined(shards: Sequence[Any]) -> Any:
     """The shards' arrays end to end, however deep in dicts they lie."""
     if isinstance(shards[0], dict):
-        return {key: joined([shard[key] for shard in shards]) for key in shards[0]}
+        return {key: _joined([shard[key] for shard in shards]) for key in shards[0]}
     return np.concatenate(shards)
 
 
-def policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.DataFrame:
+def _policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.DataFrame:
     """Where each policy stands, how that differs from the SVM, and the gap that it leaves."""
     rows: list[_Row] = []
     for policy in POLICIES:
@@ -35,7 +57,7 @@ def policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.Data
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
+def _parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
     """The simpler policies against the SVM, and the lead that `bargain` has over each."""
     rows: list[_Row] = []
     for policy in PARTS:
@@ -44,7 +66,7 @@ def parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def worlds_table(worlds: Mapping[str, Mapping[str, Measures]]) -> pd.DataFrame:
+def _worlds_table(worlds: Mapping[str, Mapping[str, Measures]]) -> pd.DataFrame:
     rows = [
         (world, *row)
         for world, runs in worlds.items()
@@ -52,26 +74,6 @@ def worlds_table(worlds: Mapping[str, Mapping[str, Measures]]) -> pd.DataFrame:
         for row in _rows(policy, _with_changes(runs[policy], runs["svm"]))
     ]
     return pd.DataFrame(rows, columns=["world", *_COLUMNS])
-
-
-def loans_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
-    rows = [row for policy in ("svm", "bargain") for row in _rows(policy, runs[policy])]
-    return pd.DataFrame(rows, columns=_COLUMNS).rename(columns={"group": "step"})
-
-
-def people_table(prospects: Measures) -> pd.DataFrame:
-    return pd.DataFrame(list(_rows("bargain", prospects)), columns=_COLUMNS)
-
-
-def choice_table(agreements: Mapping[str, Mapping[str, Agreement]]) -> pd.DataFrame:
-    """Each candidate's mean gains on the training rows, and which was chosen."""
-    return pd.DataFrame(
-        {"world": world, "policy": policy, **terms._asdict()}
-        | {"profit_change": profit, "welfare_change": welfare, "chosen": chosen}
-        for world, by_policy in agreements.items()
-        for policy, (_, *candidates) in by_policy.items()
-        for terms, (profit, welfare), chosen in zip(*candidates, strict=True)
-    )
 
 
 def _with_changes(measures: Measures, svm: Measures) -> Measures:

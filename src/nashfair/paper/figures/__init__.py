@@ -1,1 +1,1 @@
-"""The paper's figures, each drawn from one table."""
+"""The paper's figures, each drawn by the function of its name."""

@@ -22,7 +22,7 @@ _RATES = {
 }
 
 
-def draw(choice: pd.DataFrame, loans: pd.DataFrame, sheet: Sheet) -> Figure:
+def bargaining(choice: pd.DataFrame, loans: pd.DataFrame, sheet: Sheet) -> Figure:
     figure, (gains, *rates) = sheet.row([2.2, 1, 1], 3.1)
     _gains(gains, choice)
     rates[1].sharey(rates[0])

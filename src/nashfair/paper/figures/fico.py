@@ -15,18 +15,18 @@ _POLICIES = {
 }
 
 
-def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
-    groups = table.loc[table["policy"] == "cutoff", "group"].unique()
+def fico(curves: pd.DataFrame, policies: pd.DataFrame, sheet: Sheet) -> Figure:
+    cutoffs, drawn = curves[curves["policy"] == "cutoff"], ["selection_rate", "score_change"]
+    groups, marks = cutoffs["group"].unique(), policies.set_index(["policy", "group"])[drawn]
     figure, panels = sheet.row([1] * len(groups), 3.4, sharey=True)
     for axes, group in zip(panels, groups, strict=True):
-        rows = table[table["group"] == group].set_index("policy")
-        drawn = rows[["selection_rate", "score_change"]]
+        curve = cutoffs.loc[cutoffs["group"] == group, drawn]
         axes.axhline(0, color="#333333", lw=0.8)
-        axes.plot(*drawn.loc[["cutoff"]].to_numpy().T, color="#999999", label="Every cut-off")
+        axes.plot(*curve.to_numpy().T, color="#999999", label="Every cut-off")
         for policy, (label, colour, marker, _) in _POLICIES.items():
             # Policies lie close together, so marks are hollow.
             look = {"marker": marker, "ms": 7, "mew": 1.2, "mfc": "none", "linestyle": "none"}
-            axes.plot(*drawn.loc[policy], color=colour, label=label, **look)
+            axes.plot(*marks.loc[policy, group], color=colour, label=label, **look)
         axes.set(title=f"{group} applicants", xlabel="Share of the group granted a loan")
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(axis="y")

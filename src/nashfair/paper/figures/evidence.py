@@ -1,10 +1,12 @@
-"""Each claim's verdict under each variant."""
+"""What the paper's results depend on: its reading, and NWP's two settings."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nashfair.display import style
 from nashfair.display.sheet import Sheet
-from nashfair.paper.verdicts import turned
+from nashfair.display.sweeps import plot_sweep
+from nashfair.paper.claims import turned
 
 _MARKS = {
     "supported": ("o", "#0072B2", "#0072B2"),
@@ -13,8 +15,8 @@ _MARKS = {
 }
 
 
-def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
-    """Variants run across the sheet if they fit, and else down it."""
+def sensitivity(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    """Each claim's verdict under each variant. Variants run across the sheet if they fit."""
     names = {"variant": table["variant"].str.replace("_", " "), "claim": table["statement"]}
     upright = 3 + 0.21 * table["variant"].nunique() > sheet.width
     across, down = ("claim", "variant") if upright else ("variant", "claim")
@@ -48,4 +50,27 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> Figure:
     axes.spines[:].set_visible(False)
     axes.grid()
     sheet.legend(figure, [axes])
+    return figure
+
+
+def tradeoff(table: pd.DataFrame, sheet: Sheet) -> Figure:
+    """The bank's profit against what borrowers get, after the last epoch."""
+    keys = ["policy", "institution_weight", "strength"]
+    points = table.pivot(index=keys, columns="metric", values="mean").reset_index()
+    points = points.rename(columns={"policy": "method"})
+    group = table.groupby("metric")["group"].first()
+    panels = {
+        "welfare": ("a  All borrowers", "Mean change in log income"),
+        "group_welfare": (f"b  {group['group_welfare']} borrowers", "Mean change in log income"),
+        "income_ratio": ("c  The gap between groups", f"Mean income, {group['income_ratio']}"),
+    }
+    figure, row = sheet.row([1, 1, 1], 2.9, sharey=True)
+    for axes, (metric, (title, measure)) in zip(row, panels.items(), strict=True):
+        plot_sweep(axes, points, metric, "profit")
+        axes.set(title=title, xlabel=measure)
+    start = points["income_ratio_at_start"].iloc[0]
+    row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
+    figure.supylabel("Bank's profit over its first capital", size="medium")
+    style.in_per_cent(row[0])
+    sheet.legend(figure, row)
     return figure

@@ -13,11 +13,11 @@ from nashfair.tables.writing import atomic
 _HISTOGRAMS = "histograms"
 
 
-def save_runs(traces: Iterable[tuple[str, Mapping[str, Floats], Ints]], path: str | Path) -> None:
-    """Store each policy's name, metrics and histograms."""
+def save_runs(traces: Mapping[str, tuple[Mapping[str, Floats], Ints]], path: str | Path) -> None:
+    """Store each policy's metrics and histograms."""
     arrays: dict[str, Any] = {
         f"{policy}/{name}": values
-        for policy, metrics, histograms in traces
+        for policy, (metrics, histograms) in traces.items()
         for name, values in {**metrics, _HISTOGRAMS: histograms}.items()
     }
     with atomic(path) as partial, partial.open("wb") as file:
