@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from helpers import ROOT, Project, run
+from helpers import ROOT, SMALL, Project, run
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
 
@@ -19,6 +19,14 @@ def pytest_configure():
     """Settings that the workers and the workflow's jobs inherit."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each job compiles its imports anew
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin on the others' cores
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that needs the full-size run is slow."""
+    for item in items:
+        if "replication" in getattr(item, "fixturenames", ()):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -70,8 +78,14 @@ def shared_run(once, tmp_path_factory, raw_data):
 
 
 @pytest.fixture(scope="session")
+def small(shared_run):
+    """Every rule of the paper, on little work. A test that changes results works on a `copy`."""
+    return shared_run("small", "all", "fico", **SMALL)
+
+
+@pytest.fixture(scope="session")
 def replication(shared_run):
-    """The main job with the default config. A test that changes results works on a `copy`."""
+    """The main job with the default config."""
     return shared_run("replication", "all")
 
 

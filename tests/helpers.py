@@ -53,7 +53,7 @@ class Project:
 
     def command(self, *arguments, cores=4, **config):
         file = self.folder / "test-config.yaml"
-        file.write_text(yaml.safe_dump(self.config | config, sort_keys=False))
+        file.write_text(yaml.safe_dump(overlaid(self.config, config), sort_keys=False))
         snakemake = [sys.executable, "-m", "snakemake", "--snakefile", self.root / "Snakefile"]
         return [*snakemake, *arguments, "--cores", str(cores), "--configfile", file]
 
@@ -75,6 +75,12 @@ class Project:
         return {
             str(path.relative_to(results)): path.read_bytes() for path in results.rglob("*.csv")
         }
+
+
+def overlaid(config, changes):
+    """A deep merge that keeps the nulls, which remove the workflow's defaults."""
+    both = (key for key in changes if all(isinstance(c.get(key), dict) for c in (config, changes)))
+    return config | changes | {key: overlaid(config[key], changes[key]) for key in both}
 
 
 def run(command, folder, succeeds=True, env=None):

@@ -1,21 +1,14 @@
-"""The conda install, and `--sdm conda` from it. This needs micromamba on the PATH."""
+"""`--sdm conda`, from an environment that environment.yml made and that has conda in it."""
 
 import sys
+from pathlib import Path
 
-from helpers import ROOT, Project, run
+import pytest
 
 
-def test_environment_yml_installs_and_jobs_run_in_their_own_environment(
-    tmp_path, raw_data, monkeypatch
-):
+@pytest.mark.slow
+@pytest.mark.skipif(not Path(sys.prefix, "conda-meta").is_dir(), reason="not conda's Python")
+def test_jobs_run_in_their_own_environment(project, monkeypatch):
     monkeypatch.setenv("PIP_COMPILE", "false")  # most of the modules are never imported
-    prefix = tmp_path / "env"
-    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
-    run([*create, "--file", "environment.yml", "python=3.13", "conda"], ROOT)
-
-    project = Project(tmp_path / "work", data_mirror=str(raw_data))
-    command = project.command("figure4", "--sdm", "conda")
-    command[command.index(sys.executable)] = "python"
-    printed = run(["micromamba", "run", "--prefix", prefix, *command], project.folder)
-    assert "Activating conda environment" in printed
+    assert "Activating conda environment" in project.run("figure4", "--sdm", "conda")
     assert (project.folder / "results/figures/figure4.png").stat().st_size > 10_000

@@ -9,6 +9,8 @@ import yaml
 
 from helpers import ROOT, SMALL, run
 
+pytestmark = pytest.mark.slow
+
 
 def build(source, folder):
     run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", source], folder)

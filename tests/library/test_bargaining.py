@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from helpers import DEFAULTS
+from nashfair.paper.applicants import Incomes, sample_with_labels
 from nashfair.paper.bargaining import measures
-from nashfair.paper.bargaining.agreement import (
+from nashfair.paper.bargaining.experiment import (
     DISAGREEMENT,
     Candidate,
-    Terms,
     agree,
     nash_solution,
 )
@@ -25,12 +25,12 @@ from nashfair.paper.bargaining.lenders import (
     lookahead,
     most_income,
 )
-from nashfair.paper.bargaining.loan_book import LoanBook
+from nashfair.paper.bargaining.measures import LoanBook
 from nashfair.paper.bargaining.problem import Problem, Requests
+from nashfair.paper.experiment import BorrowersLender, World
 from nashfair.simulation import engine
 from nashfair.simulation.engine import simulate
-from nashfair.simulation.lenders import BorrowersLender
-from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -261,11 +261,12 @@ def test_nashs_solution_has_the_largest_product_of_two_gains():
 
 
 def test_if_no_terms_give_both_a_gain_the_svm_stays():
-    offers = [Candidate(Terms(rate=r), FlatLender(NashSettings(), r, 0)) for r in RATES]
-    agreement = agree(offers, population(20), POOL, PAPER, 2)
-    assert np.sign(agreement.gains).tolist() == [[-1, 1], [0, 0], [1, -1]]
+    offers = [Candidate(FlatLender(NashSettings(), r, 0), rate=r) for r in RATES]
+    agreement = agree(offers, World(population(20), POOL, PAPER, 2))
+    gains = [(row["profit_change"], row["welfare_change"]) for row in agreement.candidates]
+    assert np.sign(gains).tolist() == [[-1, 1], [0, 0], [1, -1]]
     assert agreement.lender is DISAGREEMENT
-    assert not any(agreement.chosen)
+    assert not any(row["chosen"] for row in agreement.candidates)
 
 
 def test_the_ledger_agrees_with_the_engine_over_several_blocks(monkeypatch):

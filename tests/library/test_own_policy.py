@@ -6,12 +6,13 @@ import pytest
 from scipy.stats import ttest_rel
 
 from nashfair.errors import InputError
-from nashfair.paper.own_policies import differences_table
+from nashfair.paper.applicants import Incomes, sample_with_labels
 from nashfair.paper.own_policy import OwnLender
+from nashfair.paper.runs import Runs, save_runs
+from nashfair.paper.tables import differences_table
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender
-from nashfair.simulation.population import Incomes, Pool, sample_with_labels
-from nashfair.simulation.runs import Runs, save_runs
+from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -120,7 +121,7 @@ def test_a_file_that_cannot_be_used_names_the_policy(tmp_path, text, message):
 
 def test_differences_have_the_interval_of_a_paired_t_test(policy, tmp_path):
     own, svm = run(policy("return a.margin > -0.5")), run(Lender(NASH))
-    save_runs([("mine", *own), ("svm", *svm)], tmp_path / "runs.npz")
+    save_runs({"mine": own, "svm": svm}, tmp_path / "runs.npz")
     table = differences_table(Runs([tmp_path / "runs.npz"]), "mine", ["a", "b"])
     row = table.set_index(["metric", "group", "epoch"]).loc["welfare", "b", 3]
     ours, theirs = (trace.metrics["group_welfare"][:, 3, 1] for trace in (own, svm))

@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plain_loop
+from nashfair.paper.applicants import Incomes, sample_with_labels
+from nashfair.paper.experiment import BorrowersLender
 from nashfair.randomness import Stream
 from nashfair.rules.hardt import HardtRule
 from nashfair.rules.pleiss import PleissRule
 from nashfair.simulation import engine
 from nashfair.simulation.epoch import fitting
-from nashfair.simulation.lenders import BorrowersLender, Lender, NashLender, Offers, RuleLender
-from nashfair.simulation.population import Incomes, Pool, sample_with_labels
+from nashfair.simulation.lenders import Lender, NashLender, Offers, RuleLender
+from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.product import log_product

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from nashfair.intervals import Interval, mean_interval
-from nashfair.paper.verdicts import Condition, judge
+from nashfair.paper.claims import Condition, judge
 from nashfair.study.drawing import draw_split
 
 

@@ -1,19 +1,19 @@
 """The bargaining extension in the real workflow."""
 
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-import settle_terms
 from helpers import DEFAULTS, ROOT, SMALL
 from nashfair.display.rendering import rounded_alike
 from nashfair.errors import InputError
+from nashfair.paper.bargaining.experiment import settle
 from nashfair.paper.bargaining.lenders import Planner
-from support.bargaining import problem_of
+from nashfair.paper.bargaining.problem import Problem
+from nashfair.paper.experiment import World
 from support.configuration import merged, resolved
-from support.kept import load, save
+from support.kept import load
 from support.plan import Plan
 
 RULES = {"settle_terms", "simulate_bargaining", "tabulate_bargaining", "bargaining"}
@@ -28,8 +28,8 @@ def indexed(project, table, *keys):
     return project.table(f"tables/{table}.csv").set_index([*keys, "metric", "group"]).sort_index()
 
 
-def test_the_svm_and_nwp_are_the_papers_and_changes_are_paired(replication):
-    table = indexed(replication, "bargaining", "policy")
+def test_the_svm_and_nwp_are_the_papers_and_changes_are_paired(small):
+    table = indexed(small, "bargaining", "policy")
     assert set(table.index.unique("policy")) == {
         "svm",
         "nwp",
@@ -37,7 +37,7 @@ def test_the_svm_and_nwp_are_the_papers_and_changes_are_paired(replication):
         "bargain",
         "most_income",
     }
-    papers = replication.table("tables/simulation.csv").set_index(["policy", "metric", "epoch"])
+    papers = small.table("tables/simulation.csv").set_index(["policy", "metric", "epoch"])
     for policy in "svm", "nwp":
         for metric in "profit", "welfare":
             assert (
@@ -63,36 +63,29 @@ def test_no_policy_of_the_papers_kind_passes_the_bound(replication):
         assert incomes.idxmax() == "most_income"
 
 
-def test_terms_depend_on_the_training_rows_alone(replication, tmp_path):
-    work = replication.folder / "results/work/main"
+def test_terms_depend_on_the_training_rows_alone(small):
+    work, settings = small.folder / "results/work/main", plan(SMALL).settings("settle_terms")
     applicants, margin = load(work / "applicants.pkl"), load(work / "classifier.pkl")["margin"]
 
     def gains(changed):
-        save({"margin": margin + np.isin(np.arange(len(margin)), changed)}, tmp_path / "margin")
-        job = SimpleNamespace(
-            input=SimpleNamespace(
-                applicants=work / "applicants.pkl", classifier=tmp_path / "margin"
-            ),
-            params=SimpleNamespace(settings=plan(SMALL).settings("settle_terms")),
-            output=[tmp_path / "terms"],
-        )
-        settle_terms.main(job)
-        return load(tmp_path / "terms")["agreements"]["default"]["bargain"].gains.tolist()
+        moved = margin + np.isin(np.arange(len(margin)), changed)
+        agreement = settle(applicants["train"], moved, settings).agreements["default"]["bargain"]
+        return [(row["profit_change"], row["welfare_change"]) for row in agreement.candidates]
 
-    assert gains(applicants["test"]["rows"]) == gains([]) != gains(applicants["train"]["rows"])
+    assert gains(applicants["test"].rows) == gains([]) != gains(applicants["train"].rows)
 
 
 def test_in_every_world_a_wider_and_finer_grid_agrees(replication):
     """With twice the steps, the last margin before infinity is twice as far out."""
     work, settings = replication.folder / "results/work/main", plan({}).settings("settle_terms")
     people = load(work / "population/0-1000.pkl")
-    rows = load(work / "applicants.pkl")["test"]["rows"][people.people]
-    margin = load(work / "classifier.pkl")["margin"][rows]
+    margin = load(work / "classifier.pkl")["margin"][people.people]
     income = people.income / people.income.mean(axis=1, keepdims=True)
     for world in settings["worlds"]:
+        scenario = World.of(world, people, margin, seed=0).scenario
+        problem = Problem.of(scenario, world["requests"]["mean"], world["bargain"]["rates"])
         usual, finer = (
-            Planner.solving(problem_of(world), world["epochs"], k * settings["steps"])
-            for k in (1, 2)
+            Planner.solving(problem, world["epochs"], k * settings["steps"]) for k in (1, 2)
         )
         for weight in 0.05, 0.4, 1:
             moved = usual.at(weight).expected(margin, income) - finer.at(weight).expected(
@@ -131,10 +124,9 @@ def test_the_page_quotes_the_bound_and_each_world(replication):
 
 
 @pytest.mark.slow
-def test_with_no_agreement_the_svm_stays_and_the_page_says_so(replication, tmp_path):
-    project = replication.copy(tmp_path)
-    bargaining = SMALL["evidence"]["bargaining"] | {"institution_weights": [0]}
-    project.run("results/index.html", evidence={"bargaining": bargaining})
+def test_with_no_agreement_the_svm_stays_and_the_page_says_so(small, tmp_path):
+    project = small.copy(tmp_path)
+    project.run("results/index.html", evidence={"bargaining": {"institution_weights": [0]}})
     changes = project.table("tables/bargaining.csv").query("policy == 'bargain'")
     assert set(changes[changes["metric"].str.endswith("_change")]["mean"]) == {0}
     page = (project.folder / "results/index.html").read_text()
@@ -145,11 +137,10 @@ def test_with_no_agreement_the_svm_stays_and_the_page_says_so(replication, tmp_p
 @pytest.mark.slow
 @pytest.mark.parametrize(("rates", "offered"), [([0.2, 0.3, 0.9], "from 20% to 30%"), ([0.9], "")])
 def test_the_page_names_a_changed_world_and_rates_that_are_never_offered(
-    replication, tmp_path, rates, offered
+    small, tmp_path, rates, offered
 ):
-    project, evidence = replication.copy(tmp_path), {"bargaining": SMALL["evidence"]["bargaining"]}
-    simulation = {"bargain": {"rival": True, "rates": rates}}
-    project.run("results/index.html", simulation=simulation, evidence=evidence)
+    project = small.copy(tmp_path)
+    project.run("results/index.html", simulation={"bargain": {"rival": True, "rates": rates}})
     page = " ".join((project.folder / "results/index.html").read_text().split())
     assert "sets a rival bank" in page
     assert "of the bank's gain above" not in page

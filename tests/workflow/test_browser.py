@@ -27,30 +27,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
-@pytest.fixture(scope="module")
-def files(replication, guide):
-    return {
-        "index": replication.folder / "results/index.html",
-        "report": guide / "results/studies/loans/report.html",
-    }
-
-
 @pytest.fixture
-def show(files, browser, tmp_path):
+def show(request, browser, tmp_path):
     """`show(name, width)` opens a copy of the page that has no other file beside it."""
     context = browser.new_context(offline=True)
+
+    def file(name):
+        if name == "index":
+            return request.getfixturevalue("replication").folder / "results/index.html"
+        return request.getfixturevalue("guide") / "results/studies/loans/report.html"
 
     def opened(name, width):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
-        page.goto(f"file://{shutil.copy(files[name], tmp_path)}")
+        page.goto(f"file://{shutil.copy(file(name), tmp_path)}")
         return page
 
     yield opened
     context.close()
 
 
-both_pages = pytest.mark.parametrize("name", ["index", "report"])
+both_pages = pytest.mark.parametrize(
+    "name", [pytest.param("index", marks=pytest.mark.slow), "report"]
+)
 
 
 @both_pages

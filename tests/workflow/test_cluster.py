@@ -11,24 +11,14 @@ import pytest
 
 from helpers import ROOT, SMALL, run
 
-#: With the default replicates, so that the main run's simulation serves as it is.
-CONFIG = {key: value for key, value in SMALL.items() if key != "simulation"}
-SHARDS = {"replicates": 517, "splits": 2}
-
-
-@pytest.fixture
-def local_tables(replication, tmp_path_factory):
-    """Made on four cores, with one shard for each stage."""
-    project = replication.copy(tmp_path_factory.mktemp("local"))
-    project.run(*(f"results/{table}" for table in project.tables()), **CONFIG)
-    return project.tables()
+SHARDS = {"replicates": 17, "splits": 2}
 
 
 @pytest.mark.slow
-def test_cores_and_shards_change_no_table(project, local_tables):
-    project.run(*(f"results/{table}" for table in local_tables), cores=1, shards=SHARDS, **CONFIG)
+def test_cores_and_shards_change_no_table(project, small):
+    project.run(*(f"results/{table}" for table in small.tables()), cores=1, shards=SHARDS, **SMALL)
     assert len(list(project.folder.glob("results/work/main/simulation/*"))) == 2
-    assert project.tables() == local_tables
+    assert project.tables() == small.tables()
 
 
 def why_not_slurm():
@@ -41,18 +31,19 @@ def why_not_slurm():
     return "starting a private SLURM takes root" if os.geteuid() else ""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     bool(why_not_slurm()) and "NASHFAIR_REQUIRE_SLURM" not in os.environ, reason=why_not_slurm()
 )
-def test_a_run_through_sbatch_gives_the_local_tables(project, local_tables):
+def test_a_run_through_sbatch_gives_the_local_tables(project, small):
     snakemake = project.command(
-        "all",
+        *("all", "fico"),
         *("--workflow-profile", ROOT / "workflow/profiles/slurm"),
         # This cluster has no accounting database, and short jobs.
         *("--slurm-status-command", "squeue", "--slurm-no-account"),
         *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
         shards=SHARDS,
-        **CONFIG,
+        **SMALL,
     )
     namespaces = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
     with tempfile.TemporaryDirectory() as state:  # short, since it holds sockets
@@ -66,4 +57,4 @@ def test_a_run_through_sbatch_gives_the_local_tables(project, local_tables):
     assert submitted.count("simulate") == 4  # two shards each of the main run and the variant
     assert {"train_classifier", "score_splits", "try_methods"} <= set(submitted)
     assert not {"download_file", "figure1", "write_index"} & set(submitted)
-    assert project.tables() == local_tables
+    assert project.tables() == small.tables()

@@ -24,10 +24,10 @@ def lost(results, paths):
     ]
 
 
-def test_all_still_builds_each_file_with_its_columns(replication):
+def test_all_still_builds_each_file_with_its_columns(small):
     paths = [path for path in TARGETS if "synthetic_loans" not in path]
     assert len(paths) == 30
-    assert lost(replication.folder / "results", paths) == []
+    assert lost(small.folder / "results", paths) == []
 
 
 def test_a_study_still_builds_each_file_with_its_columns(guide, tmp_path):

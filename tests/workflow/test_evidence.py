@@ -5,7 +5,7 @@ import pytest
 
 from helpers import ROOT, SMALL
 from nashfair.display.rendering import rounded_alike
-from nashfair.simulation.runs import Runs
+from nashfair.paper.runs import Runs
 from support.kept import load
 
 
@@ -18,9 +18,9 @@ def test_the_readme_gives_the_runs_verdicts(replication):
     assert len(claims) == 11
 
 
-def test_the_claims_agree_with_the_simulation_table(replication):
-    claims = replication.table("tables/claims.csv").set_index("claim")["estimate"]
-    table = replication.table("tables/simulation.csv")
+def test_the_claims_agree_with_the_simulation_table(small):
+    claims = small.table("tables/claims.csv").set_index("claim")["estimate"]
+    table = small.table("tables/simulation.csv")
     means = table.set_index(["policy", "metric", "epoch"])["mean"].sort_index()
     for claim, metric in [
         ("weights_rise", "mean_weight"),
@@ -35,9 +35,9 @@ def test_the_claims_agree_with_the_simulation_table(replication):
     assert claims["error_matches_comparator"] == pytest.approx(behind)
 
 
-def test_the_claims_on_gaps_and_rises_are_made_within_each_run(replication):
-    claims = replication.table("tables/claims.csv").set_index("claim")["estimate"]
-    runs = Runs([replication.folder / "results/work/main/simulation/0-1000.npz"])
+def test_the_claims_on_gaps_and_rises_are_made_within_each_run(small):
+    claims = small.table("tables/claims.csv").set_index("claim")["estimate"]
+    runs = Runs([small.folder / "results/work/main/simulation/0-30.npz"])
     for kind in ("weight", "income"):
         closed = [abs(np.log(r[6])) - abs(np.log(r[0])) for r in runs("nwp", f"{kind}_ratio")]
         assert claims[f"{kind}_gap_closes"] == pytest.approx(np.mean(closed))
@@ -91,10 +91,10 @@ def test_the_tradeoff_passes_through_the_papers_setting(replication):
     assert set(profit["policy"]) == {"nwp", "svm", "calibrated_eq_odds", "eq_odds", "borrower"}
 
 
-def test_the_page_is_self_contained_and_quotes_the_tables(replication):
-    page = (replication.folder / "results/index.html").read_text()
+def test_the_page_is_self_contained_and_quotes_the_tables(small):
+    page = (small.folder / "results/index.html").read_text()
     assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 7
-    for claim in replication.table("tables/claims.csv").itertuples():
+    for claim in small.table("tables/claims.csv").itertuples():
         estimate, low, high = rounded_alike(claim.estimate, claim.ci_low, claim.ci_high, True)
         assert f"{estimate}<small>{low} to {high}</small>" in page
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
@@ -109,16 +109,16 @@ def test_the_page_counts_the_splits_on_which_the_comparator_misses_parity(replic
 
 
 @pytest.mark.slow
-def test_snakemakes_own_report_has_the_captions(replication):
-    replication.run("all", "--report", "report.html")
-    assert "whiskers span" in (replication.folder / "report.html").read_text()
+def test_snakemakes_own_report_has_the_captions(small):
+    small.run("all", "--report", "report.html")
+    assert "whiskers span" in (small.folder / "report.html").read_text()
 
 
 @pytest.mark.slow
-def test_a_user_adds_a_variant_and_drops_compas_without_code(replication, tmp_path):
-    project = replication.copy(tmp_path, without=["*compas*", "figure4.*", "index.html"])
+def test_a_user_adds_a_variant_and_drops_compas_without_code(small, tmp_path):
+    project = small.copy(tmp_path, without=["*compas*", "figure4.*", "index.html"])
     variants = SMALL["variants"] | {"dearer": {"simulation": {"lending": {"interest": 0.6}}}}
-    project.run("all", variants=variants, controls=None, studies={"compas": None})
+    project.run("all", variants=variants, studies={"compas": None})
     table = project.table("tables/sensitivity.csv")
     assert set(table["variant"]) == {"default", "strength_1", "dearer"}
     assert table["claim"].nunique() == 9

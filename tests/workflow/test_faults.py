@@ -7,8 +7,6 @@ import sys
 import time
 from contextlib import contextmanager
 
-import pytest
-
 from helpers import Project
 from loopback import serving
 
@@ -32,7 +30,6 @@ def finish(project, target, **config):
     project.run(target, "--rerun-incomplete", **config)
 
 
-@pytest.mark.slow
 def test_a_kill_during_a_job_and_another_during_the_rerun(project, replication):
     def kill_during(log, output, *options):
         with killed_afterwards(project.command(TABLE, *options), project.folder) as process:
@@ -49,7 +46,6 @@ def test_a_kill_during_a_job_and_another_during_the_rerun(project, replication):
     assert "tables/simulation.csv" in project.tables()
 
 
-@pytest.mark.slow
 def test_a_kill_during_a_download(tmp_path, raw_data, replication):
     project = Project(tmp_path, data_sources=["publisher"])
     target = "results/tables/figure4.csv"

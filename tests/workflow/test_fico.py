@@ -19,14 +19,9 @@ PUBLISHED = {
 }
 
 
-@pytest.fixture(scope="session")
-def fico(shared_run):
-    return shared_run("fico", "fico")
-
-
 @pytest.fixture
-def table(fico):
-    return fico.table("tables/fico.csv").set_index(["policy", "group"])
+def table(small):
+    return small.table("tables/fico.csv").set_index(["policy", "group"])
 
 
 @pytest.mark.parametrize("policy", PUBLISHED)
@@ -43,8 +38,8 @@ def test_the_borrowers_rule_spends_its_allowance_on_both_groups(table):
 
 
 @pytest.mark.parametrize("group", ["Black", "White"])
-def test_the_policies_lie_on_the_curve_of_cutoffs(fico, table, group):
-    rows = fico.table("tables/fico_curves.csv").query("group == @group").set_index("policy")
+def test_the_policies_lie_on_the_curve_of_cutoffs(small, table, group):
+    rows = small.table("tables/fico_curves.csv").query("group == @group").set_index("policy")
     curve, marks = rows.loc["cutoff"], rows.drop("cutoff")
     assert curve["selection_rate"].iloc[[0, -1]].tolist() == pytest.approx([0, 1])
     assert marks[table.columns].equals(table.xs(group, level="group"))
@@ -64,16 +59,22 @@ def test_the_page_gives_the_runs_table(table):
     assert f"{gain['Black']:.2f} points for each Black applicant and {gain['White']:.2f}" in page
 
 
-def test_the_target_draws_the_figure(fico):
-    assert {path.name for path in fico.folder.glob("results/figures/*")} == {"fico.png", "fico.pdf"}
+@pytest.mark.slow
+def test_the_target_draws_the_figure(project):
+    project.run("fico")
+    drawn = {path.name for path in project.folder.glob("results/figures/*")}
+    assert drawn == {"fico.png", "fico.pdf"}
+    assert set(project.tables()) == {"tables/fico.csv", "tables/fico_curves.csv"}
 
 
+@pytest.mark.slow
 def test_all_does_not_download_the_tables(project):
     printed = project.run("all", "--dry-run")
     assert "data/adult.data" in printed
     assert "data/fico" not in printed
 
 
+@pytest.mark.slow
 def test_a_table_comes_from_the_publishers_folder(tmp_path, raw_data):
     published = (raw_data / "fico/totals.csv").read_bytes()
     project = Project(tmp_path, data_sources=["publisher"])

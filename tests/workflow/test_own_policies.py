@@ -25,7 +25,6 @@ def test_the_guide_shows_the_shipped_files():
     assert shlex.split(block("sh"))[-1] == f"{EXAMPLE}.yaml"
 
 
-@pytest.mark.slow
 def test_policies_join_the_results_and_leave_the_papers_alone(replication, tmp_path):
     project, copy = replication.copy(tmp_path), tmp_path / "R&D.py"
     (tmp_path / "config").symlink_to(ROOT / "config")
@@ -53,8 +52,8 @@ def test_policies_join_the_results_and_leave_the_papers_alone(replication, tmp_p
     assert project.planned("results/index.html") == RULES
 
 
-def test_the_policy_and_its_svm_share_the_world_that_bargain_sets(replication, tmp_path):
-    project = replication.copy(tmp_path)
+def test_the_policy_and_its_svm_share_the_world_that_bargain_sets(small, tmp_path):
+    project = small.copy(tmp_path)
     (tmp_path / "dear.py").write_text("def offer(a):\n    return 0.5 + 0 * a.margin\n")
     world = {"policies": {"dear": "dear.py"}, "bargain": {"rival": True}}
     project.run("results/tables/policies.csv", simulation=world)
@@ -69,7 +68,8 @@ def test_the_policy_and_its_svm_share_the_world_that_bargain_sets(replication, t
         ("nwp", "`simulation.policies.nwp`: a built-in policy has this name."),
     ],
 )
-def test_a_policy_that_cannot_run_is_named(replication, tmp_path, name, message):
+@pytest.mark.slow
+def test_a_policy_that_cannot_run_is_named(small, tmp_path, name, message):
     config = {"simulation": {"policies": {name: "absent.py"}}}
-    project = replication.copy(tmp_path)
+    project = small.copy(tmp_path)
     assert message in project.run("results/tables/policies.csv", succeeds=False, **config)

@@ -73,11 +73,13 @@ def test_nashfair_runs_from_a_path_with_a_space_and_an_apostrophe(offline):
     assert (home.parent / PREPARED).exists()
 
 
+@pytest.mark.slow
 def test_nashfair_needs_no_exec_and_passes_on_a_failure(tmp_path):
     command = [sys.executable, "-c", f"import os; del os.execv; {NASHFAIR[1]}", "-n", "figure9"]
     assert "No rule to produce figure9" in run(command, tmp_path, succeeds=False)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_nashfair_and_its_job(tmp_path):
     (tmp_path / "mirror").mkdir()
     os.mkfifo(tmp_path / "mirror" / COMPAS)  # the job waits on it
@@ -97,6 +99,7 @@ def test_ctrl_c_stops_nashfair_and_its_job(tmp_path):
     assert not list(tmp_path.glob(".snakemake/locks/*"))
 
 
+@pytest.mark.slow
 def test_a_module_takes_a_prefix_and_a_config_and_shares_files(tmp_path):
     (tmp_path / "Snakefile").write_text(f"""
 module nashfair:
@@ -214,6 +217,7 @@ def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(
     assert (folder / "earlier/simulation.csv").read_text() == "edited"
 
 
+@pytest.mark.slow
 def test_without_compas_the_index_takes_figure4_for_obsolete(tmp_path):
     (tmp_path / "Snakefile").write_text(f"""
 include: {str(ROOT / "Snakefile")!r}

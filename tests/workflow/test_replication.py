@@ -12,65 +12,60 @@ from support.kept import load
 FIGURES = ["figure1", "figure2", "figure3", "figure4"]
 
 
-def test_row_counts(replication):
-    assert replication.table("data/adult.csv").value_counts("part").to_dict() == {
+def test_row_counts(small):
+    assert small.table("data/adult.csv").value_counts("part").to_dict() == {
         "train": 32_561,
         "test": 16_281,
     }
-    compas = replication.table("data/compas.csv")
+    compas = small.table("data/compas.csv")
     assert len(compas) == 7_214
     assert not {"name", "first", "last", "dob", "c_case_number", "id"} & set(compas)
-    assert len(load(replication.folder / "results/work/main/studies/compas/cases.pkl")) == 2_076
-    everyone = replication.table("studies/compas/metrics.csv").query("group == 'all'")
+    assert len(load(small.folder / "results/work/main/studies/compas/cases.pkl")) == 2_076
+    everyone = small.table("studies/compas/metrics.csv").query("group == 'all'")
     assert set(everyone["n"]) == {623}
     assert set(everyone["split"]) == {0, 1, 2}
 
 
-def test_the_svms_accuracy_on_adult(replication):
-    classifier = load(replication.folder / "results/work/main/classifier.pkl")
+def test_the_svms_accuracy_on_adult(small):
+    classifier = load(small.folder / "results/work/main/classifier.pkl")
     assert classifier["accuracy"] == pytest.approx(0.8535, abs=2e-4)
 
 
 @pytest.mark.parametrize("figure", FIGURES)
-def test_each_figure_comes_as_png_and_pdf_with_its_table(replication, figure):
-    drawn = replication.folder / "results/figures" / figure
+def test_each_figure_comes_as_png_and_pdf_with_its_table(small, figure):
+    drawn = small.folder / "results/figures" / figure
     assert Image.open(drawn.with_suffix(".png")).width > 1500
     assert drawn.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
-    assert replication.table(f"tables/{figure}.csv").notna().all(axis=None)
+    assert small.table(f"tables/{figure}.csv").notna().all(axis=None)
 
 
-def test_all_policies_start_from_the_same_people(replication):
-    table = replication.table("tables/simulation.csv")
+def test_all_policies_start_from_the_same_people(small):
+    table = small.table("tables/simulation.csv")
     assert list(table) == ["policy", "epoch", "metric", "mean", "ci_low", "ci_high"]
     start = table.query("epoch == 0").pivot(index="metric", columns="policy", values="mean")
     assert set(start) == {"svm", "nwp", "calibrated_eq_odds", "eq_odds"}
     assert (start.nunique(axis="columns") == 1).all()
 
 
-def test_the_figures_tables_agree_with_the_others(replication):
-    means = replication.table("tables/simulation.csv").set_index(["policy", "metric", "epoch"])[
-        "mean"
-    ]
-    parts = replication.table("tables/figure2.csv").query("policy == 'nwp' and epoch == 6")
+def test_the_figures_tables_agree_with_the_others(small):
+    means = small.table("tables/simulation.csv").set_index(["policy", "metric", "epoch"])["mean"]
+    parts = small.table("tables/figure2.csv").query("policy == 'nwp' and epoch == 6")
     rise = means["nwp", "log_nwp", 6] - means["nwp", "log_nwp", 0]
     assert parts.query("metric != 'log_nwp'")["mean"].sum() == pytest.approx(rise)
 
-    shares = replication.table("tables/figure1.csv").groupby(["quantity", "group", "epoch"])[
-        "share"
-    ]
+    shares = small.table("tables/figure1.csv").groupby(["quantity", "group", "epoch"])["share"]
     assert shares.sum().tolist() == pytest.approx([1] * 8)
 
-    errors = replication.table("studies/compas/metrics.csv").query("group == 'all'")
+    errors = small.table("studies/compas/metrics.csv").query("group == 'all'")
     errors = errors.set_index(["method", "split"])["combined_error"]
-    drawn = replication.table("tables/figure4.csv").query("method == 'nwp'")["difference"]
+    drawn = small.table("tables/figure4.csv").query("method == 'nwp'")["difference"]
     assert drawn.tolist() == pytest.approx((errors["nwp"] - errors["svm"]).tolist())
 
 
-def test_a_second_run_does_nothing(replication):
-    assert "Nothing to be done" in replication.run("all")
+def test_a_second_run_does_nothing(small):
+    assert "Nothing to be done" in small.run("all")
 
 
-@pytest.mark.slow
 def test_one_figure_builds_only_what_it_needs_and_the_seed_fixes_it(replication, project):
     printed = project.run("figure3")
     assert "adult.data: served by the mirror" in printed
@@ -87,6 +82,7 @@ SIMULATION = {"simulate", "tabulate_simulation", "figure3"}
 STUDY = {"try_methods", "tabulate_metrics", "tabulate_recidivism", "figure4"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "rules"),
     [
@@ -104,30 +100,29 @@ STUDY = {"try_methods", "tabulate_metrics", "tabulate_recidivism", "figure4"}
         ({"svm": {"gamma": 9}, "data_timeout": 5}, set()),
     ],
 )
-def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(replication, change, rules):
-    assert replication.planned("figure3", "figure4", **change) == rules
+def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(small, change, rules):
+    assert small.planned("figure3", "figure4", **change) == rules
 
 
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("paper/figures/figure3.py", {"figure3"}),
-        ("simulation/lenders.py", SIMULATION),
-        ("measures/sums.py", STUDY),
-        ("estimators/nash.py", set()),
+        ("paper/figures/published.py", {"figure3", "figure4"}),
+        pytest.param("simulation/lenders.py", SIMULATION, marks=pytest.mark.slow),
+        pytest.param("measures/sums.py", STUDY, marks=pytest.mark.slow),
+        pytest.param("estimators/nash.py", set(), marks=pytest.mark.slow),
     ],
 )
-def test_a_module_reruns_the_rules_that_import_it_and_no_others(
-    replication, tmp_path, module, rules
-):
+def test_a_module_reruns_the_rules_that_import_it_and_no_others(small, tmp_path, module, rules):
     shutil.copytree(ROOT / "src", tmp_path / "src")
     with (tmp_path / "src/nashfair" / module).open("a") as file:
         file.write("EDITED = True\n")
     env = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
-    edited = Project(replication.folder, env=env, **replication.config)
+    edited = Project(small.folder, env=env, **small.config)
     assert edited.planned("figure3", "figure4") == rules
 
 
+@pytest.mark.slow
 def test_with_no_source_the_console_says_where_to_put_the_files(tmp_path):
     printed = Project(tmp_path).run("data/adult.data", succeeds=False)
     assert f"put it at {tmp_path / 'data/adult.data'}" in printed
