@@ -12,7 +12,8 @@ from nashfair.paper.downloads import Sources, fetch
 PARTS = {
     "scale": ["workflow", "populations", "report"],
     "decide": ["decide"],
-    "speed": "nwp fairlearn balanced pleiss metrics programme optimal groups simulation".split(),
+    "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
+    simulation""".split(),
 }
 NEED_DATA = {"workflow", "populations", "simulation"}
 

@@ -130,6 +130,13 @@ def groups(data: Path) -> None:
     within("Optimal rule, 100 groups", many, "the same in 2 groups", two, 5)
 
 
+def more_groups(data: Path) -> None:
+    tables = [work.Rows.draw(100_000, count) for count in (500, 50)]
+    for limits in work.MIXES:
+        (many, few), _ = timed(*(work.optimal_fit(rows, limits) for rows in tables), repeats=3)
+        within(f"Optimal fit, 500 groups, {', '.join(limits.given)}", many, "50 groups", few, 12)
+
+
 def simulation(data: Path) -> None:
     pair = (work.simulation(data, 10_000), work.random_numbers(6_000_000))
     (ours, floor), _ = timed(*pair, repeats=20)
@@ -147,6 +154,7 @@ ROWS = {
         programme,
         optimal,
         groups,
+        more_groups,
         simulation,
     )
 }

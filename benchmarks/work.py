@@ -37,6 +37,14 @@ from nashfair.welfare.settings import NashSettings
 TERMS = Lending(interest=0.3, loss=0.5, gain=0.5, harm=0.15)
 #: Both bind. Without the second the impact ratio is 0.82, so the four-fifths rule would be idle.
 LIMITS = Limits(grant_rate=0.3, impact_ratio=0.9)
+#: One for each way in which the solver works.
+MIXES = [
+    LIMITS,
+    Limits(grant_rate=0.3, impact_ratio=0.9, profit_share=0.95),
+    Limits(amount_per_case=40, no_group_worse_off=True),
+    Limits(grant_rate=0.3, fpr_gap=0.02),
+    Limits(fpr_gap=0.03, fnr_gap=0.03),
+]
 
 
 @dataclass
@@ -87,6 +95,13 @@ def optimal(rows: Rows):
         return best.value_, best.predict(rows.p, **given)
 
     return work
+
+
+def optimal_fit(rows: Rows, limits: Limits):
+    """The fit alone, with the outcomes."""
+    utilities = Utilities(rows.stakes.subject._asdict(), rows.stakes.institution._asdict())
+    given = {"sensitive_features": rows.group, "utilities": utilities, "amount": rows.amount}
+    return lambda: OptimalPostProcessor(limits=limits).fit(rows.p, rows.y, **given)
 
 
 def pleiss(rows: Rows):

@@ -441,11 +441,13 @@ def test_a_price_is_what_loosening_its_limit_gains(keys):
         assert best.prices_[key] == pytest.approx(gain, rel=0.01, abs=1e-5), key
 
 
-def test_the_price_of_no_group_worse_off_is_what_lowering_every_groups_floor_gains():
-    problem = replace(draw(("no_group_worse_off",), 8), institution_weight=1)
-    programme, step = Programme(problem), 1e-7
-    optimum, _ = programme.solve()
-    programme.most = programme.most + step * (programme.keys == "no_group_worse_off")
-    gain = (programme.solve()[0] - optimum) / step
-    assert gain > 0
-    assert problem.fit().prices_ == pytest.approx({"no_group_worse_off": gain}, rel=0.01)
+@pytest.mark.parametrize("seed", range(8, 13))
+def test_the_price_of_no_group_worse_off_is_what_lowering_every_groups_floor_gains(seed):
+    """At a corner, lowering gains less than raising loses, and any price between them is right."""
+    problem = replace(draw(("no_group_worse_off",), seed), institution_weight=1)
+    programme, slopes = Programme(problem), []
+    (optimum, _), most = programme.solve(), programme.most
+    for step in 1e-7, -1e-7:
+        programme.most = most + step * (programme.keys == "no_group_worse_off")
+        slopes.append((programme.solve()[0] - optimum) / step)
+    assert 0 < 0.999 * slopes[0] < problem.fit().prices_["no_group_worse_off"] < 1.001 * slopes[1]

@@ -1,9 +1,9 @@
 """The cases that a rule is fitted on or decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError
 from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
+
+T = TypeVar("T")
 
 _INDIFFERENT = Cells(*np.ones(4))
 NO_STAKES: Stakes = GivenStakes(_INDIFFERENT, _INDIFFERENT, 1)
@@ -72,7 +74,13 @@ class Training:
     #: The attributes within which group limits compare groups. With none, they compare `groups`.
     attributes: Sequence[Attribute] = ()
     #: Costly results that several fits on these rows have in common.
-    shared: dict[str, Any] = field(default_factory=dict, init=False)
+    shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def once(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(self, *arguments)`, kept for the other fits on these rows."""
+        if (key := (compute, *arguments)) not in self.shared:
+            self.shared[key] = compute(self, *arguments)
+        return self.shared[key]
 
     @cached_property
     def weights(self) -> Floats:

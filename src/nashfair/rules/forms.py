@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from nashfair.arrays import Floats
-from nashfair.rules.bar import Bar
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.hardt import HardtRule
 from nashfair.rules.limits import Limits
@@ -21,6 +20,7 @@ from nashfair.rules.nash import NashRule
 from nashfair.rules.optimal.recalibration import Recalibration
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.pleiss import PleissRule
+from nashfair.rules.rule import Bar
 from nashfair.rules.settings import Objective
 from nashfair.scores.calibration import Sigmoid, Staircase
 from nashfair.scores.features import Encoding, Number

@@ -3,11 +3,25 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Literal
 
+from nashfair.arrays import Floats
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
+from nashfair.rules.constraints import (
+    AMOUNT,
+    GOOD,
+    INSTITUTION,
+    ONE,
+    SUBJECT,
+    TERM,
+    Cohort,
+    Groups,
+    Row,
+    rates,
+)
 
 GROUP_LIMITS = ("impact_ratio", "fpr_gap", "fnr_gap", "no_group_worse_off")
 #: These need outcomes on both sides of the decision.
@@ -83,6 +97,9 @@ class Limit:
         numbers = {"value": f"{self.value:,.10g}", "percent": f"{100 * self.value:g}"}
         return self.phrase.format(**words, **numbers, institution=institution)
 
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        raise NotImplementedError
+
     def _misses(self, measured: float) -> bool:
         excess = self.edge - measured if self.is_floor else measured - self.edge
         return excess > _ROUNDING * max(self.edge, 1)
@@ -91,6 +108,9 @@ class Limit:
 class GrantRate(Limit):
     key, metric, is_capacity = "grant_rate", "selection_rate", True
     phrase = "{grant} at most {percent}% of {cases}"
+
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        yield everyone.at_most(TERM[ONE], self.value)
 
 
 class AmountPerCase(Limit):
@@ -101,22 +121,43 @@ class AmountPerCase(Limit):
         if not (_is_number(self.value) and 0 <= self.value < math.inf):
             raise InputError(f"The limit `{self.key}` must be 0 or more, not {self.value!r}.")
 
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        yield everyone.at_most(TERM[AMOUNT], self.value)
+
 
 class ImpactRatio(Limit):
     key = metric = "impact_ratio"
     is_floor = on_groups = True
     phrase = "{grant} each group at no less than {percent}% of the highest group's rate"
 
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        """The groups' grant rates lie from ρ t to t."""
+        for attribute, group, rate in rates(groups, TERM[ONE]):
+            yield Row(group.pools, -rate, 0, give_by_t=1, attribute=attribute, on_t=self.value)
+            yield Row(group.pools, rate, 0, attribute=attribute, on_t=-1)
 
-class FprGap(Limit):
-    key = metric = "fpr_gap"
+
+class Gap(Limit):
+    """The groups' shares of the `counted` cases that are granted lie from t to t + δ."""
+
     on_groups = on_errors = True
+    counted: ClassVar[Floats]
+
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        for attribute, group, rate in rates(groups, self.counted):
+            yield Row(group.pools, -rate, 0, attribute=attribute, on_t=1)
+            yield Row(group.pools, rate, self.value, give=1, attribute=attribute, on_t=-1)
+
+
+class FprGap(Gap):
+    key = metric = "fpr_gap"
+    counted = TERM[ONE] - TERM[GOOD]
     phrase = "keep the groups' shares of bad cases {granted} within {percent} points of each other"
 
 
-class FnrGap(Limit):
+class FnrGap(Gap):
     key = metric = "fnr_gap"
-    on_groups = on_errors = True
+    counted = TERM[GOOD]
     phrase = "keep the groups' shares of good cases {refused} within {percent} points of each other"
 
 
@@ -133,11 +174,18 @@ class NoGroupWorseOff(Limit):
     def edge(self) -> float:
         return 0
 
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        for group in chain(*groups):
+            yield group.at_most(-TERM[SUBJECT], -group.floor)
+
 
 class ProfitShare(Limit):
     key = metric = "profit_share"
     is_floor = True
     phrase = "keep at least {percent}% of the most that {institution} could gain"
+
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        yield everyone.at_most(-TERM[INSTITUTION], -everyone.floor)
 
 
 _KINDS = (GrantRate, AmountPerCase, ImpactRatio, FprGap, FnrGap, NoGroupWorseOff, ProfitShare)

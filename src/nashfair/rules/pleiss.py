@@ -9,11 +9,10 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.errors import InputError, listing, suggestion
-from nashfair.rules.bar import Bar
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch, Training
 from nashfair.rules.capacity import held
-from nashfair.rules.rule import Rule, explain_lots
+from nashfair.rules.rule import Bar, Rule, explain_lots
 from nashfair.rules.settings import Cost, Settings
 
 _BASELINE = BaselineRule()

@@ -7,10 +7,11 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.rules.bar import Bar
 from nashfair.rules.batch import Batch, Training
 
 NO_CAPACITY = "refused for lack of capacity"
+#: Merits are compared to so many decimals, so that another processor finds the same ties.
+_DECIMALS = 9
 
 
 class Rule(Protocol):
@@ -43,6 +44,37 @@ class Rule(Protocol):
     def shortfall(self, groups: Sequence[object]) -> str | None:
         """A warning, if the fit could not do what the method promises."""
         return None
+
+
+@dataclass(frozen=True, order=True)
+class Bar:
+    """The point in an order of merit at which grants stop.
+
+    Equal merits go by score. Of the cases that tie in both, the share `refused` lose by lot.
+    """
+
+    merit: float
+    score: float
+    refused: float
+
+    @classmethod
+    def filling(cls, merit: Floats, score: Floats, use: Floats, room: float) -> "Bar":
+        """The bar at which the grants, each with its `use`, just fill the `room`."""
+        edges, keys = [], [merit.round(_DECIMALS), score]
+        while keys:
+            order = keys.pop(0)
+            below = np.clip(1 - room / (use.sum() or 1), 0, 1)
+            weights = use if np.ptp(use) else None  # without weights, no sort is needed
+            edges.append(float(np.quantile(order, below, weights=weights, method="inverted_cdf")))
+            room, tied = room - float(use @ (order > edges[-1])), order == edges[-1]
+            use, keys = use[tied], [key[tied] for key in keys]
+        refused = np.clip(1 - room / (use.sum() or 1), 0, 1)
+        return cls(edges[0], edges[1], float(refused.round(9)))
+
+    def chance(self, merit: Floats, score: Floats) -> Floats:
+        merit, tied = merit.round(_DECIMALS), np.isclose(score, self.score, rtol=1e-11, atol=0)
+        at_bar = np.where(tied, 1 - self.refused, score > self.score)
+        return np.where(merit == self.merit, at_bar, merit > self.merit)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,75 +1,44 @@
-"""The limits as constraints on each pool's totals, and the small programme that mixes columns.
+"""The small programme that mixes each pool's columns within the limits.
 
 A pool is a group that the group limits bind, or all the other rows together.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nashfair.arrays import Floats, Ints
-from nashfair.rules.limits import Limits
-from nashfair.rules.optimal.terms import AMOUNT, GOOD, INSTITUTION, ONE, SUBJECT
+from nashfair.rules.constraints import ONE, Row
 
-_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-#: Nearly equal columns beside a high penalty can defeat the first, and quickest, of these.
-_ATTEMPTS: tuple[tuple[str, dict[str, float]], ...] = (
-    ("highs-ds", {"presolve": False, **_TIGHT}),
-    ("highs-ipm", _TIGHT),
-    ("highs", {}),
+_QUICK = {
+    "output_flag": False,
+    "threads": 1,
+    "presolve": "off",
+    "simplex_scale_strategy": 0,  # the rows come scaled
+    "simplex_strategy": 0,  # whichever of primal and dual can go on from the last mix
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+}
+#: Nearly equal columns beside a high penalty can defeat it. Each of these then starts afresh.
+_RETRIES: tuple[dict[str, Any], ...] = (
+    {"simplex_scale_strategy": 2},
+    {"solver": "ipm"},
+    {"solver": "choose"},
 )
-_TERM = np.eye(5)
-#: The limits that have a free variable t, and the rate that each keeps near it.
-_RATES = {"impact_ratio": _TERM[ONE], "fpr_gap": _TERM[ONE] - _TERM[GOOD], "fnr_gap": _TERM[GOOD]}
 
 
-class Row(NamedTuple):
-    """`on_totals` · the totals of the pool (of each pool, if it is None) + `on_t` · t ≤ `most`."""
-
-    key: str
-    pool: int | None
-    on_totals: Floats
-    on_t: float
-    most: float
-    #: What one unit of the row comes to, in the limit's own terms.
-    size: float = 1
-
-
-def rows_of(
-    limits: Limits, everyone: Floats, sizes: Floats, bound: int, floors: Floats, least: float | None
-) -> list[Row]:
-    """By pool, `everyone` has the totals of granting all, and `sizes` those of the terms' sizes.
-
-    The first `bound` pools are groups. `floors` is the least S of each, and `least` the least B.
-    """
-    rows = []
-
-    def add(key: str, pool: int | None, sign: int, term: int, most: float) -> None:
-        size = (sizes[:, term].sum() if pool is None else sizes[pool, term]) or 1
-        unit = size if pool is None else size / everyone[pool, ONE]  # a mean over the group
-        rows.append(Row(key, pool, sign * _TERM[term] / size, 0, sign * most / size, unit))
-
-    for key, term in (("grant_rate", ONE), ("amount_per_case", AMOUNT)):
-        if (most := getattr(limits, key)) is not None:
-            add(key, None, 1, term, most)
-    if least is not None:
-        add("profit_share", None, -1, INSTITUTION, least)
-    for pool in range(bound):
-        if limits.no_group_worse_off:
-            add("no_group_worse_off", pool, -1, SUBJECT, floors[pool])
-        for key, counted in _RATES.items():
-            whole = counted @ everyone[pool]
-            # A group with no bad case, or no good one, has no such error rate.
-            if (limit := getattr(limits, key)) is not None and whole > 1e-12 * everyone[pool, ONE]:
-                low, width = (limit, 0) if key == "impact_ratio" else (1, limit)
-                rows.append(Row(key, pool, -counted / whole, low, 0))
-                rows.append(Row(key, pool, counted / whole, -1, width))
-    return rows
+class Column(NamedTuple):
+    pool: int
+    coefficients: Floats
+    #: What its grants add to the objective, and their totals of the terms that a limit looks at.
+    worth: float
+    totals: Floats
 
 
 class Mix(NamedTuple):
-    #: The weight of each column, each row's dual, and each t.
+    #: The weight of each column, and for each row its dual and its t.
     shares: Floats
     duals: Floats
     t: Floats
@@ -78,65 +47,108 @@ class Mix(NamedTuple):
     excess: float
 
 
-@dataclass
 class Master:
-    """The objective is to be of size 1, like the rows."""
+    """It takes each limit's rows, under its key. The objective is to be of size 1, like them."""
 
-    objective: Floats
-    rows: list[Row]
-    pools: int
+    def __init__(self, objective: Floats, limits: Mapping[str, Sequence[Row]], pools: int) -> None:
+        from highspy import Highs
 
-    def __post_init__(self) -> None:
-        self.on_totals = np.zeros((self.pools, len(self.rows), 5))
-        for place, row in enumerate(self.rows):
-            self.on_totals[slice(None) if row.pool is None else row.pool, place] = row.on_totals
-        on_t = [[row.on_t * (row.key == key) for key in _RATES] for row in self.rows]
-        self.on_t = np.reshape(on_t, (-1, len(_RATES)))
-        self.most = np.array([row.most for row in self.rows])
+        self.objective, self.limits, self.pools = objective, limits, pools
+        self.keys = [key for key, rows in limits.items() for _ in rows]
+        self.rows = rows = [row for rows in limits.values() for row in rows]
+        self.columns: list[Column] = []
+        self._seen: set[tuple[float, ...]] = set()
+        self._most = np.array([row.most for row in rows], dtype=float)
+
+        # A pool is in few of the rows. These are their places, and their coefficients.
+        width = max(Counter(pool for row in rows for pool in row.pools).values(), default=0)
+        self._places, self._on_totals = np.zeros((pools, width), int), np.zeros((pools, width, 5))
+        filled = [0] * pools
+        for place, row in enumerate(rows):
+            for pool in row.pools:
+                slot, filled[pool] = (pool, filled[pool]), filled[pool] + 1
+                self._places[slot], self._on_totals[slot] = place, row.on_totals
+
+        self._highs = Highs()
+        self._set(_QUICK)
+        lower, upper = np.r_[self._most - np.inf, np.ones(pools)], np.r_[self._most, np.ones(pools)]
+        self._highs.addRows(len(lower), lower, upper, 0, *np.zeros((2, 0), np.int32), np.zeros(0))
+        bands = [(key, row.attribute) for key, row in zip(self.keys, rows, strict=True)]
+        ts = [band for band in dict.fromkeys(bands) if band[1] is not None]
+        self._in_band = np.reshape(
+            [[t == band for band in bands] for t in ts], (len(ts), len(rows))
+        )
+        self._on_t = self._in_band * np.array([row.on_t for row in rows])
+        self._append(np.zeros(len(ts)), np.arange(len(rows)), self._on_t, lower=-np.inf)
         # Refusing everyone meets every row but these, so only they need an elastic variable.
-        self.elastic = -np.eye(len(self.rows))[:, self.most < 0]
+        hard = np.flatnonzero(self._most < 0)
+        self._append(np.zeros(len(hard)), hard[:, None], -np.ones((len(hard), 1)))
+        self._elastic = np.arange(len(ts), len(ts) + len(hard), dtype=np.int32)
 
     @property
     def only_counts(self) -> bool:
         """Whether there are limits, and all of them are on the number of grants."""
-        return bool(self.rows) and not np.delete(self.on_totals, ONE, axis=-1).any()
+        return bool(self.rows) and not np.delete(self._on_totals, ONE, axis=-1).any()
 
-    def mix(self, pool: Ints, worth: Floats, totals: Floats, penalty: float) -> Mix:
-        """The best mix of these columns. Breaking a row costs `penalty`."""
-        from scipy.optimize import linprog
+    def add(self, columns: Iterable[Column]) -> bool:
+        """Add those that are new, and say whether any was."""
+        new = []
+        for column in columns:
+            if (key := (column.pool, column.worth, *column.totals.tolist())) not in self._seen:
+                self._seen.add(key)
+                new.append(column)
+        if new:
+            pool, _, worth, totals = map(np.array, zip(*new, strict=True))
+            used = np.einsum("crk,ck->cr", self._on_totals[pool], totals)
+            places = np.column_stack([self._places[pool], len(self.rows) + pool])
+            self._append(-worth, places, np.column_stack([used, np.ones(len(new))]))
+            self.columns += new
+        return bool(new)
 
-        columns, ts, elastics = len(pool), len(_RATES), self.elastic.shape[1]
-        used = np.einsum("crk,ck->rc", self.on_totals[pool], totals)
-        programme = (
-            np.r_[-worth, np.zeros(ts), np.full(elastics, penalty)],
-            np.hstack([used, self.on_t, self.elastic]),
-            self.most,
-            np.pad(np.eye(self.pools)[:, pool], ((0, 0), (0, ts + elastics))),
-            np.ones(self.pools),
-        )
-        for method, options in _ATTEMPTS:
-            if (found := linprog(*programme, method=method, options=options)).success:
-                break
-        else:
-            raise RuntimeError(f"HiGHS could not mix the columns: {found.message}")
-        shares, t, broken = np.split(found.x, [columns, columns + ts])
-        duals = np.maximum(-found.ineqlin.marginals, 0)
-        return Mix(shares, duals, t, float(worth @ shares), float(broken.max(initial=0)))
+    def mix(self, penalty: float) -> Mix:
+        """The best mix of the columns so far. Breaking a row costs `penalty`."""
+        highs, elastic = self._highs, self._elastic
+        highs.changeColsCost(len(elastic), elastic, np.full(len(elastic), penalty))
+        if not (self._solved() or any(map(self._solved_afresh, _RETRIES))):
+            raise RuntimeError(f"HiGHS could not mix the columns: {highs.getModelStatus().name}")
+        found, ts = highs.getSolution(), len(self._on_t)
+        values, duals = np.array(found.col_value), np.array(found.row_dual[: len(self.rows)])
+        shares, excess = values[ts + len(elastic) :], values[elastic].max(initial=0)
+        value = float(shares @ [column.worth for column in self.columns])
+        return Mix(shares, np.maximum(-duals, 0), values[:ts] @ self._in_band, value, excess)
 
-    def columns(self, duals: Floats) -> Floats:
-        """For each pool, v less the price of a grant."""
-        return self.objective - duals @ self.on_totals
+    def priced(self, duals: Floats) -> Floats:
+        """For each pool, the coefficients of v less the price of a grant."""
+        return self.objective - np.einsum("pr,prk->pk", duals[self._places], self._on_totals)
 
     def bound(self, duals: Floats, surplus: float) -> float:
-        """No rule does better. `surplus` is the mean of max(v − price, 0), and t is from 0 to 1."""
-        return float(duals @ self.most + np.maximum(-duals @ self.on_t, 0).sum() + surplus)
+        """No rule does better. `surplus` is the mean of max(v − price, 0), and t is of size 1."""
+        return float(duals @ self._most + np.abs(self._on_t @ duals).sum() + surplus)
 
     def prices(self, mix: Mix) -> dict[str, float]:
-        """The rise in the objective for each unit that a limit's rows are loosened."""
-        found: dict[str, float] = {}
-        for row, dual in zip(self.rows, mix.duals, strict=True):
-            pull = 1 / row.size
-            if row.key in _RATES:  # ρ t is the lower row's bound, and t + δ the upper row's
-                pull = (row.on_t >= 0) * mix.t[0] if row.key == "impact_ratio" else row.on_t < 0
-            found[row.key] = found.get(row.key, 0) + float(dual * pull)
+        """The rise in the objective for each unit that a limit is loosened."""
+        found = dict.fromkeys(self.limits, 0.0)
+        for key, row, dual, t in zip(self.keys, self.rows, mix.duals, mix.t, strict=True):
+            found[key] += float(dual * (row.give + row.give_by_t * t))
         return found
+
+    def _append(self, costs: Floats, places: Ints, values: Floats, lower: float = 0) -> None:
+        """Give HiGHS a variable for each cost, with its `values` in the rows at its `places`."""
+        given, count = values != 0, len(costs)
+        sizes = given.sum(axis=1)
+        entries = sizes.cumsum() - sizes, np.broadcast_to(places, given.shape)[given], values[given]
+        bounds = np.full(count, lower, dtype=float), np.full(count, np.inf)
+        self._highs.addCols(count, costs, *bounds, sizes.sum(), *entries)
+
+    def _set(self, options: Mapping[str, Any]) -> None:
+        for option in options.items():
+            self._highs.setOptionValue(*option)
+
+    def _solved(self) -> bool:
+        self._highs.run()
+        return self._highs.getModelStatus().name == "kOptimal"
+
+    def _solved_afresh(self, options: Mapping[str, Any]) -> bool:
+        self._highs.clearSolver()
+        self._set(options)
+        return self._solved()

@@ -36,7 +36,7 @@ class Recalibration:
         return self.slopes[place], self.intercepts[place]
 
 
-def recalibrate(training: Training, *, by_group: bool) -> Recalibration:
+def recalibrate(training: Training, by_group: bool) -> Recalibration:
     """A group's line is drawn toward everyone's by a ridge of strength 1."""
     batch, weight = training.batch, training.weights[training.labelled]
     rows = _log_odds(batch.probability), 1.0 * training.good, weight

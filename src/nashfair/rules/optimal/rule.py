@@ -10,9 +10,10 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, blocks
 from nashfair.errors import listing
 from nashfair.rules.batch import Batch
+from nashfair.rules.constraints import INSTITUTION, SUBJECT
 from nashfair.rules.limits import Limits
 from nashfair.rules.optimal.recalibration import Recalibration
-from nashfair.rules.optimal.terms import INSTITUTION, SUBJECT, Terms
+from nashfair.rules.optimal.terms import Terms
 from nashfair.rules.rule import Ranking, reasons
 from nashfair.rules.settings import Objective
 

@@ -1,14 +1,14 @@
 """Column generation: the prices of the limits, with no variable for each row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, divide
-from nashfair.rules.limits import Limits
-from nashfair.rules.optimal.master import Master, Mix, rows_of
-from nashfair.rules.optimal.terms import GOOD, ONE, Terms
+from nashfair.arrays import Floats, Ints
+from nashfair.rules.constraints import ONE, TERM, Row
+from nashfair.rules.optimal.master import Column, Master, Mix
+from nashfair.rules.optimal.pools import PoolRows
 
 #: A column grants only where v exceeds the price by this share of mean |v|, so that rounding
 #: never decides.
@@ -19,49 +19,13 @@ _CLOSE = 1e-9
 #: A search that ends further than this from the bound has stalled.
 _STALLED = 1e-6
 _MOST_ROUNDS = 300
+#: A pool's rows are gone through again only if its prices have moved by more than this.
+_UNMOVED = 1e-14
 #: What breaking a limit costs. Each is tried in turn while a limit is broken by more than _BROKEN.
 _PENALTIES, _BROKEN = (1e3, 1e5, 1e7), 1e-8
-#: A ladder is first cut in this many equal parts, and then at these distances from the mix.
-_RUNGS, _STEPS = 16, np.r_[0, -2, np.outer([-1, 1], 4 ** np.arange(8)).ravel()]
-_CONSTANT = np.eye(5)[ONE]
-
-
-class Pool:
-    """Training rows that share their prices. Their weights are shares of all training rows."""
-
-    def __init__(self, terms: Terms, weight: Floats) -> None:
-        self.terms, self.weight = terms, weight
-        self.values = np.empty((5, len(weight)))
-        for values, start, slope in zip(self.values, terms.start, terms.slope, strict=True):
-            np.multiply(slope, terms.p, out=values)
-            values += start
-        self.everyone = self.values @ weight
-        self.sizes = np.array([np.abs(values) @ weight for values in self.values])
-        self.mean_p = float(divide(self.everyone[GOOD], self.everyone[ONE], empty=0.5))
-        slopes = [(slope.min(initial=np.inf), slope.max(initial=0)) for slope in terms.slope]
-        self._slopes = np.array(slopes if len(weight) else np.zeros((5, 2))).T
-
-    def surplus(self, column: Floats) -> tuple[Floats, Floats]:
-        """Each row's v less its price: as it is, and as the rule judges it."""
-        plain = column @ self.values
-        if (column * self._slopes).min(axis=0).sum() >= 0:  # no row's can fall with p
-            return plain, plain
-        return plain, self.terms.surplus(column, self.mean_p)
-
-    def totals(self, granted: Bools | Floats) -> Floats:
-        return self.values @ (self.weight * granted)
-
-
-class Column(NamedTuple):
-    pool: int
-    coefficients: Floats
-    #: What its grants add to the objective, and their totals of the terms that a limit looks at.
-    worth: float
-    totals: Floats
-
-    @classmethod
-    def of(cls, pool: int, coefficients: Floats, totals: Floats, master: Master) -> "Column":
-        return cls(pool, coefficients, float(totals @ master.objective), totals)
+#: The ladders are first cut in this many parts in all, and then at these distances from the mix.
+_RUNGS, _STEPS = 32, np.r_[0, -2, np.outer([-1, 1], 4 ** np.arange(8)).ravel()]
+_CONSTANT = TERM[ONE]
 
 
 class Ladder:
@@ -70,7 +34,7 @@ class Ladder:
     Each cut of it is then a column that takes no pass over the rows, so a round can try many.
     """
 
-    def __init__(self, number: int, pool: Pool, objective: Floats) -> None:
+    def __init__(self, number: int, pool: PoolRows, objective: Floats) -> None:
         self.number, self.objective = number, objective
         (plain, judged), weight = pool.surplus(objective), pool.weight
         if plain is judged and (weight == weight[:1]).all():  # sorting values alone is far quicker
@@ -84,8 +48,8 @@ class Ladder:
         np.cumsum(plain * weight, out=self.worth[1:])
         np.cumsum(weight, out=self.granted[1:])
 
-    def spread(self) -> list[Column]:
-        return self._cuts(np.arange(_RUNGS) * len(self.cost) // _RUNGS)
+    def spread(self, rungs: int) -> list[Column]:
+        return self._cuts(np.arange(rungs) * len(self.cost) // rungs)
 
     def around(self, granted: float) -> list[Column]:
         """Cuts ever further to each side of the one that grants this weight."""
@@ -113,48 +77,42 @@ class Solution(NamedTuple):
 
 
 def solve(
-    pools: Sequence[Pool],
-    bound: int,
+    pools: Sequence[PoolRows],
     objective: Floats,
-    limits: Limits,
-    floors: Floats,
-    least: float | None = None,
+    limits: Mapping[str, Sequence[Row]],
     earlier: Solution | None = None,
 ) -> Solution:
-    """Maximise the mean of d · `objective`. See `rows_of` for `bound`, `floors` and `least`."""
+    """Maximise the mean of d · `objective` within each limit's rows."""
     size = sum(float(np.abs(objective @ pool.values) @ pool.weight) for pool in pools) or 1
-    everyone, sizes = (
-        np.array([getattr(p, name) for p in pools]) for name in ("everyone", "sizes")
-    )
-    master = Master(
-        objective / size, rows_of(limits, everyone, sizes, bound, floors, least), len(pools)
-    )
-    columns = [
-        Column.of(k, sign * _CONSTANT, (sign > 0) * everyone[k], master)
-        for k in range(len(pools))
+    master = Master(objective / size, limits, len(pools))
+    master.add(
+        _column(k, sign * _CONSTANT, (sign > 0) * pool.everyone, master)
+        for k, pool in enumerate(pools)
         for sign in (-1, 1)
-    ]
-    columns += _judged(earlier.columns if earlier else [], pools, master)
+    )
+    master.add(_judged(earlier.columns if earlier else [], pools, master))
     ladders = []
     if master.only_counts:
         ladders = [Ladder(k, pool, master.objective) for k, pool in enumerate(pools)]
-        columns += [column for ladder in ladders for column in ladder.spread()]
+        rungs = max(_RUNGS // len(pools), 4)
+        master.add(column for ladder in ladders for column in ladder.spread(rungs))
 
     best = np.inf
     for penalty in _PENALTIES:
-        mix, found = _generate(pools, ladders, master, columns, penalty)
+        mix, found = _generate(pools, ladders, master, penalty)
         if not _reached(mix, found, _STALLED):
             # Prices that punish a better score can stall the search. Find the best prices as if
             # that were allowed, and go on from the rule's own columns at those met on the way.
-            free = list(columns)
-            best = min(best, found, _generate(pools, [], master, free, penalty, judged=False)[1])
-            columns += _judged(free[len(columns) :], pools, master)
-            mix, found = _generate(pools, ladders, master, columns, penalty)
+            free = Master(master.objective, limits, len(pools))
+            free.add(master.columns)
+            best = min(best, found, _generate(pools, [], free, penalty, judged=False)[1])
+            master.add(_judged(free.columns[len(master.columns) :], pools, master))
+            mix, found = _generate(pools, ladders, master, penalty)
         best = min(best, found)
         if mix.excess <= _BROKEN:
             break
-    last = master.columns(mix.duals)
-    kept = [(share, c) for share, c in zip(mix.shares, columns, strict=False) if share > 1e-11]
+    last = master.priced(mix.duals)
+    kept = [(s, c) for s, c in zip(mix.shares, master.columns, strict=False) if s > 1e-11]
     mixes: list[list[tuple[float, Floats]]] = [[] for _ in pools]
     for share, (k, coefficients, *_) in kept:
         mixes[k].append((share, size * _restated(pools[k], coefficients, last[k])))
@@ -165,53 +123,51 @@ def solve(
 
 
 def _generate(
-    pools: Sequence[Pool],
+    pools: Sequence[PoolRows],
     ladders: list[Ladder],
     master: Master,
-    columns: list[Column],
     penalty: float,
     *,
     judged: bool = True,
 ) -> tuple[Mix, float]:
-    """Add to `columns` until their mix is the best. Give that mix, and the lowest bound."""
-    seen, best = {(column.pool, column.worth, *column.totals) for column in columns}, np.inf
+    """Add columns until their mix is the best. Give that mix, and the lowest bound."""
+    best, tried, surplus = np.inf, np.full((len(pools), 5), np.inf), np.zeros(len(pools))
     for _ in range(_MOST_ROUNDS):
-        owners, _, worth, totals = map(np.array, zip(*columns, strict=True))
-        mix, new, surplus = master.mix(owners, worth, totals, penalty), list[Column](), 0.0
-        for k, coefficients in enumerate(master.columns(mix.duals)):
-            plain, own = pools[k].surplus(coefficients)
-            surplus += float(np.maximum(plain, 0) @ pools[k].weight)
+        mix, new = master.mix(penalty), []
+        priced = master.priced(mix.duals)
+        for k in np.flatnonzero(np.abs(priced - tried).max(axis=1) > _UNMOVED).tolist():
+            plain, own = pools[k].surplus(priced[k])
+            tried[k], surplus[k] = priced[k], np.maximum(plain, 0) @ pools[k].weight
             used = pools[k].totals((own if judged else plain) > _NOISE)
-            new += _unseen([Column.of(k, coefficients, used, master)], seen)
-        best = min(best, master.bound(mix.duals, surplus))
-        if not new or _reached(mix, best, _CLOSE):
+            new.append(_column(k, priced[k], used, master))
+        best = min(best, master.bound(mix.duals, surplus.sum()))
+        if _reached(mix, best, _CLOSE) or not master.add(new):
             break
-        granted = np.bincount(owners, mix.shares * totals[:, ONE])
-        for ladder in ladders:
-            new += _unseen(ladder.around(granted[ladder.number]), seen)
-        columns += new
+        if ladders:
+            granted = np.zeros(len(pools))
+            for place in np.flatnonzero(mix.shares):
+                column = master.columns[place]
+                granted[column.pool] += mix.shares[place] * column.totals[ONE]
+            master.add(cut for each in ladders for cut in each.around(granted[each.number]))
     return mix, best
 
 
-def _judged(columns: list[Column], pools: Sequence[Pool], master: Master) -> Iterator[Column]:
+def _column(pool: int, coefficients: Floats, totals: Floats, master: Master) -> Column:
+    return Column(pool, coefficients, float(totals @ master.objective), totals)
+
+
+def _judged(columns: list[Column], pools: Sequence[PoolRows], master: Master) -> Iterator[Column]:
     """The columns of another search, with what the rule would grant by them."""
     for k, coefficients, *_ in columns:
         granted = pools[k].surplus(coefficients)[1] > _NOISE
-        yield Column.of(k, coefficients, pools[k].totals(granted), master)
+        yield _column(k, coefficients, pools[k].totals(granted), master)
 
 
 def _reached(mix: Mix, bound: float, within: float) -> bool:
     return mix.excess <= _BROKEN and bound - mix.value <= within * abs(bound)
 
 
-def _unseen(columns: list[Column], seen: set[tuple[float, ...]]) -> Iterator[Column]:
-    for column in columns:
-        if (key := (column.pool, column.worth, *column.totals)) not in seen:
-            seen.add(key)
-            yield column
-
-
-def _restated(pool: Pool, column: Floats, last: Floats) -> Floats:
+def _restated(pool: PoolRows, column: Floats, last: Floats) -> Floats:
     """The `last` prices, with the constant moved just enough to keep the column's decisions.
 
     Otherwise "everyone", or a column of wild early prices, would grant any new case at all.

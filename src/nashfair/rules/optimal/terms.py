@@ -8,18 +8,12 @@ import numpy as np
 from nashfair.arrays import Floats, Rows, take
 from nashfair.rules.batch import Batch
 from nashfair.rules.capacity import amounts
-from nashfair.rules.settings import Objective
 from nashfair.welfare import aversion as gains
 
-#: The places of B, S, 1, the amount and p, in a column's coefficients and in its totals.
-INSTITUTION, SUBJECT, ONE, AMOUNT, GOOD = range(5)
 
-
-def welfare(objective: Objective) -> Floats:
+def welfare(institution_weight: float) -> Floats:
     """v, as a column."""
-    return np.array(
-        [objective.institution_weight, 1 - objective.institution_weight, 0, 0, 0], float
-    )
+    return np.array([institution_weight, 1 - institution_weight, 0, 0, 0], float)
 
 
 class Terms(NamedTuple):
@@ -58,8 +52,3 @@ class Terms(NamedTuple):
         if slope.min(initial=0) >= 0:
             return start, slope
         return start + np.minimum(slope, 0) * mean_p, np.maximum(slope, 0)
-
-    def surplus(self, column: Floats, mean_p: Floats | float) -> Floats:
-        """v less the price of what the grant uses up."""
-        start, slope = self.line(column, mean_p)
-        return start + slope * self.p
