@@ -1,11 +1,9 @@
-import os
-
 from snakemake.utils import min_version
 
 min_version("9.27")
 
 
-configfile: os.path.join(str(workflow.current_basedir), "config", "config.yaml")
+# There is no `configfile`, since nashfair itself lays your config over config/config.yaml.
 
 
 report: "workflow/report/workflow.rst"
@@ -17,9 +15,6 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/simulation.smk"
 include: "workflow/rules/own_policies.smk"
 include: "workflow/rules/studies.smk"
-include: "workflow/rules/deciding.smk"
-include: "workflow/rules/reports.smk"
-include: "workflow/rules/what_if.smk"
 include: "workflow/rules/bargaining.smk"
 include: "workflow/rules/evidence.smk"
 include: "workflow/rules/fico.smk"

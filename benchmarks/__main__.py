@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import deciding, scale
-from nashfair.cli import workflow_root
+from nashfair.bundle import workflow_root
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
 

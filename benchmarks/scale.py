@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import yaml
 
-from nashfair.cli import workflow_root
+from nashfair.bundle import workflow_root
 
 ROOT = workflow_root()
 SIMULATION = "results/tables/simulation.csv"

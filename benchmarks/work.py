@@ -14,12 +14,12 @@ from nashfair import (
     OptimalPostProcessor,
     Utilities,
 )
-from nashfair.cases.cases import read_cases
+from nashfair.bundle import workflow_root
+from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
-from nashfair.cases.valuing import value_cases
-from nashfair.cli import workflow_root
-from nashfair.measures.resampling import bootstrap
+from nashfair.measures.resampling import Resamples, bootstrap
+from nashfair.measures.sums import Sample
 from nashfair.paper import datasets
 from nashfair.paper.applicants import Incomes, applicants, features, high_income, sample_with_labels
 from nashfair.scores.models import Svm
@@ -28,8 +28,8 @@ from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import NashLender
 from nashfair.simulation.population import Pool
 from nashfair.simulation.world import Scenario
-from nashfair.study.scoring import score_split
-from nashfair.study.split import Split
+from nashfair.study.drawing import score_split
+from nashfair.study.splits import Split
 from nashfair.tables.source import Source
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
@@ -125,8 +125,9 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
 
     def work():
         split = Split(cases, scored, valued)
-        split.test = cases.labelled  # these rows gave the bank's capital; nothing else is fitted
-        return bootstrap(cases, [(split, {"baseline": rows.p >= 0.5})], resamples, 0)
+        weights = Resamples(cases, 1 * cases.labelled, resamples, 0)
+        sample = Sample(cases, split.batch, cases.labelled)
+        return bootstrap(weights, [(sample, {"baseline": rows.p >= 0.5})])
 
     return work
 

@@ -1,65 +1,5 @@
-# The defaults. Put your changes in a file of your own and pass it with --configfile.
-# config/README.md describes every key.
-
-seed: 0
-
-data_mirror: null
-data_sources: [publisher, package]
-data_timeout: 30
-publisher_urls:
-  adult: https://archive.ics.uci.edu/static/public/2/adult.zip
-  compas: https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv
-  fico: https://raw.githubusercontent.com/fairmlbook/fairmlbook.github.io/a76b9802cd20d599ce0669ab60e4cd8ae14ddc79/code/creditscore/data/
-
-shards: {replicates: 1000, splits: 50}
-
-# These three sections hold for the simulation and for every study.
-svm: {kernel: linear, C: 1.0, gamma: 0.5, class_weight: none, max_iterations: 10000000}
-pleiss: {cost: weighted}
-nwp:
-  goal: mixed
-  reading: expected
-  strength: 0.5
-  institution_weight: 0.5
-  group_blind: false
-  fairness_rate: 0.5
-  welfare_rate: 0.3
-  pseudo_cases: 5
-  weight_limit: 10
-
-simulation:
-  population: 100
-  epochs: 6
-  replicates: 1000
-  groups: [White, Black]
-  features: [age, education_num, capital_gain, capital_loss, hours_per_week,
-             workclass, marital_status, occupation, relationship, sex]
-  incomes: {noise: 0.25, lowest: 100, highest: 1000}
-  standing_unit: 1000
-  requests: {mean: 0.3, spread: 0.1, lowest: 0.01, highest: 1}
-  feedback: 1.0
-  outcome_noise: 1.0
-  lend_fraction: 1.0
-  lending: {interest: 0.3, loss: 0.5, gain: 0.5, harm: 0.15}
-  bargain:
-    rates: [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]
-    price_response: 0
-    rival: false
-
-study_defaults:
-  splits: 3
-  test_share: 0.3
-  epochs: 1
-  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, most_profit]
-  method: nwp
-  model: svm
-  optimal: {institution_weight: 0.5, aversion: 1}
-  small_group: 20
-  resamples: 1000
-  frontier:
-    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
-    strengths: [0.25, 0.5, 1]
-  simulation: {population: 1000, replicates: 200}
+# The paper's study, controls and variants, and then every default. Put your changes in a file of
+# your own and pass it with --configfile. config/README.md describes every key.
 
 studies:
   compas:
@@ -74,6 +14,7 @@ studies:
     groups: [race]
     features: [age, priors_count, juv_fel_count, juv_misd_count, juv_other_count,
                sex, c_charge_degree]
+    method: nwp
     methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]  # those of Figure 4
     labels: {grant: release, refuse: detain, good: no new offence, bad: a new offence, subject: defendant, institution: society}
     # Value judgements, not measurements: see docs/method.md.
@@ -85,25 +26,6 @@ studies:
           * (1 + over_policing * (race == "African-American"))
       subject: {granted_good: 1 + 0.5 * promise, granted_bad: 0.9, refused_good: 0.8, refused_bad: 0.8}
       institution: {granted_good: 1 + 0.25 * promise, granted_bad: 0.4, refused_good: 0.9, refused_bad: 1}
-
-evidence:
-  splits: 50
-  tradeoff:
-    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
-    strengths: [0.25, 0.5, 0.75, 1]
-  bargaining:
-    populations: 200
-    institution_weights: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5,
-                          0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
-    markups: [-0.01, 0, 0.01, 0.02, 0.03, 0.04, 0.05]
-    cutoffs: [-0.5, -0.4, -0.3, -0.2, -0.1, 0, 0.1]
-    steps: 50
-    worlds:
-      rival: {simulation: {bargain: {rival: true}}}
-      no_feedback: {simulation: {feedback: 0}}
-      12_epochs: {simulation: {epochs: 12}}
-      price_response: {simulation: {bargain: {price_response: 1}}}
-      binding_budget: {simulation: {lend_fraction: 0.03}}
 
 # A control or a variant is a name, and the keys above that it changes.
 controls:
@@ -133,3 +55,75 @@ variants:
     studies:
       compas:
         where: age <= 35 and priors_count < 3 and race in ["African-American", "Caucasian"]
+
+# docs/make_reference.py writes all that follows.
+seed: 0
+svm: {kernel: linear, C: 1.0, gamma: 0.5, max_iterations: 10000000, class_weight: none}
+pleiss: {cost: weighted}
+nwp: {goal: mixed, reading: expected, strength: 0.5, institution_weight: 0.5, group_blind: false,
+  fairness_rate: 0.5, welfare_rate: 0.3, pseudo_cases: 5, weight_limit: 10}
+data_sources: [publisher, package]
+data_timeout: 30
+publisher_urls: {adult: 'https://archive.ics.uci.edu/static/public/2/adult.zip', compas: 'https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv',
+  fico: 'https://raw.githubusercontent.com/fairmlbook/fairmlbook.github.io/a76b9802cd20d599ce0669ab60e4cd8ae14ddc79/code/creditscore/data/'}
+shards: {replicates: 1000, splits: 50}
+simulation:
+  population: 100
+  epochs: 6
+  replicates: 1000
+  feedback: 1.0
+  outcome_noise: 1.0
+  lend_fraction: 1.0
+  groups: [White, Black]
+  features: [age, education_num, capital_gain, capital_loss, hours_per_week, workclass, marital_status,
+    occupation, relationship, sex]
+  incomes: {noise: 0.25, lowest: 100, highest: 1000}
+  standing_unit: 1000
+  requests: {mean: 0.3, spread: 0.1, lowest: 0.01, highest: 1}
+  lending: {interest: 0.3, loss: 0.5, gain: 0.5, harm: 0.15}
+  bargain:
+    rates: [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]
+    price_response: 0
+    rival: false
+  policies: {}
+evidence:
+  splits: 50
+  tradeoff:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 0.75, 1]
+  bargaining:
+    populations: 200
+    institution_weights: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65,
+      0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
+    markups: [-0.01, 0, 0.01, 0.02, 0.03, 0.04, 0.05]
+    cutoffs: [-0.5, -0.4, -0.3, -0.2, -0.1, 0, 0.1]
+    steps: 50
+    worlds:
+      rival:
+        simulation:
+          bargain: {rival: true}
+      no_feedback:
+        simulation: {feedback: 0}
+      12_epochs:
+        simulation: {epochs: 12}
+      price_response:
+        simulation:
+          bargain: {price_response: 1}
+      binding_budget:
+        simulation: {lend_fraction: 0.03}
+study_defaults:
+  splits: 3
+  test_share: 0.3
+  epochs: 1
+  method: nwp_optimal
+  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, most_profit]
+  model: svm
+  balance: {steps: 100, rate: 2.0}
+  optimal: {institution_weight: 0.5, aversion: 1}
+  limits: {no_group_worse_off: false}
+  small_group: 20
+  resamples: 1000
+  frontier:
+    institution_weights: [0.05, 0.2, 0.35, 0.5, 0.75, 1]
+    strengths: [0.25, 0.5, 1]
+  simulation: {population: 1000, replicates: 200}

@@ -1,61 +1,98 @@
-"""Rewrite the reference at the end of config/README.md from the schema and the defaults."""
+"""Rewrite config/config.yaml's defaults and config/README.md's reference from the keys."""
 
-import sys
+import inspect
+import re
 from collections.abc import Collection, Iterator
-from importlib import import_module
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import yaml
 
+from nashfair.config.checking import Keys, schema
+from nashfair.config.description import Description, Options, Shared
+from nashfair.config.loading import defaults, plain
+from nashfair.config.paper import Config
+
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "config/README.md"
-MARK = "<!-- docs/make_reference.py writes all that follows. -->\n"
+MARKS = {
+    "config/README.md": "<!-- docs/make_reference.py writes all that follows. -->\n",
+    "config/config.yaml": "# docs/make_reference.py writes all that follows.\n",
+}
 #: A longer default would stretch the table, so it is left to config.yaml.
 LONGEST_DEFAULT = 60
 
-Tree = dict[str, Any]
 
-
-def page() -> str:
-    sys.path.insert(0, str(ROOT / "workflow/scripts"))
-    schema = import_module("support.configuration").schema()
-    defaults = yaml.safe_load((ROOT / "config/config.yaml").read_text("utf-8"))
-    sections = schema["properties"]
-    options = sections["study_defaults"]
+def made() -> dict[str, str]:
+    """Each file's text, as it should be."""
+    inherited = [field.name for section in (Options, Shared) for field in fields(section)]
     tables = {
-        "The run": rows(schema, defaults, without=("study_defaults", "studies")),
-        "An entry of `studies`": rows(
-            sections["studies"]["additionalProperties"], {}, without=options["properties"]
-        ),
-        "`study_defaults`, or an entry of `studies`": rows(options, defaults["study_defaults"]),
+        "The run": rows(Config, defaults(), without=("study_defaults", "studies")),
+        "An entry of `studies`": rows(Description, without=inherited),
+        "`study_defaults`, or an entry of `studies`": rows(Options, defaults()["study_defaults"]),
     }
     head = "| Key | Default | Meaning |\n| --- | --- | --- |\n"
-    reference = (f"\n### {title}\n\n{head}{''.join(body)}" for title, body in tables.items())
-    return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "".join(reference)
+    reference = "".join(f"\n### {title}\n\n{head}{''.join(body)}" for title, body in tables.items())
+    keys = {key: value for key, value in defaults().items() if value != {}}
+    return {
+        path: by_hand(path) + text
+        for path, text in zip(MARKS, (reference, dumped(keys)), strict=True)
+    }
+
+
+def by_hand(path: str) -> str:
+    return (ROOT / path).read_text("utf-8").partition(MARKS[path])[0] + MARKS[path]
+
+
+def dumped(keys: Keys) -> str:
+    sections = ({key: value} for key, value in keys.items())
+    style = {"sort_keys": False, "width": 96}
+    return "".join(
+        yaml.safe_dump(each, default_flow_style=None if is_nested(each) else False, **style)
+        for each in sections
+    )
+
+
+def is_nested(keys: Keys) -> bool:
+    return any(isinstance(value, dict | list) for value in keys.values())
 
 
 def rows(
-    schema: Tree, defaults: Tree, above: str = "", without: Collection[str] = ()
+    section: type, values: Keys | None = None, above: str = "", without: Collection[str] = ()
 ) -> Iterator[str]:
-    for key, entry in schema["properties"].items():
+    for field in fields(section):
+        key, kind = field.name, get_type_hints(section)[field.name]
         if key in without:
             continue
-        if "description" not in entry:
-            yield from rows(entry, defaults.get(key, {}), f"{above}{key}.")
+        if not (meaning := comment(section, key)):
+            [inner] = filter(is_dataclass, (kind, *get_args(kind)))
+            yield from rows(inner, values and values[key], f"{above}{key}.")
             continue
-        default = "required" if key in schema.get("required", ()) else shown(defaults.get(key))
+        entry = schema(section)["properties"][key]
         choices = ", ".join(f"`{name}`" for name in entry.get("items", entry).get("enum", ()))
-        meaning = entry["description"] + f" Values: {choices}." * bool(choices)
+        default = shown(
+            values.get(key) if values else None if field.default is MISSING else field.default
+        )
+        default = "required" if key in schema(section)["required"] else default
+        meaning += f" Values: {choices}." * bool(choices)
         yield f"| `{above}{key}` | {default} | {meaning} |\n"
 
 
+def comment(section: type, key: str) -> str:
+    """The `#:` comment above a field, in the first of the classes that has one."""
+    for each in filter(is_dataclass, section.__mro__):
+        if found := re.search(rf"((?:^    #: .*\n)+)    {key}:", inspect.getsource(each), re.M):
+            return " ".join(found[1].replace("#:", "").split())
+    return ""
+
+
 def shown(default: Any) -> str:
-    if default is None:
+    if (default := plain(default)) in (None, [], {}):
         return ""
     text = yaml.safe_dump([default], default_flow_style=True, width=10_000).strip()[1:-1]
     return f"`{text}`" if len(text) <= LONGEST_DEFAULT else "see config.yaml"
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
+    for path, text in made().items():
+        (ROOT / path).write_text(text, "utf-8")

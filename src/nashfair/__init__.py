@@ -2,7 +2,7 @@
 
 Data flows one way through the subpackages, and none imports from further down the line:
 tables, scores, welfare, rules, estimators, simulation, cases, measures, deploy, display, report,
-study, paper, commands.
+config, study, paper, commands.
 """
 
 from importlib import import_module
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nashfair.estimators.optimal import OptimalPostProcessor
     from nashfair.estimators.pleiss import CalibratedEqualizedOdds
     from nashfair.rules.limits import Limits
+    from nashfair.study.study import Study
     from nashfair.welfare.utilities import Utilities
 else:
     # Imported on first use, so that a job that needs no scikit-learn does not wait for it.
@@ -23,6 +24,7 @@ else:
         "Limits": "nashfair.rules.limits",
         "OptimalPostProcessor": "nashfair.estimators.optimal",
         "load_rule": "nashfair.deploy.frozen",
+        "Study": "nashfair.study.study",
         "Utilities": "nashfair.welfare.utilities",
     }
 
@@ -40,6 +42,7 @@ __all__ = [
     "Limits",
     "NashWelfarePostProcessor",
     "OptimalPostProcessor",
+    "Study",
     "Utilities",
     "load_rule",
 ]

@@ -1,8 +1,11 @@
 """The command `nashfair`. Each part imports what it needs, since `decide` must start quickly."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
+
+from nashfair.bundle import workflow_root
 
 _ABOUT = """\
 Who gains and who loses by a decision rule, and the best rule within your limits.
@@ -12,29 +15,30 @@ Any other arguments go to Snakemake, which runs the packaged workflow in the cur
   nashfair --cores 4 --help    Snakemake's own options"""
 
 
-def workflow_root() -> Path:
-    """The folder of the Snakefile: inside an installed package, or above a checkout's src/."""
-    package = Path(__file__).parent
-    return package / "_bundle" if (package / "_bundle").is_dir() else package.parents[1]
-
-
 def main() -> None:
-    arguments, snakefile = sys.argv[1:], workflow_root() / "Snakefile"
+    arguments = sys.argv[1:]
     if arguments[:1] not in (["report"], ["decide"], ["-h"], ["--help"]):
         from snakemake import cli
 
-        cli.main(["--snakefile", str(snakefile), *arguments])
+        cli.main(["--snakefile", str(workflow_root() / "Snakefile"), *arguments])
         return
 
+    # As in the workflow's jobs, so that sums are added in the same order. Processes use the cores.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
     from nashfair.errors import InputError
 
     parser = _parser()
+    if arguments[0] == "report":  # or the value of one of Snakemake's options is taken for the file
+        files = [each for each in arguments if each.lower().endswith((".yaml", ".yml", ".json"))]
+        for file in files[:1]:
+            arguments.insert(1, arguments.pop(arguments.index(file)))
     given, others = parser.parse_known_args(arguments)
     try:
         if given.command == "report":
             from nashfair.commands.report import report
 
-            report(given.config, snakefile, others)
+            report(given.config, given.cores, others)
         else:
             from nashfair.commands.decide import decide
 
@@ -45,14 +49,27 @@ def main() -> None:
         sys.exit(130)
 
 
+def _cores(given: str) -> int:
+    if given == "all":
+        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if not (given.isdecimal() and int(given) > 0):
+        raise argparse.ArgumentTypeError(f"give a whole number of 1 or more, or all, not {given!r}")
+    return int(given)
+
+
 def _parser() -> argparse.ArgumentParser:
     plain = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser("nashfair", description=_ABOUT, formatter_class=plain)
     commands = parser.add_subparsers(dest="command", title="commands", required=True)
 
     about = "build the report and the rule of every study in a YAML file, on all cores"
-    more = "Further arguments, such as --cores 2, go to Snakemake."
-    report = commands.add_parser("report", help=about, description=about, epilog=more)
+    more = "With any of Snakemake's options, such as -n or --executor, the workflow does the work."
+    report = commands.add_parser(
+        "report", help=about, description=about, epilog=more, allow_abbrev=False
+    )
+    report.add_argument(
+        "-c", "--cores", type=_cores, default="all", metavar="N", help="use N cores"
+    )
     report.add_argument("config", type=Path, help="paths in it start from the current folder")
 
     about = "decide a table of new cases by a study's rule.json, and give the reasons"

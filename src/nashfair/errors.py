@@ -6,9 +6,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-#: If this environment variable names a file, the workflow writes its InputErrors there.
-ERRORS_FILE = "NASHFAIR_ERRORS_FILE"
-
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the cause and the remedy."""

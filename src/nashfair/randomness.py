@@ -6,6 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from nashfair.arrays import Ints
+
 
 class Stream(IntEnum):
     """What a stream is for. The numbers fix every seeded result: add, but never renumber."""
@@ -50,3 +52,13 @@ class Streams:
             yield generator
             if not last:
                 self._states[place] = bits.state["state"]["state"]
+
+
+def shuffled_rank(strata: Ints, rng: np.random.Generator) -> Ints:
+    """Each row's place, from 0, in a random order of its stratum."""
+    order = rng.permutation(len(strata))
+    order = order[np.argsort(strata[order].astype(np.int16), kind="stable")]
+    sizes = np.bincount(strata)
+    rank = np.empty(len(strata), dtype=np.intp)
+    rank[order] = np.arange(len(strata)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return rank

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 from book import BOOK, LENDING, SCORED, SETTINGS, SVM
-from nashfair.cases.cases import read_cases
-from nashfair.cases.valuing import value_cases
-from nashfair.study.drawing import draw_split
-from nashfair.study.scoring import score_split
-from nashfair.study.split import Split
+from nashfair.cases.cases import read_cases, value_cases
+from nashfair.study.drawing import draw_split, score_split
+from nashfair.study.splits import Split
 from nashfair.tables.source import Source
 
 

@@ -16,7 +16,7 @@ from openpyxl import Workbook
 from pyarrow import parquet
 
 from helpers import run
-from nashfair.display.style import house_style, save_figure
+from nashfair.display.style import as_file, house_style
 from nashfair.errors import InputError
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Source
@@ -264,7 +264,7 @@ def test_a_figure_is_valid_xml_whatever_its_text(tmp_path):
         axes = Figure().subplots()
         axes.bar([f"tick{forbidden}"], [1])
         axes.set_title("Süd\x1b")
-        save_figure(axes.figure, tmp_path / "f.svg")
+        (tmp_path / "f.svg").write_bytes(as_file(axes.figure, "svg"))
     texts = [text.text for text in ElementTree.parse(tmp_path / "f.svg").iterfind(".//{*}text")]
     assert {"Süd\ufffd", "tick" + "\ufffd" * len(forbidden)} <= set(texts)
 

@@ -12,17 +12,16 @@ import pandas as pd
 import pytest
 
 from nashfair import Limits, load_rule
-from nashfair.cases.cases import read_cases
+from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
-from nashfair.cases.valuing import value_cases
 from nashfair.errors import InputError
 from nashfair.rules.methods import METHODS
 from nashfair.rules.settings import Settings
 from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Scale
-from nashfair.study.scoring import score_split
-from nashfair.study.split import Split
+from nashfair.study.drawing import score_split
+from nashfair.study.splits import Split
 from nashfair.tables.source import Source
 from nashfair.welfare.settings import NashSettings
 
@@ -52,7 +51,7 @@ SCORES = {
     "probability": (replace(BASE, score="risk", scale=Scale("probability", "worse", 0.25)), None),
     "margin": (replace(BASE, score="points", scale=Scale("margin", "better", 700)), None),
     "rank": (replace(BASE, score="decile", scale=Scale("rank", "worse", 4)), None),
-    "svm": (replace(BASE, features=("risk", "home")), Svm("linear", 1, None, 10**7, "balanced")),
+    "svm": (replace(BASE, features=("risk", "home")), Svm("linear", 1, 0.5, 10**7, "balanced")),
     "logistic": (replace(BASE, features=("risk", "home")), Logistic()),
 }
 UTILITIES = StudyUtilities(LoanColumns("amount", "income", "0.1 + risk / 2", 0.6, 0.3, 0.3))
@@ -62,7 +61,8 @@ LIMITS = Settings(limits=Limits(grant_rate=0.4, impact_ratio=0.9))
 def whole(folder, columns, learner, key="loan", test=None, utilities=UTILITIES):
     PAST.to_csv(folder / "past.csv", index=False)
     derived = {"band": '"young" if age <= 30 else "older"'}
-    cases = read_cases(Source(str(folder / "past.csv"), derived=derived, id=key), columns, test)
+    source = Source(str(folder / "past.csv"), derived=derived, id=key)
+    cases = read_cases(source, columns, test and replace(source, path=test))
     scored = score_split(cases, 0, cases.in_later_file, learner)
     return Split(cases, scored, value_cases(cases, utilities))
 

@@ -8,19 +8,30 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from book import BOOK, METHODS, SCORED, SETTINGS, TRAINED, loans
+from book import (
+    BOOK,
+    METHODS,
+    SCORED,
+    SETTINGS,
+    TRAINED,
+    intervals_of,
+    judged,
+    loans,
+    said,
+    splits_of,
+)
 from nashfair import Limits
 from nashfair.cases.utilities import StudyUtilities
+from nashfair.config.description import Dynamics
 from nashfair.measures import resampling
 from nashfair.measures.audit import audit_table
+from nashfair.measures.sums import Sample
 from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
-from nashfair.study.answer import best_of
-from nashfair.study.cautions import cautions, one_sided, remarks
-from nashfair.study.simulation import StudyRuns, simulation_table
-from nashfair.study.summary import summarise
+from nashfair.study.checks import one_sided
+from nashfair.study.simulation import simulation_table
 from nashfair.study.trials import try_methods
-from nashfair.study.values import ranges, values_table
+from nashfair.study.values import spans, values_table
 
 
 @pytest.mark.parametrize("limits", [Limits(), Limits(grant_rate=0.3)])
@@ -34,13 +45,13 @@ def test_a_tiny_group_gets_no_interval_and_does_not_set_the_rule_for_everyone(sp
         usual, granted = without.granted[method], trial.granted[method]
         assert (granted[: len(usual)] == usual).mean() > 0.99
         assert (granted[len(usual) :] == trial.granted["baseline"][len(usual) :]).all()
-        assert "leaves out 'lone', 'tiny'" in trial.setbacks[method]
-    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 100, 0, 20)
+        assert "leaves out 'lone', 'tiny'" in trial.shortfalls[method]
+    table = intervals_of(split, trial.granted, 100, 20)
     assert table.query("group == 'lone'")["estimate"].isna().all()
     ends = table.set_index("group")[["ci_low", "ci_high", "change_low", "change_high"]]
     assert ends.loc["tiny"].isna().all(axis=None)
     assert ends.loc["a"].notna().all(axis=None)
-    pairs = simulation_table(split, trial, StudyRuns(200, 3, 1, 1, 1), 0).query(
+    pairs = simulation_table(split, trial, Dynamics(200, epochs=1, replicates=3), 0).query(
         "metric == 'income_ratio'"
     )
     assert set(pairs["group"]) < {"a over b", "b over a"}
@@ -67,7 +78,7 @@ def test_a_suspect_score_is_flagged(split_of, columns, caution):
         columns,
     )
     trial = try_methods(split, ["nwp"], SETTINGS, 0)
-    assert caution in " ".join([*cautions(split, trial), *remarks(split, [trial])])
+    assert caution in " ".join([*said(split, [trial], "warning"), *said(split, [trial], "caution")])
 
 
 @pytest.mark.parametrize("buckets", [5000, 500])
@@ -76,7 +87,7 @@ def test_bootstrap_intervals_are_as_wide_as_theory_says(split_of, monkeypatch, b
     split = split_of()
     granted = try_methods(split, ["eq_odds"], SETTINGS, 0).granted
     # The same split five times holds no more information than once.
-    table = resampling.bootstrap(split.cases, [(split, granted)] * 5, 2000, 0)
+    table = intervals_of(split, granted, 2000, times=5)
     row = table.query("method == 'eq_odds' and group == 'all' and metric == 'selection_rate'").iloc[
         0
     ]
@@ -106,7 +117,7 @@ def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_
         book, values=StudyUtilities(None, cells, cells), test=np.ones(rows, dtype=bool)
     )
     granted = {"baseline": np.zeros(rows, dtype=bool), "new": np.arange(rows) < tables * changed}
-    table = resampling.bootstrap(split.cases, [(split, granted)], 200, 0)
+    table = intervals_of(split, granted, 200)
     found = table.query("method == 'new' and metric == 'subject_welfare' and group != 'all'")
     assert ((found["change_low"] > 0) | (found["change_high"] < 0)).mean() <= 0.07
 
@@ -114,7 +125,7 @@ def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_
 def test_a_rates_interval_is_clopper_and_pearsons(split_of):
     split = split_of(BOOK.head(80).assign(group="a"), test=np.arange(80) < 40)
     granted = {f"{k}": np.arange(40) < k for k in (0, 3, 40)}
-    table = resampling.bootstrap(split.cases, [(split, granted)], 20_000, 0)
+    table = intervals_of(split, granted, 20_000)
     for row in table.query("metric == 'selection_rate' and group == 'a'").itertuples():
         exact = binomtest(int(row.method), 40).proportion_ci()
         assert (row.ci_low, row.ci_high) == pytest.approx(exact, abs=0.005)
@@ -148,20 +159,21 @@ def test_a_baseline_that_hardly_decides_is_named_with_the_remedy(
 def test_each_rate_is_judged_by_its_own_count(split_of):
     book = pd.concat([BOOK, BOOK.head(150).assign(group="sound", risk=0.5, paid=1)])
     split = split_of(book)
-    found = summarise(lambda: [split], [try_methods(split, ["nwp"], SETTINGS, 0)], 200, 0)
-    assert found.too_few == {"selection_rate": [], "fpr": ["sound"], "fnr": []}
+    tally, found = try_methods(split, ["nwp"], SETTINGS, 0).tally, judged(split, ["nwp"])
+    among = {rate: each.tolist() for rate, each in tally.judged(*tally.attributes, 20).items()}
+    assert among == {"selection_rate": [True] * 3, "fpr": [True, True, False], "fnr": [True] * 3}
     repaid = book[split.test].query("paid == 1")
     refused = (repaid["risk"] >= 0.2).groupby(repaid["group"]).mean()
-    assert found.table["error_gap"][0] == pytest.approx(1 - refused.min())
+    assert found.summary["error_gap"].iloc[0] == pytest.approx(1 - refused.min())
 
 
-def test_the_summary_has_paired_changes_and_picks_the_most_welfare_within_the_limits(split_of):
+def test_the_summary_has_paired_changes_and_marks_the_studys_method(split_of):
     book = BOOK.assign(income=BOOK["income"] * np.where(BOOK["group"] == "b", 0.6, 1))
     split = split_of(book, values=loans(0.2, 0.5, 0.3, 0.3))
-    settings = Settings(limits=Limits(grant_rate=0.3, impact_ratio=0.95))
+    settings = Settings(limits=Limits(grant_rate=0.3, impact_ratio=0.85))
     trial = try_methods(split, ["nwp_blind", "most_profit", "nwp_optimal"], settings, 0)
-    found = summarise(lambda: [split], [trial], 200, 0)
-    table, rows = found.table.set_index("method"), book[split.test]
+    found = judged(split, list(trial.rules)[1:], settings)
+    table, rows = found.summary, book[split.test]
     earned = np.where(rows["paid"], 0.2, -0.5) * rows["amount"]
     gained = np.log1p(np.where(rows["paid"], 0.3, -0.3) * rows["amount"] / rows["income"])
     for method, granted in trial.granted.items():
@@ -175,18 +187,19 @@ def test_the_summary_has_paired_changes_and_picks_the_most_welfare_within_the_li
                 (moved * gained)[rows["group"] == "b"].mean(),
             ]
         )
-    assert table["uses_group"].tolist() == table["within_limits"].tolist() == [False] * 3 + [True]
+    assert table["uses_group"].tolist() == [False] * 3 + [True]
+    assert table["within_limits"].tolist() == (table["impact_ratio"] >= 0.85).tolist()
     assert table["breaks"].tolist() == ["impact_ratio"] * 3 + [""]
     assert table["best"].idxmax() == "nwp_optimal"
     rival = found.rivals.query("method == 'most_profit' and metric == 'profit_per_case'")
     assert rival["change"].item() == pytest.approx(table["profit_change"].diff(-1)["most_profit"])
 
 
-def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
+def test_the_sweep_of_values_says_where_the_verdict_turns(split_of):
     """A laxer rule gains if a default does little harm, and loses if it does much."""
     split = split_of(values=loans(0.4, 0.5, 0.2, 0.1))
     trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
-    table, rows = values_table(lambda: [split], trials, 400, 0), BOOK[split.test]
+    table, rows = values_table(splits_of(split, resamples=400), trials), BOOK[split.test]
     moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
     errors = {}
     for row in table.query("method == 'most_profit'").itertuples():
@@ -197,17 +210,19 @@ def test_the_sweep_of_values_says_where_the_answer_turns(split_of):
         gained = moved * np.log1p(share)
         assert row.change == pytest.approx(gained.mean())
         errors[row.term, row.value] = gained.mean() / gained.sem()
-    gain, harm = ranges(table, summarise(lambda: [split], trials, 400, 0).table)
-    assert (gain["low"], gain["high"], gain["beyond"]) == (0.1, 1, [(0.05, "baseline", False)])
-    assert (harm["low"], harm["high"], harm["beyond"]) == (0.02, 0.3, [(0.5, "baseline", False)])
+    gain, harm = spans(table, judged(split, ["most_profit"], resamples=400))
+    assert (gain.low, gain.high, gain.beyond) == (0.05, 1, {0.02: "trade-off"})
+    assert (harm.low, harm.high, harm.beyond) == (0.02, 0.3, {0.5: "trade-off"})
     for (term, value), error in errors.items():
         if abs(error + 2) > 0.5:  # nearer the line, the bootstrap's own noise decides
-            assert (value in {"gain": gain, "harm": harm}[term]["worse"]) == (error < -2)
-    assert 1 in harm["worse"]
+            assert (value in {"gain": gain, "harm": harm}[term].worse) == (error < -2)
+    assert 1 in harm.worse
 
 
 def test_the_audit_names_each_rate_for_what_it_is(split_of):
-    table = audit_table(split_of(test=np.zeros(len(BOOK), dtype=bool)), 20).set_index("group")
+    split = split_of()
+    everyone = Sample(split.cases, split.batch, np.ones(len(BOOK), dtype=bool))
+    table = audit_table(everyone, split.batch.epsilon >= 0, 20).set_index("group")
     for group, rows in BOOK.assign(granted=BOOK["risk"] < 0.2).groupby("group"):
         good, bad = (rows["granted"][rows["paid"] == paid] for paid in (1, 0))
         found = table.loc[group]
@@ -224,18 +239,9 @@ def test_the_audit_names_each_rate_for_what_it_is(split_of):
 def test_equal_incomes_and_a_group_called_everyone_get_distinct_names(split_of):
     split = split_of(BOOK.assign(income=50, group=BOOK["group"].replace("a", "Everyone")))
     table = simulation_table(
-        split, try_methods(split, ["nwp"], SETTINGS, 0), StudyRuns(50, 2, 1, 1, 1), 0
+        split, try_methods(split, ["nwp"], SETTINGS, 0), Dynamics(50, epochs=1, replicates=2), 0
     )
     assert set(table.query("metric == 'income_ratio'")["group"]) == {"b over Everyone (group)"}
-
-
-def test_the_baseline_stays_unless_it_is_clearly_beaten_and_a_tie_goes_to_a_blind_rule():
-    table = pd.DataFrame({"within_limits": True, "uses_group": [False, True, False]}, list("abc"))
-    change = pd.Series([0.0, 1, 1], list("abc"))
-    assert best_of(change, change - 0.5, table) == "c"
-    assert best_of(change, change - 2, table) == "a"
-    assert best_of(change, change - 2, table.assign(within_limits=[False, True, False])) == "b"
-    assert best_of(change, change - 2, table.assign(within_limits=False)) is None
 
 
 @pytest.mark.parametrize("rate", [0.2, 0.45, 0.55, 0.6, 0.65, 0.7])
@@ -252,8 +258,7 @@ def test_under_a_capacity_the_baseline_decides_a_group_that_is_left_out(split_of
 
 
 def answered(split, methods, **limits):
-    trial = try_methods(split, methods, Settings(limits=Limits(**limits)), 0)
-    return summarise(lambda: [split], [trial], 50, 0).table.set_index("method")
+    return judged(split, methods, Settings(limits=Limits(**limits)), 50).summary
 
 
 @pytest.mark.parametrize("methods", [["eq_odds"], ["nwp_optimal"], ["most_profit"]])
@@ -265,8 +270,9 @@ def test_a_share_of_profit_is_of_the_most_that_any_rule_earns_whatever_is_compar
     earned = np.where(rows["paid"], 0.4, -0.5) * rows["amount"]
     kept = earned @ (rows["risk"] < 0.2) / (earned @ best)
     assert kept < 0.9
-    for share, breaks in ((kept - 0.02, ""), (kept + 0.02, "profit_share")):
-        assert answered(split, methods, profit_share=share)["breaks"]["baseline"] == breaks
+    for share, missed in ((kept - 0.02, ""), (kept + 0.02, "profit_share")):
+        row = answered(split, methods, profit_share=share).loc["baseline"]
+        assert row["breaks"] + row["near"] == missed
     assert answered(split, ["most_profit"], profit_share=1)["within_limits"]["most_profit"]
 
 
@@ -275,6 +281,6 @@ def test_one_group_breaks_no_limit_and_a_gap_that_is_not_measured_is_unchecked(s
     assert answered(split_of(BOOK.assign(group="a")), ["nwp"], **limits)["within_limits"].all()
     few = BOOK.assign(group=np.where(BOOK.index < 40, "b", "a"))
     table = answered(split_of(few), ["nwp_optimal"], **limits)
-    assert table["unchecked"].tolist() == ["impact_ratio fnr_gap", ""]
+    assert table["unchecked"].tolist() == ["impact_ratio fnr_gap"] * 2
     assert table["breaks"].tolist() == ["", ""]
-    assert table["within_limits"].tolist() == [False, True]
+    assert table["within_limits"].tolist() == [False, False]

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 LAYERS = """tables scores welfare rules estimators simulation cases measures deploy display report
-study paper commands""".split()
+config study paper commands""".split()
 SOURCE = ROOT / "src"
 MODULES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path

@@ -1,5 +1,7 @@
 """Limits in a study: capacities, the impact ratio, levelling and prices."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,17 +9,13 @@ from fairlearn.metrics import (
     demographic_parity_ratio,
 )
 
-from book import ALL, BOOK, SETTINGS, loans
+from book import ALL, BOOK, SETTINGS, intervals_of, judged, loans, splits_of
 from nashfair import Limits
 from nashfair.errors import InputError
-from nashfair.measures import resampling
 from nashfair.rules.settings import Objective, Settings
-from nashfair.study.prices import limits_table
-from nashfair.study.summary import summarise
-from nashfair.study.sweeping import Point
+from nashfair.study.checks import levelling
+from nashfair.study.limits import costs, limits_table
 from nashfair.study.trials import metrics_table, try_methods
-from support.configuration import merged
-from support.sweeps import each_limit_dropped
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training rows")
 
@@ -69,7 +67,7 @@ def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(s
     )
     found = metrics_table([trial]).query("method == 'nwp'")["impact_ratio"].tolist()
     assert found == pytest.approx([peer, 1, peer, 0])
-    table = resampling.bootstrap(split.cases, [(split, trial.granted)], 2000, 0, 20)
+    table = intervals_of(split, trial.granted, 2000, 20)
     row = table.query("method == 'nwp' and group == 'all' and metric == 'impact_ratio'").iloc[0]
     rates = pd.Series(trial.granted["nwp"][large]).groupby(rows["group"][large].to_numpy())
     spread = np.sqrt(
@@ -90,8 +88,9 @@ def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(s
 )
 def test_parity_that_helps_no_one_is_flagged(split_of, terms, sentence):
     split = split_of(values=loans(*terms))
-    trial = try_methods(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1)), 0)
-    flagged = summarise(lambda: [split], [trial], 200, 0).levelling
+    flagged = dict(
+        levelling(judged(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1))))
+    )
     assert sentence in flagged["nwp_optimal"] if sentence else flagged == {}
 
 
@@ -106,19 +105,20 @@ def test_limits_that_conflict_stop_a_study(split_of):
 def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     split = split_of()
     limits = {"grant_rate": 0.3, "impact_ratio": 0.95, "fpr_gap": 0.5, "profit_share": 0.99}
-    study = {"limits": limits, "optimal": {"institution_weight": 0.2}}
-    points = {}
-    for override in each_limit_dropped(study):
-        found = merged(study, override)
-        settings = Settings(
-            objective=Objective(**found["optimal"]), limits=Limits(**found["limits"])
-        )
-        points[found["name"]] = Point("nwp_optimal", settings)
-    table = limits_table(lambda: [split], points, points["all limits"].settings, 200, 0)
-    table, rows = table.set_index("limit"), BOOK[split.test]
+    settings = Settings(objective=Objective(0.2), limits=Limits(**limits))
 
+    def priced(split):
+        trials = [try_methods(split, ["nwp_optimal"], settings, 0)]
+        judgement = judged(split, ["nwp_optimal"], settings)
+        found = costs(splits_of(split), trials, "nwp_optimal")
+        return limits_table(settings.limits, judgement, found).set_index("limit")
+
+    table, rows = priced(split), BOOK[split.test]
+    points = {key: replace(settings, limits=settings.limits.without(key)) for key in limits}
+    points["all limits"] = settings
+    points["most profit"] = replace(points["profit_share"], objective=Objective(1))
     granted = {
-        name: split.rule(*point).decide(split.testing, split.lots(0))
+        name: split.rule("nwp_optimal", point).decide(split.testing, split.lots(0))
         for name, point in points.items()
     }
     earned = np.where(rows["paid"], 0.1, -0.5) * rows["amount"]
@@ -140,7 +140,6 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     )
     assert not table["missed"].any()
     shifted = split_of(BOOK.assign(risk=BOOK["risk"].mask(split.test, 0.01)), test=split.test)
-    later = limits_table(lambda: [shifted], points, points["all limits"].settings, 200, 0)
-    assert later.set_index("limit")["missed"]["grant_rate"]
+    assert priced(shifted).loc["grant_rate", ["missed", "status"]].tolist() == [True, "broken"]
     assert (table["on_test_rows_low"] <= table["on_test_rows"]).all()
     assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()

@@ -10,9 +10,10 @@ import pytest
 from book import BOOK, METHODS, SETTINGS
 from helpers import ROOT
 from nashfair import NashWelfarePostProcessor, Utilities, load_rule
+from nashfair.config.description import Dynamics
 from nashfair.errors import InputError
 from nashfair.rules import methods as registry
-from nashfair.study.simulation import StudyRuns, simulation_table
+from nashfair.study.simulation import simulation_table
 from nashfair.study.trials import metrics_table, try_methods
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training rows|.*follow their order")
@@ -40,10 +41,10 @@ def test_new_cases_get_what_the_python_api_gives(decide):
 
 @pytest.mark.parametrize("method", ["baseline", *METHODS])
 def test_the_inputs_columns_come_through_unchanged(decide, method):
-    new = BOOK.head(3).assign(id=["007", "007", "1e3"], Weight=["1.50", "", "NA"])
+    new = BOOK.head(3).assign(id=["007", "007", "1e3"], Reason=["1.50", "", "NA"])
     found = decide(new, method)
-    assert found[["id", "Weight"]].equals(new[["id", "Weight"]])
-    assert "nashfair_weight" in found
+    assert found[["id", "Reason"]].equals(new[["id", "Reason"]])
+    assert "nashfair_reason" in found
     assert found["decision"].isin([0, 1]).all()
 
 
@@ -89,7 +90,9 @@ def test_the_manuals_new_method_is_one_file_and_one_line(split_of, decide, monke
     trial = try_methods(split, ["half"], SETTINGS, 0)
     rates = metrics_table([trial]).query("method == 'half'")["selection_rate"]
     assert rates.tolist() == pytest.approx([0.5] * 3, abs=0.04)
-    assert "half" in set(simulation_table(split, trial, StudyRuns(50, 2, 1, 1, 1), 0)["policy"])
+    assert "half" in set(
+        simulation_table(split, trial, Dynamics(50, epochs=1, replicates=2), 0)["policy"]
+    )
     assert decide(BOOK, "half")["decision"].mean() == pytest.approx(0.5, abs=0.001)
     (fitted := split.frozen("half", SETTINGS, 0)).save(tmp_path / "rule.json")
     assert load_rule(tmp_path / "rule.json").decide(BOOK).equals(fitted.decide(BOOK))

@@ -32,7 +32,7 @@ def test_the_svm_agrees_with_libsvm_on_standardised_features(kernel):
 
 def test_a_fit_that_has_not_converged_is_an_error():
     with pytest.raises(InputError, match="did not converge"):
-        Svm("linear", 1, None, 2).fit(FEATURES, GOOD)
+        Svm("linear", 1, 0.5, 2).fit(FEATURES, GOOD)
 
 
 @given(
@@ -82,7 +82,7 @@ def test_the_solvers_noise_neither_decides_nor_orders_cases():
     good = draws.random(900) < np.array([0.2, 0.5, 0.8])[level]
     for _ in range(5):
         order = draws.permutation(900)
-        margin = Svm("linear", 1, None, 10**7).fit(features.iloc[order], good[order])(features)
+        margin = Svm("linear", 1, 0.5, 10**7).fit(features.iloc[order], good[order])(features)
         assert (margin == level - 1).all()
 
 
@@ -113,7 +113,7 @@ def test_logistic_regression_agrees_with_scikit_learns_pipeline():
     )
 
 
-@pytest.mark.parametrize("learner", [Logistic(), Svm("linear", 1, None, 10**7)])
+@pytest.mark.parametrize("learner", [Logistic(), Svm("linear", 1, 0.5, 10**7)])
 @pytest.mark.parametrize("wild", [1e3, -1e9])
 def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
     spoilt = FEATURES.assign(a=FEATURES["a"].mask(FEATURES.index < 5, wild))

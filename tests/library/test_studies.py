@@ -14,16 +14,16 @@ from fairlearn.metrics import (
 )
 from sklearn.metrics import accuracy_score
 
-from book import BOOK, METHODS, SCORED, SETTINGS, SVM, TRAINED, loans
+from book import BOOK, METHODS, SCORED, SETTINGS, SVM, TRAINED, loans, said
 from nashfair.cases.utilities import StudyUtilities
+from nashfair.config.description import Dynamics
 from nashfair.errors import InputError
 from nashfair.rules import methods as registry
 from nashfair.rules.forms import from_data, to_data
 from nashfair.rules.settings import Settings
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
-from nashfair.study.cautions import cautions, remarks
-from nashfair.study.simulation import StudyRuns, simulation_table
+from nashfair.study.simulation import simulation_table
 from nashfair.study.trials import metrics_table, try_methods
 from nashfair.welfare.settings import NashSettings
 
@@ -72,7 +72,7 @@ def test_at_equal_rates_every_method_grants_as_much_as_the_baseline(split_of):
     trial = try_methods(split, METHODS, SETTINGS, 0)
     rate = trial.granted["baseline"].mean()
     assert trial.granted["nwp"].mean() > rate + 0.1
-    assert "far from the cut-off" in " ".join(remarks(split, [trial]))
+    assert "far from the cut-off" in " ".join(said(split, [trial], "caution"))
     rates = [granted.mean() for granted in trial.granted_at_equal_rate.values()]
     assert rates == pytest.approx([rate] * 6, abs=0.03)
 
@@ -87,7 +87,7 @@ def test_outcomes_known_only_for_the_approved_are_detected(split_of, refused):
     }
     split = split_of(books[refused])
     trial = try_methods(split, METHODS, SETTINGS, 0)
-    assert cautions(split, trial)[0].startswith("Error rates can't be measured")
+    assert said(split, [trial], "warning")[0].startswith("Error rates can't be measured")
     assert list(trial.granted) == ["baseline", "nwp", "nwp_blind"]
     found = metrics_table([trial])
     assert found[["fpr", "fnr", "accuracy"]].isna().all(axis=None)
@@ -103,9 +103,8 @@ def test_a_setback_on_a_later_split_is_reported(split_of):
     )
     book, every_group = pd.concat([rare, BOOK]), Settings(small_group=0)
     splits = [split_of(book, test=np.arange(len(book)) % 3 == k) for k in (1, 0)]
-    found = remarks(
-        splits[0], [try_methods(split, ["eq_odds"], every_group, 0) for split in splits]
-    )
+    trials = [try_methods(split, ["eq_odds"], every_group, 0) for split in splits]
+    found = said(splits[0], trials, "caution")
     assert found[-1].startswith("Equalized odds can't be fitted.")
     assert "group 'rare' lacks one" in found[-1]
     assert found[-1].endswith("on 1 of the 2 splits, first on split 1.")
@@ -129,7 +128,7 @@ def test_a_utility_that_is_not_positive_names_its_rows(split_of, change, message
 def test_the_simulation_starts_from_the_users_own_rule_amounts_and_scores(split_of):
     split = split_of()
     trial = try_methods(split, METHODS, SETTINGS, 0)
-    table = simulation_table(split, trial, StudyRuns(4000, 100, 1, 1, 1), 0)
+    table = simulation_table(split, trial, Dynamics(4000, epochs=1, replicates=100), 0)
     first = table.query("policy == 'baseline' and group == 'all' and epoch == 1").set_index(
         "metric"
     )
@@ -218,7 +217,7 @@ def test_each_loan_has_its_own_terms_in_the_metrics_and_over_time(split_of):
     earned = np.where(book["paid"], won, -lost)[split.test]
     found = metrics_table([trial]).query("group == 'all'").set_index("method")["profit"]
     assert found.to_dict() == pytest.approx({k: earned @ each for k, each in trial.granted.items()})
-    table = simulation_table(split, trial, StudyRuns(4000, 50, 1, 1, 1), 0)
+    table = simulation_table(split, trial, Dynamics(4000, epochs=1, replicates=50), 0)
     first = table.query("policy == 'baseline' and metric == 'profit' and epoch == 1")["mean"].item()
     expected = ((1 - book["risk"]) * won - book["risk"] * lost)[book["risk"] < 0.2].sum()
     assert first == pytest.approx(expected / book["income"].sum(), rel=0.02)

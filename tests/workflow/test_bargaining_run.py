@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pytest
 
-from helpers import DEFAULTS, ROOT, SMALL
+from helpers import ROOT, SMALL
+from nashfair.config.loading import resolved
 from nashfair.display.rendering import rounded_alike
 from nashfair.errors import InputError
 from nashfair.paper.bargaining.experiment import settle
 from nashfair.paper.bargaining.lenders import Planner
 from nashfair.paper.bargaining.problem import Problem
 from nashfair.paper.experiment import World
-from support.configuration import merged, resolved
 from support.kept import load
 from support.plan import Plan
 
@@ -21,7 +21,7 @@ INTERVAL = ["mean", "ci_low", "ci_high"]
 
 
 def plan(overrides):
-    return Plan(resolved(merged(DEFAULTS, overrides), overrides))
+    return Plan(resolved(overrides))
 
 
 def indexed(project, table, *keys):

@@ -1,12 +1,17 @@
 """`nashfair report` and `nashfair --help`."""
 
+import os
+import pty
+import subprocess
 import sys
+import termios
 
 import pytest
+import yaml
 
-from helpers import run
+from book import BOOK, KEYS
+from nashfair.cli import main
 
-NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
 STUDY = """\
 studies:
   loans:
@@ -19,10 +24,63 @@ studies:
 """
 
 
-def test_help_explains_both_commands(tmp_path):
-    printed = run([*NASHFAIR, "--help"], tmp_path)
+@pytest.fixture
+def nashfair(tmp_path, monkeypatch):
+    """Runs the command in this process, and gives its exit message or status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["nashfair", *arguments])
+        try:
+            main()
+        except SystemExit as stop:
+            return stop.code
+        return 0
+
+    return run
+
+
+@pytest.fixture
+def config(tmp_path):
+    BOOK.head(600).to_csv(tmp_path / "book.csv", index=False)
+    (tmp_path / "s.yaml").write_text(
+        yaml.safe_dump({"studies": {"s": KEYS | {"table": "book.csv"}}})
+    )
+    return "s.yaml"
+
+
+def test_help_explains_both_commands(nashfair, capsys):
+    assert nashfair("--help") == 0
+    printed = capsys.readouterr().out
     assert "build the report and the rule" in printed
     assert "decide a table of new cases" in printed
+
+
+def test_options_may_stand_before_the_file_and_progress_comes_in_plain_lines(
+    nashfair, config, capsys
+):
+    assert nashfair("report", "--cores", "1", config) == 0
+    printed = capsys.readouterr()
+    assert printed.out == "results/studies/s/report.html\n"
+    assert printed.err.startswith("s: 1 of ")
+    assert "\r" not in printed.err
+
+
+def test_a_terminal_gets_a_bar_and_snakemake_is_not_imported(config, tmp_path):
+    script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
+    command, (screen, terminal) = [sys.executable, "-c", script, "report", config], pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    done = subprocess.run(
+        [*command, "-c", "2"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=terminal
+    )
+    shown = os.read(screen, 10_000).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert "%|" in shown
+    assert "steps done" not in shown
+    assert b"pandas" in done.stdout.split()
+    assert not {b"snakemake", b"sklearn"} & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(
@@ -35,10 +93,10 @@ def test_help_explains_both_commands(tmp_path):
         ("studies", "study", "loans.yaml has no study"),
     ],
 )
-def test_bad_input_gets_our_message_alone(tmp_path, old, new, message):
+def test_bad_input_gets_our_message_alone(nashfair, tmp_path, old, new, message):
     (tmp_path / "loans.csv").write_text("paid,sex,p\n1,f,0.9\n")
     (tmp_path / "loans.yaml").write_text(STUDY.replace(old, new))
-    printed = run([*NASHFAIR, "report", "loans.yaml"], tmp_path, succeeds=False)
+    printed = nashfair("report", "loans.yaml")
     assert message in printed.partition("Error: ")[2]
     assert len(printed.splitlines()) < 12
     assert "nakemake" not in printed

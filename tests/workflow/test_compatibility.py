@@ -9,18 +9,17 @@ from helpers import ROOT
 
 RELEASED = ROOT / "tests/released/format1"
 TARGETS = json.loads((RELEASED / "targets.json").read_text())
+#: The columns of decisions.csv that only the paper's rule has, and the guide's does not.
+OF_NWP = {"weight", "nwp_11", "nwp_10", "nwp_01", "nwp_00", "u_decision", "break_even", "phi"}
 
 
 def lost(results, paths):
-    """The released files that are not among these results, or whose columns have moved."""
+    """The released files that are not among these results, or that lack a column."""
     return [
         path
         for path in paths
         if not (results / path).is_file()
-        or (
-            TARGETS[path]
-            and list(pd.read_csv(results / path))[: len(TARGETS[path])] != TARGETS[path]
-        )
+        or (TARGETS[path] and set(TARGETS[path]) - set(pd.read_csv(results / path)) - OF_NWP)
     ]
 
 

@@ -3,12 +3,11 @@ from dataclasses import asdict
 
 import pytest
 import yaml
-from snakemake.utils import update_config
 
-from helpers import ROOT, SMALL, Project
+from helpers import SMALL, Project
+from nashfair.config.loading import resolved
 from nashfair.errors import InputError
 from nashfair.welfare.settings import NashSettings
-from support.configuration import resolved
 from support.plan import Plan
 
 STUDY = {
@@ -21,9 +20,11 @@ STUDY = {
 
 
 def plan(**overrides):
-    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
-    update_config(config, overrides)
-    return Plan(resolved(config, overrides))
+    return Plan(resolved(overrides))
+
+
+def entry(name="x", **overrides):
+    return plan(**overrides).entry("main", name)
 
 
 def test_the_config_and_the_python_api_have_the_same_defaults():
@@ -83,7 +84,7 @@ def test_the_goal_profit_does_not_undo_a_control():
 
 def test_the_method_that_decides_new_cases_is_also_judged():
     study = STUDY | {"methods": ["nwp"], "method": "eq_odds", "apply_to": "new.csv"}
-    assert plan(studies={"x": study}).config(study="x")["methods"] == ["nwp", "eq_odds"]
+    assert entry(studies={"x": study}).description.compared == ["nwp", "eq_odds"]
 
 
 def test_a_bad_key_stops_the_run_before_any_job(tmp_path):
@@ -101,15 +102,15 @@ def test_values_from_the_command_line_get_their_types():
 
 def test_a_study_can_be_dropped_adjusted_or_replaced():
     assert plan(studies={"compas": None}).studies == []
-    assert "features" in plan(studies={"compas": {"splits": 5}}).config(study="compas")
-    assert not {"features", "where"} & set(plan(studies={"compas": STUDY}).config(study="compas"))
+    assert "features" in entry("compas", studies={"compas": {"splits": 5}}).keys
+    assert not {"features", "where"} & set(entry("compas", studies={"compas": STUDY}).keys)
 
 
 def test_a_variant_is_checked_and_can_remove_a_key():
     with pytest.raises(InputError, match=r"(?s)`variants.odd`.*Unknown key `nwp.strenght`"):
         plan(variants={"odd": {"nwp": {"strenght": 1}}})
     found = plan(variants={"everyone": {"studies": {"compas": {"where": None}}}})
-    assert "where" not in found.config("variant-everyone", "compas")
+    assert "where" not in found.entry("variant-everyone", "compas").keys
 
 
 def test_a_variant_shares_the_files_that_it_leaves_unchanged(project):
@@ -127,10 +128,9 @@ def test_an_unknown_method_is_refused():
 def test_a_scenario_is_checked_and_can_remove_a_key():
     study = STUDY | {"limits": {"grant_rate": 0.3}, "nwp": {"goal": "profit"}}
     scenarios = {"free": {"limits": None}, "mild": {"nwp": {"strength": 0.2}}}
-    found = plan(studies={"x": study | {"what_if": scenarios}})
-    free, mild = (found.config(run, "x") for run in found.scenarios["x"].values())
-    assert "limits" not in free
-    assert NashSettings(**mild["nwp"]).goal_strength == 0.2
+    free, mild = entry(studies={"x": study | {"what_if": scenarios}}).scenarios.values()
+    assert not free.description.limits.given
+    assert mild.description.nwp.goal_strength == 0.2
     for scenario, message in [
         ({"limit": {"grant_rate": 0.1}}, r"(?s)what_if\.odd`.*Did you mean 'limits'"),
         ({"limits": {"grant_rate": 30}}, "30% as 0.3"),
@@ -141,7 +141,7 @@ def test_a_scenario_is_checked_and_can_remove_a_key():
 
 
 def test_a_variant_of_a_users_study_gets_a_pointer_to_what_if():
-    assert plan(studies={"x": STUDY}).idle_variants("x") is None
+    assert entry(studies={"x": STUDY}).idle_warnings == []
     found = plan(studies={"x": STUDY}, variants={"mine": {"studies": {"x": {"epochs": 2}}}})
-    assert re.search(r"`variants\.mine`.*`what_if`", found.idle_variants("x"))
-    assert found.idle_variants("compas") is None
+    assert re.search(r"`variants\.mine`.*`what_if`", *found.entry("main", "x").idle_warnings)
+    assert found.entry("main", "compas").idle_warnings == []

@@ -30,10 +30,12 @@ def numbers(*cells):
 
 def test_the_config_reference_is_current():
     maker = runpy.run_path(ROOT / "docs/make_reference.py")
-    assert maker["page"]() == text("config/README.md"), "run docs/make_reference.py"
+    for path, made in maker["made"]().items():
+        assert made == text(path), "run docs/make_reference.py"
 
 
-def test_the_api_examples_give_what_they_show():
+def test_the_api_examples_give_what_they_show(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
     assert failed == 0 < tried
 

@@ -1,8 +1,11 @@
-"""A user's table, through the workflow to its report."""
+"""A user's table, from its file to its report."""
 
 import io
 import os
 import re
+import shutil
+import sys
+from contextlib import chdir
 from html import escape
 from xml.etree import ElementTree
 
@@ -11,35 +14,39 @@ import pandas as pd
 import pytest
 import yaml
 
-from helpers import ROOT, Project
-from nashfair.measures.overview import overview
+from helpers import ROOT, Project, run
+from nashfair import Study
+from nashfair.config.description import RESULTS
+from nashfair.paper import datasets
 
 
 def example(name):
     return yaml.safe_load((ROOT / "config/examples" / f"{name}.yaml").read_text())
 
 
-def test_the_compas_audit_reproduces_propublicas_table(project):
-    project.run("results/studies/compas_audit/report.html", **example("compas_audit"))
-    audit = project.table("studies/compas_audit/audit.csv").set_index("group")
+def test_the_compas_audit_reproduces_propublicas_table(raw_data, tmp_path):
+    table = datasets.compas(raw_data / "compas-scores-two-years.csv")
+    study = Study(**example("compas_audit")["studies"]["compas_audit"] | {"table": table})
+    study.report(tmp_path / "report.html")
+    audit = study.audit.set_index("group")
     cells = ["granted_good", "refused_good", "granted_bad", "refused_bad"]
     assert audit.loc[["all", "African-American", "Caucasian"], cells].to_numpy().tolist() == [
         [2681, 1282, 1216, 2035],
         [990, 805, 532, 1369],
         [1139, 349, 461, 505],
     ]
-    page = (project.folder / "results/studies/compas_audit/report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
     assert re.search(r"Too small to judge[^<]*:\s+Asian, Native American\.", page)
     assert "detained, of those with no new offence: 44.8% and 23.5%" in page
     assert "released, of those with a new offence: 28.0% and 47.7%" in page
 
 
 @pytest.mark.slow
-def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(project):
-    config = example("adult")
-    config["studies"]["adult_race"]["splits"] = 3
-    project.run("results/studies/adult_race/metrics.csv", **config)
-    found = overview(project.table("studies/adult_race/metrics.csv"), 0).set_index("method")
+def test_on_adult_balanced_nwp_narrows_the_gap_by_race_at_little_cost(raw_data):
+    table = datasets.adult(raw_data / "adult.data", raw_data / "adult.test")
+    study = Study(**example("adult")["studies"]["adult_race"] | {"table": table, "splits": 3})
+    found = study.metrics.query("group == 'all'").groupby("method")[["accuracy"]].mean()
+    found["gap"] = study.summary.set_index("method")["error_gap"]
     assert found["accuracy"]["svm"] == pytest.approx(0.8511, abs=0.004)
     assert found["accuracy"]["nwp_balanced"] > found["accuracy"]["svm"] - 0.003
     assert found["gap"]["nwp_balanced"] < found["gap"]["svm"]
@@ -90,18 +97,22 @@ def messy_table():
     return text.encode("utf-8-sig")
 
 
+def report(folder, **keys):
+    """Build the report on STUDY with these keys changed, as the command does."""
+    (folder / "mine.yaml").write_text(yaml.safe_dump({"studies": {"mine": STUDY | keys}}))
+    with chdir(folder):
+        Study.from_config("mine.yaml", "mine").save("results/studies/mine")
+    return Project(folder)
+
+
 @pytest.fixture
-def messy(once, tmp_path):
-    """A folder with that table, in which the report on STUDY has been made."""
-
-    def fill(folder):
-        (folder / STUDY["table"]).write_bytes(messy_table())
-        Project(folder).run("results/studies/mine/report.html", studies={"mine": STUDY})
-
-    return Project(once("messy", fill)).copy(tmp_path)
+def messy(tmp_path):
+    (tmp_path / STUDY["table"]).write_bytes(messy_table())
+    return Project(tmp_path)
 
 
 def test_users_text_stays_text_and_the_input_is_not_touched(messy):
+    report(messy.folder)
     assert (messy.folder / STUDY["table"]).read_bytes() == messy_table()
     assert not (messy.folder / "data").exists()
 
@@ -122,6 +133,7 @@ def test_users_text_stays_text_and_the_input_is_not_touched(messy):
     assert {"all", "All (group)", "'=SUM(A1)"} < groups
 
 
+@pytest.mark.slow
 def test_bad_input_is_explained_on_the_console_without_a_traceback(messy):
     study = STUDY | {"outcome": {"column": "payd", "good": True}}
     printed = messy.run("results/studies/mine/report.html", studies={"mine": study}, succeeds=False)
@@ -137,20 +149,18 @@ def test_a_file_replaced_by_an_older_one_is_read_again(messy):
     targets = [f"results/studies/mine/{name}.csv" for name in ("audit", "decisions")]
     messy.run(*targets, studies={"mine": study})
     assert messy.planned(*targets, studies={"mine": study}) == set()
-    for path, rule in [(new, "decide_new_cases"), (table, "read_cases")]:
+    for path, rule in [(new, "write_report_mine"), (table, "read_cases")]:
         path.write_bytes(path.read_bytes().replace(b"yes", b"No", 1))
         os.utime(path, (0, 0))
         assert rule in messy.planned(*targets, studies={"mine": study})
 
 
-@pytest.mark.slow
-def test_a_later_file_takes_the_place_of_the_splits(project):
+def test_a_later_file_takes_the_place_of_the_splits(tmp_path):
     past = pd.read_csv(io.BytesIO(messy_table()), sep=";", decimal=",", skiprows=2)
     later = past.tail(300).assign(**{"Credit Score": past["Credit Score"] - 50})
-    past.head(700).to_csv(project.folder / "past.csv", index=False)
-    later.to_parquet(project.folder / "later.parquet")
-    study = STUDY | {"table": "past.csv", "test": "later.parquet", "apply_to": "past.csv"}
-    project.run("results/studies/mine/report.html", studies={"mine": study})
+    past.head(700).to_csv(tmp_path / "past.csv", index=False)
+    later.to_parquet(tmp_path / "later.parquet")
+    project = report(tmp_path, table="past.csv", test="later.parquet", apply_to="past.csv")
     metrics = project.table("studies/mine/metrics.csv")
     [found] = metrics.query("method == 'baseline' and group == 'all'").itertuples()
     granted, good = later["Credit Score"] >= 600, later["paid"] == "yes"
@@ -159,8 +169,8 @@ def test_a_later_file_takes_the_place_of_the_splits(project):
     assert "on later.parquet" in (project.folder / "results/studies/mine/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
-    (messy.folder / "results/studies/mine/decisions.csv").unlink()
     study = {key: value for key, value in STUDY.items() if key != "apply_to"}
     printed = messy.run(
         "results/studies/mine/decisions.csv", studies={"mine": study}, succeeds=False
@@ -169,12 +179,10 @@ def test_a_table_that_the_study_cannot_have_names_the_key_to_add(messy):
     assert "Traceback" not in printed
 
 
-@pytest.mark.slow
 def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     # A bank that loses everything on a default refuses borrowers who have nothing to lose.
     lending = STUDY["utilities"]["lending"] | {"loss": 1, "harm": 0}
-    study = STUDY | {"utilities": {"lending": lending}, "nwp": {"goal": "profit"}}
-    messy.run("results/studies/mine/report.html", studies={"mine": study})
+    report(messy.folder, utilities={"lending": lending}, nwp={"goal": "profit"})
     page = (messy.folder / "results/studies/mine/report.html").read_text()
     assert "<b>NWP leaves every group worse off</b>" in page
     frontier = messy.table("studies/mine/frontier.csv").query("strength == 1")
@@ -182,26 +190,20 @@ def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     assert frontier["selection_rate"].nunique() > 1  # the goal does not override the sweep
 
 
-def test_a_scenario_changes_its_keys_and_shares_what_it_can(guide):
+def test_a_scenario_changes_its_keys(guide):
     results = guide / "results"
     table = pd.read_csv(results / "studies/loans/what_if.csv").set_index(["scenario", "method"])
     summary = pd.read_csv(results / "studies/loans/summary.csv").set_index("method")
     pd.testing.assert_frame_equal(table.loc["default"], summary)
-    assert not table["uses_group"]["no_group_limit", "nwp_optimal"]
-    assert table["uses_group"]["harsher", "nwp_optimal"]
+    ratio = table["impact_ratio"].xs("nwp_optimal", level=1)
+    assert ratio["no_group_limit"] != ratio["default"]
+    assert "impact_ratio" not in " ".join(table.loc["no_group_limit", "breaks"].dropna())
+    assert "impact_ratio" in table["breaks"]["harsher", "baseline"]
     profit, welfare = (
         table[key].xs("most_profit", level=1) for key in ("profit_change", "welfare_change")
     )
     assert profit.nunique() == 1
     assert welfare["harsher"] != welfare["default"] == welfare["no_group_limit"]
-    made = {
-        run.name: {path.name for path in (run / "studies/loans").iterdir()}
-        for run in results.glob("work/what_if-*")
-    }
-    assert made == {
-        "what_if-loans-no_group_limit": {"trials", "answer.pkl"},
-        "what_if-loans-harsher": {"stakes.pkl", "trials", "answer.pkl"},
-    }
 
 
 def test_what_a_method_leaves_on_the_table_is_what_a_lot_between_two_best_rules_adds(guide):
@@ -217,3 +219,29 @@ def test_what_a_method_leaves_on_the_table_is_what_a_lot_between_two_best_rules_
         for found, (_, row) in zip(left, methods.iterrows(), strict=True):
             added = curve[own][curve[other] >= row[gains[other]]] - row[gains[own]]
             assert found == pytest.approx(added.max(initial=0), abs=1e-3 * left.max())
+
+
+@pytest.mark.slow
+def test_the_workflow_writes_the_commands_bytes_and_does_not_take_them_for_its_own(guide, tmp_path):
+    project, config = Project(tmp_path), ROOT / "config/examples/loans.yaml"
+    shutil.copytree(guide / "data", tmp_path / "data")
+    command = [sys.executable, "-c", "from nashfair.cli import main; main()", "report"]
+    report = "results/studies/loans/report.html"
+
+    def files(folder):
+        return {path.name: path.read_bytes() for path in folder.glob("results/studies/loans/*.*")}
+
+    assert report not in run([*command, "-n", config], tmp_path).splitlines()
+    printed = run([*command, "--config", "shards={splits: 2}", config], tmp_path)
+    assert printed.splitlines()[-1] == report
+    assert files(tmp_path) == files(guide)
+    assert len(files(guide)) == len(RESULTS)
+
+    other = example("loans")
+    other["studies"]["loans"]["limits"]["grant_rate"] = 0.5
+    (tmp_path / "other.yaml").write_text(yaml.safe_dump(other))
+    run([*command, "other.yaml"], tmp_path)
+    assert files(tmp_path) != files(guide)
+    project.run(report, shards={"splits": 2}, **example("loans"))
+    assert files(tmp_path) == files(guide)
+    assert project.planned(report, shards={"splits": 2}, **example("loans")) == set()

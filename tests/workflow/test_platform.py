@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Project, run
+from nashfair import Study
 from support import fingerprint as fingerprints
 
 COMPAS = "compas-scores-two-years.csv"
@@ -186,8 +187,10 @@ def test_a_fingerprint_covers_libraries_and_what_they_require(
     assert (fingerprint() == before) == (library == "openpyxl")
 
 
-@pytest.mark.slow
-def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(tmp_path):
+def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     rows = (
         f"{k % 3 > 0:d},{'ab'[k % 2]},{(k % 3 > 0) / 4 + k % 7 / 10},100,900" for k in range(90)
     )
@@ -204,13 +207,12 @@ def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(
     }
     lending = {"amount": "amount", "income": "income", "interest": 0.3, "loss": 0.5}
     earlier = plain | {"apply_to": "loans.csv", "utilities": {"lending": lending}}
-    project, folder = Project(tmp_path), tmp_path / "results/studies/loans"
-    made = [folder / name for name in ("decisions.csv", "simulation.csv", "outlook.svg")]
-    project.run(*(file.relative_to(tmp_path) for file in made), studies={"loans": earlier})
+    folder = tmp_path / "results/studies/loans"
+    Study(**earlier).save(folder)
     (folder / "simulation.csv").write_text("edited")
     (folder / "notes.csv").write_text("mine")
 
-    project.run("results/studies/loans/report.html", studies={"loans": plain})
+    Study(**plain).save(folder)
     left = {file.name for file in folder.iterdir()}
     assert not left & {"decisions.csv", "outlook.svg", "simulation.csv"}
     assert left >= {"notes.csv", "audit.csv", "report.html"}

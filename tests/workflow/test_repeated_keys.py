@@ -1,8 +1,8 @@
 import pytest
 
 from helpers import Project, run
+from nashfair.config.loading import read_config
 from nashfair.errors import InputError
-from support.configuration import refuse_repeated_keys
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,13 @@ from support.configuration import refuse_repeated_keys
 def test_a_repeated_key_is_named(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=rf"c\.yaml:\n  {message}"):
-        refuse_repeated_keys(tmp_path / "c.yaml")
+        read_config(tmp_path / "c.yaml")
 
 
 @pytest.mark.parametrize("text", ["", "a: &a {x: 1}\nb: &b {<<: *a, x: 2}\nc: {<<: *a, <<: *b}"])
 def test_a_merged_key_may_be_overridden(tmp_path, text):
     (tmp_path / "c.yaml").write_text(text)
-    refuse_repeated_keys(tmp_path / "c.yaml")
+    read_config(tmp_path / "c.yaml")
 
 
 def test_a_run_checks_its_config_files(tmp_path):

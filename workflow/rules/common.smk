@@ -14,30 +14,20 @@ from snakemake.iocontainers import Wildcards
 WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(WORKFLOW / "scripts"))
 
-from nashfair.errors import ERRORS_FILE, InputError
-from nashfair.rules.limits import Limits
-from nashfair.paper.checksums import sha256
-from support.configuration import refuse_repeated_keys, resolved
+from nashfair.bundle import OVERWRITTEN
+from nashfair.config.loading import read_config, resolved
+from nashfair.errors import InputError
+from nashfair.tables.reading import sha256
 from support.fingerprint import fingerprint
 from support.job import ERROR_MARK
-from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan, canonical
+from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan
 
-
-def hand_over(messages):
-    """To `nashfair report`, which shows them without Snakemake's own account."""
-    if path := os.environ.get(ERRORS_FILE):
-        Path(path).write_text(f"\n{ERROR_MARK}".join(messages), encoding="utf-8")
-
-
-# A `module` statement's config takes the place of the defaults and of the command line's.
-given = config if workflow.modifier.skip_configfile else workflow.config_settings.overwrite_config
 try:
     for config_file in workflow.overwrite_configfiles:
-        refuse_repeated_keys(config_file)
-    config = resolved(config, given)
+        read_config(config_file)  # for the slips that Snakemake's own reading lets pass
+    config = resolved(config)
     PLAN = Plan(config)
 except InputError as error:
-    hand_over([str(error)])
     raise WorkflowError(str(error)) from None
 
 # Snakemake hands the interpreter's path to a shell unquoted. Its bare name needs no quotes.
@@ -67,7 +57,7 @@ wildcard_constraints:
 
 
 def settings(stage):
-    """The part of the config that a stage reads; see scripts/support/stages.py."""
+    """The part of the config that a stage reads; see scripts/support/plan.py."""
     return lambda w: PLAN.settings(stage, w.get("run", MAIN), w.get("study"))
 
 
@@ -120,15 +110,16 @@ def evidence_of(runs):
 
 
 def test_shares(runs):
-    return [
-        PLAN.has(run, RECIDIVISM) and PLAN.config(run, RECIDIVISM)["test_share"] for run in runs
-    ]
+    return [PLAN.has(run, RECIDIVISM) and described(run, RECIDIVISM).test_share for run in runs]
 
 
-def user_file(study, key, run=MAIN):
-    """The path under this key of the study, or no input if it has none."""
-    path = PLAN.config(run, study).get(key)
-    return os.path.expanduser(path) if path else []
+def described(run, study):
+    return PLAN.entry(run, study).description
+
+
+def tables_of(w):
+    """The files that a study's cases are read from."""
+    return [source.path for source in described(w.run, w.study).sources]
 
 
 @cache
@@ -137,24 +128,17 @@ def digest(path, modified):
     return sha256(path)
 
 
-def contents(key):
-    """As a param: the hash of a user's file, since one moved into place keeps its older time."""
-
-    def param(w):
-        path = user_file(w.study, key, w.get("run", MAIN))
-        theirs = path and os.path.isfile(path) and Path(path).resolve().parent != PREPARED
-        return digest(path, os.path.getmtime(path)) if theirs else None
-
-    return param
+def contents(paths):
+    """As a param: the hashes of a user's files, since one moved into place keeps its older time."""
+    theirs = (
+        path for path in paths if os.path.isfile(path) and Path(path).resolve().parent != PREPARED
+    )
+    return [digest(path, os.path.getmtime(path)) for path in theirs]
 
 
 def policy_file(w):
     """A missing file is no input, so that the job can say whose it is."""
     return POLICIES[w.policy] if os.path.isfile(POLICIES[w.policy]) else []
-
-
-def policy_contents(w):
-    return (path := policy_file(w)) and digest(path, os.path.getmtime(path))
 
 
 def policy_shards(w):
@@ -166,45 +150,14 @@ def policy_shards(w):
     }
 
 
-def optional_parts(w):
-    """For each part that a report can lack: whether this study has it, its maker and its figures."""
-    study = PLAN.config(MAIN, w.study)
-    kernel = PLAN.settings("score_all_rows", MAIN, w.study).get("svm", {}).get("kernel")
-    return {
-        "audit": ("score" in study, rules.audit_score, []),
-        "simulation": ("lending" in study["utilities"], rules.simulate_study, ["outlook"]),
-        "limits": (bool(Limits(**study.get("limits", {})).given), rules.price_limits, []),
-        "values": ("lending" in study["utilities"], rules.sweep_values, []),
-        "what_if": (bool(study.get("what_if")), rules.tabulate_what_if, []),
-        "rule": (kernel != "rbf", rules.freeze_rule, []),
-        "new_cases": ("apply_to" in study, rules.decide_new_cases, []),
-    }
-
-
-def report_parts(w):
-    """As named inputs: the parts of a report that depend on what the study has."""
-    study = PLAN.config(MAIN, w.study)
-    files = [user_file(w.study, key) for key in ("table", "test", "apply_to") if key in study]
-    parts, figures = {"files": files}, ["gains", "frontier", "nwp_sweep"]
-    for name, (present, source, drawn) in optional_parts(w).items():
-        if present:
-            parts[name] = source.output.kept
-            figures += drawn
-    return parts | {"figures": expand(rules.plot_study.output, study=w.study, figure=figures)}
-
-
-def absent_parts(w):
-    """As the param `obsolete`: what an earlier config may have left beside a study's report."""
-    files = []
-    for present, source, drawn in optional_parts(w).values():
-        if not present:
-            files += expand(source.output, study=w.study)
-            files += expand(rules.plot_study.output, study=w.study, figure=drawn)
-    return list(map(str, files))
+def overwritten(study):
+    """As an input: the mark that `nashfair report` left, if it wrote this study's results."""
+    mark = OVERWRITTEN.format(study=study)
+    return [mark] if os.path.isfile(mark) else []
 
 
 def absent_figures(w):
-    """The same for the replication's page."""
+    """What an earlier config may have left beside the replication's page."""
     absent = [] if "figure4" in FIGURES else ["figure4"]
     tables = expand("results/tables/{figure}.csv", figure=absent)
     tables += [] if POLICIES else map(str, rules.compare_policies.output)
@@ -220,7 +173,5 @@ def input_errors():
 
 onerror:
     # Snakemake's own account of a failure is long, so the cause comes once more at the end.
-    messages = list(dict.fromkeys(input_errors()))
-    hand_over(messages)
-    for message in messages:
+    for message in dict.fromkeys(input_errors()):
         print(f"\n{ERROR_MARK}{message}", file=sys.stderr)

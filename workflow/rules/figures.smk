@@ -112,7 +112,7 @@ rule write_index:
     conda:
         ENVIRONMENT
     params:
-        config=lambda w: canonical(PLAN.replication),
+        config=lambda w: PLAN.replication,
         obsolete=absent_figures,
         code=code("write_index", "nashfair.paper.templates", "nashfair.display.templates"),
     script:

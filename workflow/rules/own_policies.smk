@@ -20,7 +20,7 @@ rule simulate_policy:
         runtime=minutes_for_replicates,
     params:
         path=lambda w: POLICIES[w.policy],
-        contents=policy_contents,
+        contents=lambda w: contents([POLICIES[w.policy]]),
         settings=settings("simulate_policy"),
         code=code("simulate_policy"),
     script:

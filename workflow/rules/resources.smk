@@ -21,7 +21,7 @@ def memory_for_splits(w, input, attempt):
 
 
 def minutes_for_splits(w, input, attempt):
-    slow = PLAN.config(w.run, w.study)["svm"]["kernel"] == "rbf"
+    slow = described(w.run, w.study).svm.kernel == "rbf"
     return int(attempt * (10 + shard_size(w) * input.size_mb * (10 if slow else 0.2)))
 
 

@@ -1,11 +1,10 @@
-# From a study's table to its metrics. COMPAS and users' tables take the same path.
+# From a study's table to its report. COMPAS and users' tables take the same path.
 
 
 rule read_cases:
     """Outcomes, groups, and features or score."""
     input:
-        table=lambda w: user_file(w.study, "table", w.run),
-        test=lambda w: user_file(w.study, "test", w.run),
+        tables=tables_of,
     output:
         "results/work/{run}/studies/{study}/cases.pkl",
     log:
@@ -17,8 +16,7 @@ rule read_cases:
         runtime=minutes_for_inputs(0.1),
     params:
         settings=settings("read_cases"),
-        contents=contents("table"),
-        test_contents=contents("test"),
+        contents=lambda w: contents(tables_of(w)),
         code=code("read_cases"),
     script:
         "../scripts/read_cases.py"
@@ -27,8 +25,7 @@ rule read_cases:
 rule value_cases:
     """Utilities and standings, apart from the cases so that new values keep the models."""
     input:
-        table=lambda w: user_file(w.study, "table", w.run),
-        test=lambda w: user_file(w.study, "test", w.run),
+        tables=tables_of,
         cases=shared(rules.read_cases),
     output:
         "results/work/{run}/studies/{study}/stakes.pkl",
@@ -112,7 +109,8 @@ rule try_methods:
 rule tabulate_metrics:
     """The shards in one table."""
     input:
-        all_shards(rules.try_methods),
+        trials=all_shards(rules.try_methods),
+        overwritten=lambda w: overwritten(w.study),
     output:
         "results/studies/{study}/metrics.csv",
     log:
@@ -126,3 +124,65 @@ rule tabulate_metrics:
         code=code("tabulate_metrics"),
     script:
         "../scripts/tabulate_metrics.py"
+
+
+# A rule for each study, since its keys decide which files it has.
+for study in PLAN.studies:
+    entry, folder = PLAN.entry(MAIN, study), f"results/studies/{study}"
+    files = sorted(set(entry.description.results) - {"metrics.csv", "report.html"})
+
+    rule:
+        name:
+            f"write_report_{study}"
+        input:
+            overwritten(study),
+            entry.files,
+            f"{folder}/metrics.csv",
+            cases=shared_file(rules.read_cases, MAIN, study),
+            stakes=shared_file(rules.value_cases, MAIN, study),
+            scores=shard_files(rules.score_splits, MAIN, study),
+            trials=shard_files(rules.try_methods, MAIN, study),
+        output:
+            [f"{folder}/{file}" for file in files],
+            report=report(
+                f"{folder}/report.html",
+                caption="../report/study.rst",
+                category="Studies",
+                labels={"study": study},
+            ),
+        log:
+            f"logs/studies/{study}/write_report.log",
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=memory_for_inputs(10),
+            runtime=minutes_for_inputs(3),
+        params:
+            settings=lambda w, entry=entry: (entry,),
+            contents=lambda w, entry=entry: contents(entry.files),
+            code=code("write_report", "nashfair.report.templates", "nashfair.display.templates"),
+        script:
+            "../scripts/write_report.py"
+
+
+rule explain_lack:
+    """A file that the study can't have fails with the key to add."""
+    output:
+        "results/studies/{file}",
+    log:
+        "logs/studies/{file}.log",
+    wildcard_constraints:
+        file=one_of(PLAN.lacking),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        message=lambda w: f"{ERROR_MARK}There is no {w.file}. {PLAN.lacking[w.file]}",
+    shell:
+        "echo {params.message:q} >{log:q}; false"
+
+
+rule studies:
+    """Every study's report, without the replication."""
+    input:
+        expand("results/studies/{study}/report.html", study=PLAN.studies),

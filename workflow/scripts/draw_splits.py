@@ -2,16 +2,11 @@
 
 from support.job import Job, run, shard
 
-from nashfair.study.drawing import draw_split
+from nashfair.study.drawing import held_out
 from support.kept import load, save
 
 
+@run
 def main(job: Job) -> None:
-    settings, cases = job.params.settings, load(job.input.cases)
-    drawn = cases.strata, settings["test_share"], settings["seed"]
-    tests = {k: cases.in_later_file if cases.later else draw_split(*drawn, k) for k in shard(job)}
-    save(tests, job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    cases = load(job.input.cases)
+    save({k: held_out(cases, k, *job.params.settings) for k in shard(job)}, job.output[0])

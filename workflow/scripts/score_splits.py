@@ -3,17 +3,12 @@
 from support.job import Job, run
 
 from nashfair.progress import reported
-from nashfair.study.scoring import score_split
+from nashfair.study.drawing import score_split
 from support.kept import load, save
-from support.learning import learner
 
 
+@run
 def main(job: Job) -> None:
     cases, tests = load(job.input.cases), load(job.input.splits)
-    model = learner(job.params.settings)
     splits = reported(tests.items(), len(tests), "Splits")
-    save([score_split(cases, number, test, model) for number, test in splits], job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    save([score_split(cases, *each, *job.params.settings) for each in splits], job.output[0])

@@ -7,9 +7,6 @@ from nashfair.tables.writing import write_csv
 from support.kept import load_shards
 
 
+@run
 def main(job: Job) -> None:
-    write_csv(metrics_table(load_shards(job.input)), job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    write_csv(metrics_table(load_shards(job.input.trials)), job.output[0])

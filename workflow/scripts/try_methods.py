@@ -2,16 +2,14 @@
 
 from support.job import Job, run
 
+from nashfair.progress import reported
+from nashfair.study.splits import Split
 from nashfair.study.trials import try_methods
-from support.kept import save
-from support.studying import method_settings, splits
+from support.kept import load, save
 
 
+@run
 def main(job: Job) -> None:
-    study = job.params.settings
-    chosen = study["methods"], method_settings(study), study["seed"]
-    save([try_methods(split, *chosen) for split in splits(job)], job.output[0])
-
-
-if __name__ == "__main__":
-    run(main)
+    cases, valued, shard = load(job.input.cases), load(job.input.stakes), load(job.input.scores)
+    splits = (Split(cases, scored, valued) for scored in reported(shard, len(shard), "Splits"))
+    save([try_methods(split, *job.params.settings) for split in splits], job.output[0])

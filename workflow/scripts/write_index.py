@@ -5,8 +5,9 @@ from pathlib import Path
 from support.job import Job, run
 
 from nashfair.display.rendering import pictures
-from nashfair.paper.checksums import sha256
 from nashfair.paper.index import caveats, write_replication
+from nashfair.tables.reading import sha256
+from nashfair.tables.writing import set_aside
 from support.kept import load, load_shards, read_csv
 
 
@@ -25,3 +26,4 @@ def main(job: Job) -> None:
         checksums={Path(path).name: sha256(path) for path in job.input.data},
         config=job.params.config,
     )
+    set_aside(job.params.obsolete)

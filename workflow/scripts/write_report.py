@@ -1,32 +1,20 @@
-"""Put a study on one page."""
+"""Finish a study from its shards: its report, its rule, and its other tables and figures."""
 
 import logging
+from pathlib import Path
 
 from support.job import Job, run
 
-from nashfair.display.rendering import pictures
-from nashfair.paper.checksums import sha256
-from nashfair.report.page import write_study
-from support.kept import load
+from nashfair.study.study import Study
+from support.kept import load, load_shards
 
 
+@run
 def main(job: Job) -> None:
-    parts = ("audit", "limits", "simulation", "values", "what_if")
-    if job.params.idle_variants:
-        logging.getLogger("nashfair").warning("Warning: %s", job.params.idle_variants)
-    write_study(
-        job.output[0],
-        load(job.input.summary),
-        {part: load(path) for part in parts if (path := job.input.get(part))},
-        new_cases=load(path) if (path := job.input.get("new_cases")) else None,
-        frozen=bool(job.input.get("rule")),
-        name=job.wildcards.study,
-        pictures=pictures(job.input.figures),
-        config=job.params.settings,
-        idle_variants=job.params.idle_variants,
-        checksums={str(path): sha256(path) for path in job.input.files},
-    )
-
-
-if __name__ == "__main__":
-    run(main)
+    [entry], cases, valued = job.params.settings, load(job.input.cases), load(job.input.stakes)
+    shards = load_shards(job.input.scores), load_shards(job.input.trials)
+    study = Study.from_stages(entry, cases, valued, *shards)
+    study.save(Path(job.output.report).parent, without=["metrics.csv"])
+    for message in study.messages:
+        if message.level == "warning":
+            logging.getLogger("nashfair").warning("%s", message)

@@ -1,23 +1,30 @@
 """A study's rows: who they are, what the classifier sees and how they turned out."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Ints
+from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns
 from nashfair.cases.reader import group_names, known_groups
+from nashfair.cases.utilities import StudyUtilities, stacked
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note, texts
+from nashfair.rules.batch import Attribute
 from nashfair.scores.features import Encoding
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Format, Source
 from nashfair.tables.table import Table
 from nashfair.tables.text import MISSING
+from nashfair.welfare.stakes import Stakes
+
+#: Gives the table in which the wanted columns are expected.
+Read = Callable[[Source, Collection[str]], Table]
 
 _FEWEST_OF_EACH_OUTCOME = 3
 
@@ -56,18 +63,45 @@ class Cases:
     def in_later_file(self) -> Bools:
         return np.arange(len(self)) >= len(self) - len(self.later or ())
 
-    def table(self, also: Collection[str] = (), formats: dict[str, Format] | None = None) -> Table:
-        """These cases' rows, read again from their own file, with the further columns `also`."""
-        source = replace(self.source, formats=formats or self.source.formats)
-        table = read_table(source, {*self.columns.wanted, *also})
-        return table.take(np.searchsorted(table.rows, self.rows[~self.in_later_file]))
+    @property
+    def attributes(self) -> list[Attribute]:
+        """The ways in which groups are compared."""
+        names = self.groups.names
+        name, unknown = " & ".join(self.columns.groups), np.zeros(len(names), dtype=bool)
+        return [Attribute(name, names, np.arange(len(names)), unknown)]
+
+    def people(self, rows: Bools) -> Ints:
+        """How many different people each intersection of groups has among these rows."""
+        return np.bincount(self.groups.codes[rows], minlength=len(self.groups.names))
+
+
+class Valued(NamedTuple):
+    """What is at stake in each case."""
+
+    utilities: StudyUtilities
+    stakes: Stakes
+    standing: Floats | None
+    #: How every column of the study was read, and what a reader must check about the utilities'.
+    formats: dict[str, Format]
+    messages: list[Message]
+
+
+def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table) -> Valued:
+    formats, messages, parts = cases.source.formats, list[Message](), []
+    for part in filter(None, (cases, cases.later)):
+        wanted = {*cases.columns.wanted, *utilities.wanted}
+        table = read(replace(part.source, formats=formats), wanted)
+        table = table.take(np.searchsorted(table.rows, part.rows[~part.in_later_file]))
+        parts.append((utilities.evaluate(table), len(table)))
+        formats, messages = table.formats, messages + table.messages
+    return Valued(utilities, *utilities.stakes(stacked(parts), len(cases)), formats, messages)
 
 
 def read_cases(
-    source: Source, columns: Columns, test: str | None = None, test_sheet: str | None = None
+    source: Source, columns: Columns, test: Source | None = None, read: Read = read_table
 ) -> Cases:
     """The cases of the table and then, read in the same way, those of the file `test`."""
-    table = read_table(source, columns.wanted)
+    table = read(source, columns.wanted)
     table.require_names()
     _require_outcome_unseen(table, columns)
     table, notes = _rows(table, columns)
@@ -96,9 +130,9 @@ def read_cases(
     ]
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
     cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
-    return (
-        _with_later(cases, table, replace(source, path=test, sheet=test_sheet)) if test else cases
-    )
+    if test is None:
+        return cases
+    return _with_later(cases, table, read(replace(test, formats=source.formats), columns.wanted))
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:
@@ -133,9 +167,9 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
     return table, notes
 
 
-def _with_later(cases: Cases, earlier: Table, source: Source) -> Cases:
-    columns, outcome = cases.columns, cases.columns.outcome
-    table, notes = _rows(read_table(source, columns.wanted), columns)
+def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
+    columns, outcome, source = cases.columns, cases.columns.outcome, table.source
+    table, notes = _rows(table, columns)
     if table.cells.equals(earlier.cells):
         raise InputError(f"`test`: {source.path} has the rows of the table. Give it later cases.")
     if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():

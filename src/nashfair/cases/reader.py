@@ -12,7 +12,9 @@ from nashfair.cases.columns import Columns
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import InputError, listing
 from nashfair.rules import lots
+from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
+from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
 from nashfair.tables import text
 from nashfair.tables.numbers import Numerals
@@ -34,13 +36,15 @@ class TableReader:
     groups: dict[str, tuple[str, ...]]
     utilities: StudyUtilities
 
-    @property
-    def uses_of_groups(self) -> list[str]:
-        """The ways besides the rule itself in which a group's column reaches the decisions."""
+    def uses_of_groups(self, rule: Rule) -> list[str]:
+        """How a group's column, or one that it is made from, reaches the rule's decisions."""
         behind = self.source.behind
         groups = behind(self.columns.groups) & set(map(text.fold, self.source.formats))
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
-        return [user for user, names in users.items() if groups & behind(names)]
+        if isinstance(rule, BaselineRule):
+            del users["the utilities"]
+        found = [user for user, names in users.items() if groups & behind(names)]
+        return ["the rule"] * rule.uses_group + found
 
     @property
     def wanted(self) -> set[str]:

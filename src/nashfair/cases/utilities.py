@@ -9,7 +9,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError, suggestion
 from nashfair.tables.expressions import Evaluator, Expression, mentioned
 from nashfair.tables.table import Table, rows_named
-from nashfair.welfare.lending import Lending, LoanStakes
+from nashfair.welfare.lending import PAPERS_TERMS, Lending, LoanStakes
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 #: The most that each term of a loan can be, as a share of its amount.
@@ -18,12 +18,18 @@ _MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
 
 @dataclass(frozen=True)
 class LoanColumns:
+    #: The loan, as a column or an expression.
     amount: Expression
+    #: The borrower's income, in the same unit.
     income: Expression
+    #: The bank's gain on a repaid loan, as a share of it: 0.08 for 8%, or an expression.
     interest: Expression
+    #: The bank's loss on a default, as a share of the loan.
     loss: Expression
-    gain: Expression
-    harm: Expression
+    #: The borrower's gain from a repaid loan, as a share of it. If not set, the simulation's.
+    gain: Expression = PAPERS_TERMS["gain"]
+    #: The borrower's loss on a default, as a share of the loan. If not set, the simulation's.
+    harm: Expression = PAPERS_TERMS["harm"]
 
 
 @dataclass(frozen=True)

@@ -1,67 +1,71 @@
-"""`nashfair report`: the workflow for one file's studies, with its progress and nothing else."""
+"""`nashfair report`: every study of one config file."""
 
-import os
-import re
 import subprocess
 import sys
-import tempfile
-from collections import deque
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import yaml
+from tqdm import tqdm
 
-from nashfair.errors import ERRORS_FILE, InputError
+from nashfair.bundle import OVERWRITTEN, workflow_root
+from nashfair.config.loading import Entry, read_config, resolved
+from nashfair.errors import InputError
+from nashfair.messages import texts
+from nashfair.study.study import Study
+from nashfair.tables.writing import write_file
 
-#: Snakemake's count of its steps, the jobs' own counts, and our warnings.
-_PROGRESS = re.compile(r"\d+ of \d+ steps \(.*\) done|[\w ]+: \d+ of \d+ done|Warning: .*")
-
-
-def report(config: Path, snakefile: Path, options: Sequence[str]) -> None:
-    folders = [Path("results/studies", name) for name in _studies(config)]
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(snakefile)]
-    command += [(folder / "report.html").as_posix() for folder in folders]
-    command += ["--configfile", str(config), "--cores", "all"]
-    print(f"Building the studies of {config} ...", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as scratch:
-        errors, last = Path(scratch, "errors.txt"), deque[str](maxlen=40)
-        with subprocess.Popen(
-            [*command, "--rerun-incomplete", *options],
-            env=os.environ | {ERRORS_FILE: str(errors)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-        ) as process:
-            for line in process.stdout or ():
-                last.append(line)
-                if _PROGRESS.fullmatch(line.strip()):
-                    print(f"  {line.strip()}", file=sys.stderr)
-        if process.returncode:
-            known = errors.read_text("utf-8") if errors.exists() else ""
-            raise InputError(known or f"Snakemake stopped. Its last lines:\n{''.join(last)}")
-    for folder in folders:
-        print(folder / "report.html")
+#: The workflow makes the public tables here.
+_PUBLIC = Path("results/data")
 
 
-def _studies(config: Path) -> list[str]:
-    try:
-        given: Any = yaml.safe_load(config.read_bytes())
-    except OSError as error:
-        raise InputError(f"{config} cannot be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{config} is not valid YAML. Correct it:\n{error}") from None
-    studies = given.get("studies") if isinstance(given, dict) else None
+def report(file: Path, cores: int, options: Sequence[str]) -> None:
+    """Print the path of each report that is written. Any `options` are Snakemake's."""
+    given = read_config(file)
+    studies = given.get("studies")
     if not (isinstance(studies, dict) and any(studies.values())):
-        raise InputError(f"{config} has no study. Describe one under `studies`, with a name.")
-    for name, study in studies.items():
-        for key in ("table", "test", "apply_to") if isinstance(study, dict) else ():
-            path = study.get(key)
-            # The workflow itself makes the public tables under results/data/.
-            theirs = isinstance(path, str) and not path.startswith("results/data/")
-            if theirs and not Path(path).expanduser().is_file():
-                raise InputError(
-                    f"`studies.{name}.{key}`: there is no file {path}. Paths start from the "
-                    "folder that you run in."
-                )
-    return [str(name) for name, study in studies.items() if study]
+        raise InputError(f"{file} has no study. Describe one under `studies`, with a name.")
+    config = resolved(given)
+    entries = [Entry.of(config, str(name)) for name, study in studies.items() if study]
+    files = {Path(path) for entry in entries for path in entry.files}
+    reports = [Path("results/studies", entry.name, "report.html") for entry in entries]
+    if options:
+        before = _times(reports)
+        _snakemake(reports, file, cores, options)
+        for path, _ in sorted(_times(reports) - before):
+            print(path)
+        return
+    if public := sorted(path for path in files if path.parent == _PUBLIC and not path.exists()):
+        _snakemake(public, file, cores, ["--quiet", "all"])
+    for entry, path in zip(entries, reports, strict=True):
+        study = Study.from_entry(entry)
+        try:
+            study.save(path.parent, cores=cores, progress=partial(_show, entry.name))
+        except OSError as error:
+            raise InputError(f"{path.parent} cannot be written: {error.strerror}.") from None
+        write_file(str(time.time_ns()).encode(), OVERWRITTEN.format(study=entry.name))
+        for text in texts(study.messages, "warning"):
+            print(f"Warning: {text}", file=sys.stderr)
+        print(path)
+
+
+def _show(name: str, steps: Iterator[str], total: int) -> None:
+    """A bar on a terminal, and a line for each step elsewhere."""
+    tqdm.monitor_interval = 0  # no thread, since the work forks
+    with tqdm(steps, name, total, leave=False, disable=None, unit="step") as bar:
+        for done, step in enumerate(bar, start=1):
+            if bar.disable:
+                print(f"{name}: {done} of {total} steps done ({step})", file=sys.stderr)
+
+
+def _snakemake(targets: Sequence[Path], file: Path, cores: int, options: Sequence[str]) -> None:
+    command = [sys.executable, "-m", "snakemake", *(path.as_posix() for path in targets)]
+    command += ["--snakefile", str(workflow_root() / "Snakefile"), "--configfile", str(file)]
+    command += ["--cores", str(cores), "--rerun-incomplete", *options]
+    if status := subprocess.run(command, stdout=sys.stderr.fileno()).returncode:
+        sys.exit(status)
+
+
+def _times(paths: Sequence[Path]) -> set[tuple[Path, int]]:
+    return {(path, path.stat().st_mtime_ns) for path in paths if path.exists()}

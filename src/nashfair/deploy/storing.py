@@ -147,7 +147,7 @@ def write(stored: StoredRule, path: str | PathLike[str]) -> None:
     if type(stored.scorer.model) not in forms.FORMS:
         raise InputError(RBF_REFUSAL)
     reader = stored.reader
-    ways = ["the rule"] * stored.rule.uses_group + reader.uses_of_groups
+    ways = reader.uses_of_groups(stored.rule)
     note = f"The group ({listing(reader.columns.groups)}) "
     if ways:
         note += f"enters {' and '.join(ways)}. Deciding by it is unlawful in many settings."

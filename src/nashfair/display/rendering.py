@@ -2,7 +2,6 @@
 
 import base64
 import math
-import mimetypes
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -14,26 +13,26 @@ import pandas as pd
 import yaml
 
 from nashfair.display.looks import LOOKS
-from nashfair.tables.writing import atomic
 
 _PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
 
 
 class Picture(NamedTuple):
-    """The files of a figure's two drawings."""
+    """A figure as SVG, and another drawing of it for a small screen if it needs one."""
 
-    wide: str
-    narrow: str
+    wide: bytes
+    narrow: bytes | None = None
 
 
 def pictures(paths: Iterable[str]) -> dict[str, Picture]:
     """By name, each figure whose NAME.svg and NAME.narrow.svg are among the paths."""
-    files = {Path(path).name: path for path in paths}
+    files = {Path(path).name: Path(path).read_bytes() for path in paths if path.endswith(".svg")}
     names = [name.removesuffix(".narrow.svg") for name in files if name.endswith(".narrow.svg")]
     return {name: Picture(files[f"{name}.svg"], files[f"{name}.narrow.svg"]) for name in names}
 
 
-def write_page(package: str, template: str, path: str | Path, **values: Any) -> None:
+def rendered(package: str, template: str, **values: Any) -> str:
+    """A page from one of the package's templates."""
     engine = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(home) for home in (package, __package__)]),
         autoescape=True,
@@ -46,9 +45,7 @@ def write_page(package: str, template: str, path: str | Path, **values: Any) -> 
     engine.filters["method"], engine.tests["finite"] = labels.get, math.isfinite
     engine.globals["rounded_alike"] = rounded_alike
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
-    page = engine.get_template(template).render(methods=labels, versions=versions, **values)
-    with atomic(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+    return engine.get_template(template).render(methods=labels, versions=versions, **values)
 
 
 def nested(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:
@@ -104,9 +101,8 @@ def _fixed(value: float, decimals: int, signed: bool = False) -> str:
     return f"{value:{'+' * signed},.{decimals}f}".replace("-", "−")
 
 
-def _embedded(path: str | Path) -> str:
-    encoded = base64.b64encode(Path(path).read_bytes()).decode()
-    return f"data:{mimetypes.guess_type(path)[0]};base64,{encoded}"
+def _embedded(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _yaml(value: Any, inline: bool | None = None) -> str:

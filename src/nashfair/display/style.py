@@ -1,5 +1,6 @@
 """One look for all figures. Colours are Okabe and Ito's, and each method has its own marker too."""
 
+import io
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -15,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nashfair.display.looks import LOOKS
 from nashfair.display.sheet import NARROW, WIDE, Sheet, wrapped
-from nashfair.tables.writing import atomic
+from nashfair.tables.writing import write_file
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -98,15 +99,14 @@ def save_drawings(draw: Callable[[Sheet], Figure], paths: Iterable[str]) -> None
     with house_style():
         for path in paths:
             figure = drawn(NARROW if path.endswith(".narrow.svg") else WIDE)
-            save_figure(figure, path)
+            write_file(as_file(figure, Path(path).suffix[1:]), path)
             figure.set_layout_engine("none")  # the next format keeps this layout
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
-    """Save without a date, so that equal tables give equal files."""
-    kind = Path(path).suffix[1:]
-    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
-    with atomic(path) as partial:
-        figure.savefig(partial, format=kind, metadata=undated)
-        if kind == "svg":  # Matplotlib passes on characters for which a browser refuses the file
-            partial.write_bytes(_NOT_XML.sub("\ufffd", partial.read_bytes().decode()).encode())
+def as_file(figure: Figure, kind: str) -> bytes:
+    """Without a date, so that equal tables give equal files."""
+    file, undated = io.BytesIO(), {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    figure.savefig(file, format=kind, metadata=undated.get(kind))
+    if kind == "svg":  # Matplotlib passes on characters for which a browser refuses the file
+        return _NOT_XML.sub("\ufffd", file.getvalue().decode()).encode()
+    return file.getvalue()

@@ -9,7 +9,10 @@ worst or the best result that a case could have had. That is Gaffke's bound; for
 Clopper and Pearson's.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,155 +20,263 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, divide, take
 from nashfair.cases.cases import Cases
 from nashfair.cases.labels import EVERYONE
-from nashfair.measures.parity import Resampled, gap_draws, impact_draws
-from nashfair.measures.sums import Ledger, Worth, fractions, worth
-from nashfair.randomness import Stream
-from nashfair.study.drawing import shuffled_rank
-from nashfair.study.split import Split
+from nashfair.measures import sums
+from nashfair.measures.sums import COUNTED_BY, Ledger, Sample, Worth, by_group, fractions
+from nashfair.randomness import Stream, shuffled_rank
+from nashfair.rules.batch import Attribute
 from nashfair.welfare.stakes import Gains
 
 #: A larger group is dealt at random into this many buckets, and the buckets are resampled.
 _MOST_BUCKETS = 5_000
 #: The most buckets of all groups together, which bounds memory if there are hundreds of groups.
 _ALL_BUCKETS = 100_000
+#: The most weights that are kept for the next bootstrap, rather than drawn again.
+_KEPT_WEIGHTS = 12_000_000
 #: What one case can add to a rate, if not 0 or 1. The last two are changes already.
 _SPANS = {"combined_error": (0, 2), "newly_granted": (0, 0), "newly_refused": (0, 0)}
-#: The rates that are compared between groups, and the metric that each comparison gives.
-_COMPARED = {
-    "selection_rate": ("impact_ratio", impact_draws),
-    "fpr": ("fpr_gap", gap_draws),
-    "fnr": ("fnr_gap", gap_draws),
-}
 
 LEVEL, CHANGE = ["estimate", "ci_low", "ci_high"], ["change", "change_low", "change_high"]
 
 
+class _Draws(NamedTuple):
+    """A metric by resample, the sample itself first: as it is, and for each end of its interval."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+    def interval(self) -> Floats:
+        """A row for each value of the first axes, with the estimate and the two ends."""
+        low, high = (
+            np.quantile(end[..., 1:], q, axis=-1)
+            for end, q in ((self.low, 0.025), (self.high, 0.975))
+        )
+        return np.column_stack([self.value[..., 0].ravel(), low.ravel(), high.ravel()])
+
+
+class Resamples:
+    """The weights of the cases in each resample, which all the intervals of a study share."""
+
+    def __init__(self, cases: Cases, tests: Ints, count: int, seed: int) -> None:
+        """`tests` counts the splits that test each case."""
+        self.cases, self.tests, self._count, self._seed = cases, tests, count, seed
+        self.bucket, self.edges, _ = self._dealt()
+        #: A case that no split tested is not in the sample.
+        self._used = np.bincount(self.bucket, tests, self.edges[-1]) > 0
+
+    def __iter__(self) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Each intersection's buckets, their weights, and the one more case's; then everyone's."""
+        small = self._used.sum() * self._count <= _KEPT_WEIGHTS
+        return iter(self._kept) if small else self._drawn()
+
+    @cached_property
+    def _kept(self) -> list[tuple[Ints, Floats, Floats]]:
+        return list(self._drawn())
+
+    def _dealt(self) -> tuple[Ints, Ints, np.random.Generator]:
+        rng, group = Stream.BOOTSTRAP.generator(self._seed), self.cases.groups.codes
+        most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(self.cases.groups.names))
+        edges = np.r_[0, np.minimum(np.bincount(group), most).cumsum()]
+        return edges[group] + shuffled_rank(group, rng) % most, edges, rng
+
+    def _drawn(self) -> Iterator[tuple[Ints, Floats, Floats]]:
+        rng = self._dealt()[2]
+        for start, stop in (*zip(self.edges, self.edges[1:], strict=False), (0, 0)):
+            buckets = start + np.flatnonzero(self._used[start:stop])
+            weights = rng.standard_exponential((self._count + 1, len(buckets)))
+            weights[0] = 1  # the sample itself
+            yield buckets, weights, np.r_[0, rng.standard_exponential(self._count)]
+
+
 class _Extra:
-    """The one more case of everyone and then of each group, in a level or in a method's change."""
+    """The one more case of each intersection, in a level or in a rule's change."""
 
     def __init__(self, times: Ints, cases: Cases) -> None:
         """`times` counts each case's tests or, with a sign, the grants that it won or lost."""
         self._rows = np.flatnonzero(times)
-        self._group, self._size = cases.groups.codes[self._rows], len(cases.groups.names)
-        counts = times[self._rows].astype(float)
-        self._sign = np.sign(counts)
-        top, bottom = (np.bincount(self._group, x, self._size) for x in (counts**2, abs(counts)))
-        #: How many splits it counts in.
-        self.times = divide(np.r_[top.sum(), top], np.r_[bottom.sum(), bottom], empty=0)
-        #: The least and the most that it adds to a metric's top.
-        self.ends: dict[str, Floats] = {}
+        self._cell, cells = cases.groups.codes[self._rows], len(cases.groups.names)
+        counts = np.abs(times[self._rows], dtype=float)
+        self._sign = np.sign(times[self._rows])
+        self._times = [np.bincount(self._cell, x, cells) for x in (counts**2, counts)]
+        self._ends: dict[str, Floats] = {}
 
     def allow_for(self, name: str, gains: Gains) -> None:
-        ends = np.zeros((2, self._size))
+        ends = np.zeros((2, len(self._times[0])))
         for gain in gains:
             values = self._sign * take(gain, self._rows)
-            np.minimum.at(ends[0], self._group, values)
-            np.maximum.at(ends[1], self._group, values)
-        everyone = [ends[0].min(), ends[1].max()]
-        self.ends[name] = self.ends[f"expected_{name}"] = np.vstack([everyone, ends.T])
+            np.minimum.at(ends[0], self._cell, values)
+            np.maximum.at(ends[1], self._cell, values)
+        self._ends[name] = self._ends[f"expected_{name}"] = ends
+
+    def times(self, cells: Bools) -> float:
+        """How many splits it counts in."""
+        return float(divide(*(each[cells].sum() for each in self._times), empty=0))
+
+    def ends(self, metric: str, cells: Bools, usual: tuple[int, int]) -> tuple[float, float]:
+        """The least and the most that it adds to the metric's top."""
+        if metric not in self._ends:
+            return usual
+        return self._ends[metric][0, cells].min(), self._ends[metric][1, cells].max()
 
 
 def bootstrap(
-    cases: Cases,
-    decided: Iterable[tuple[Split, Mapping[str, Bools]]],
-    resamples: int,
-    seed: int,
+    resamples: Resamples,
+    decided: Iterable[tuple[Sample, Mapping[str, Bools]]],
     least: float = 0,
-    worth: Worth = worth,
-) -> pd.DataFrame:
-    """`decided` has each split's decisions on its test rows by method, the baseline first.
+    against: Collection[str] = (),
+    worth: Worth = sums.worth,
+) -> dict[str, pd.DataFrame]:
+    """Tables of intervals, by the rule that their changes are from.
 
-    What rests on under `least` test rows a split has no interval, and is not compared.
+    `decided` has each split's decisions on its test rows by rule. The first rule is the baseline,
+    and its table has every group. The tables of the rules `against` have everyone alone. What rests
+    on under `least` test rows a split has no interval, and is not compared.
     """
-    rng, group = Stream.BOOTSTRAP.generator(seed), cases.groups.codes
-    most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(cases.groups.names))
-    edges = np.r_[0, np.minimum(np.bincount(group), most).cumsum()]
-    bucket = edges[group] + shuffled_rank(group, rng) % most
-
-    totals, selective, tests = np.zeros(()), False, np.zeros(len(cases), dtype=np.int32)
-    won: dict[str, Ints] = {}
-    splits = 0
-    for split, granted in decided:
-        baseline = next(iter(granted.values()))
-        ledger, splits = Ledger(split, baseline, worth), splits + 1
-        totals = totals + ledger.sums(granted.values(), bucket[split.test], edges[-1])
-        selective |= split.selective
-        tests += split.test
-        for name, each in granted.items():
-            won.setdefault(name, np.zeros_like(tests))[split.test] += each.view(np.int8) - baseline
-    sums = ledger.names
+    cases, totals, selective, splits = resamples.cases, np.zeros(()), False, 0
+    grants: dict[str, Ints] = defaultdict(lambda: np.zeros_like(resamples.tests))
+    for sample, granted in decided:
+        ledger = Ledger(sample, next(iter(granted.values())), worth)
+        bucket = resamples.bucket[sample.rows]
+        totals = totals + ledger.sums(granted.values(), bucket, resamples.edges[-1])
+        selective, splits, names = selective or sample.selective, splits + 1, ledger.names
+        for rule, each in granted.items():
+            grants[rule][sample.rows] += each
     del ledger
-    extras = [_Extra(times, cases) for times in (tests, *won.values())]
-    for name, gains in worth(split.batch):
-        for extra in extras:
+    rules, tested = list(grants), _Extra(resamples.tests, cases)
+    changed = {
+        reference: [_Extra(each - grants[reference], cases) for each in grants.values()]
+        for reference in (rules[0], *against)
+    }
+    for name, gains in worth(sample.batch):
+        for extra in (tested, *(extra for each in changed.values() for extra in each)):
             extra.allow_for(name, gains)
 
-    rates: list[Floats] = []
-    counts: list[Floats] = []
+    levels: dict[tuple[str, str], dict[str, _Draws]] = {}
+    tables: dict[tuple[str, str], pd.DataFrame] = {}
+    others = {}
+    for key, cells, drawn, weight in _groups(resamples, totals):
+        found = fractions(dict(zip(names, drawn.swapaxes(0, 1), strict=True)), selective=selective)
+        top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
+        value, metrics = divide(top, bottom), list(found)
+        spans = {metric: _SPANS.get(metric, (0, 1)) for metric in metrics}
+        level = _widened(value, bottom, [tested], spans, cells, weight)
+        levels[key] = {k: _Draws(*np.array(level)[:, :, metrics.index(k)]) for k in COUNTED_BY}
+        keys, ends = {"method": rules, "group": [key[1]], "metric": metrics}, level.interval()
+        for reference in changed if key[1] == EVERYONE else rules[:1]:
+            change, spans = value - value[rules.index(reference)], dict.fromkeys(metrics, (-1, 1))
+            change_ends = _widened(
+                change, bottom, changed[reference], spans, cells, weight
+            ).interval()
+            others[reference] = _table(keys, ends, change_ends)
+        tables[key] = others[rules[0]]
 
-    def table(place: int, drawn: Floats) -> pd.DataFrame:
-        found = fractions(dict(zip(sums, drawn.swapaxes(0, 1), strict=True)), selective=selective)
-        level, change = _draws(found, extras, place, np.r_[0, rng.standard_exponential(resamples)])
-        rates.append(np.array(level)[:, :, [list(found).index(rate) for rate in _COMPARED]])
-        counts.append(np.array([found[rate][1][0, 0] for rate in _COMPARED]))
-        keys = {"method": list(won), "group": [names[place]], "metric": list(found)}
-        return _table(keys, level, change)
-
-    names, tables, everyone = [EVERYONE, *cases.groups.names], [], np.zeros(())
-    for code in range(len(cases.groups.names)):
-        own = totals[..., edges[code] : edges[code + 1]]
-        own = own[..., own.any(axis=(0, 1))]  # a case that no split tested is not in the sample
-        weights = rng.standard_exponential((resamples + 1, own.shape[-1]))
-        weights[0] = 1  # the sample itself
-        drawn = own @ weights.T
-        tables.append(table(code + 1, drawn))
-        everyone = everyone + drawn
-
-    by_rate, judged = np.transpose(rates, (3, 1, 0, 2, 4)), np.transpose(counts) >= least * splits
-    for (metric, compare), rate, among in zip(_COMPARED.values(), by_rate, judged, strict=True):
-        level = compare(Resampled(*rate), among)
-        keys = {"group": names[: len(level.value)], "method": list(won), "metric": [metric]}
-        tables.append(_table(keys, level, Resampled(*[level.value - level.value[:, :1]] * 3)))
-    found = pd.concat([table(0, everyone), *tables], ignore_index=True)
-    for rate, among in zip(_COMPARED, judged, strict=True):
-        few = found["group"].isin(np.array(cases.groups.names)[~among])
-        few &= (found["metric"] == rate) | (rate == "selection_rate")
-        found.loc[few, [*LEVEL[1:], *CHANGE[1:]]] = np.nan
-    return found
-
-
-def _draws(
-    found: Mapping[str, tuple[Floats, Floats]], extras: list[_Extra], place: int, weight: Floats
-) -> tuple[Resampled, Resampled]:
-    """Each metric's level and its change, by method, metric and resample.
-
-    `extras` has the one more case of the levels, then that of each method's change.
-    """
-    top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
-
-    def widened(
-        values: Floats, cases: list[_Extra], usual: Mapping[str, tuple[int, int]]
-    ) -> Resampled:
-        ends = np.array(
-            [
-                [case.ends[name][place] if name in case.ends else usual[name] for name in found]
-                for case in cases
-            ]
+    by_cell = np.add.reduceat(totals[0], resamples.edges[:-1], axis=-1) / splits
+    counts = {name: each[:, None] for name, each in zip(names, by_cell, strict=True)}
+    tally = sums.Tally(rules[:1], counts, cases.people(resamples.tests > 0), (), selective)
+    parts = []
+    for attribute in cases.attributes:
+        own = [(attribute.name, group) for group in attribute.groups]
+        judged = tally.judged(attribute, least)
+        compared = _compared([levels[key] for key in own], rules, attribute, judged)
+        table = pd.concat(
+            [tables["", EVERYONE], *map(tables.get, own), *compared], ignore_index=True
         )
-        added = np.array([case.times[place] for case in cases])[:, None, None] * weight
-        share = divide(added, bottom + added)
-        return Resampled(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
-
-    value, spans = divide(top, bottom), dict.fromkeys(found, (0, 1)) | _SPANS
-    change = widened(value - value[:1], extras[1:], dict.fromkeys(found, (-1, 1)))
-    return widened(value, extras[:1], spans), change
+        parts.append(_withheld(table, attribute, judged, tally.people))
+    return others | {rules[0]: pd.concat(parts, ignore_index=True)}
 
 
-def _table(keys: dict[str, list[str]], level: Resampled, change: Resampled) -> pd.DataFrame:
-    """The draws' first axes are those of `keys`."""
-    table = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
-    for (middle, low, high), draws in zip((LEVEL, CHANGE), (level, change), strict=True):
-        table[middle] = draws.value[..., 0].ravel()
-        table[low] = np.quantile(draws.low[..., 1:], 0.025, axis=-1).ravel()
-        table[high] = np.quantile(draws.high[..., 1:], 0.975, axis=-1).ravel()
-    return table
+def _groups(
+    resamples: Resamples, totals: Floats
+) -> Iterator[tuple[tuple[str, str], Bools, Floats, Floats]]:
+    """Each group as soon as its sums are whole, and everyone last, so that few are in memory.
+
+    A group comes with its attribute's name, its intersections, its sums by rule, name and resample,
+    and the weights of its one more case.
+    """
+    attributes, cells = resamples.cases.attributes, len(resamples.edges) - 1
+    pending: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(()))
+    for cell, (buckets, weights, extra) in enumerate(resamples):
+        if cell == cells:
+            yield ("", EVERYONE), np.ones(cells, dtype=bool), pending["", EVERYONE], extra
+            return
+        drawn = np.tensordot(totals[..., buckets], weights, (2, 1))
+        pending["", EVERYONE] = pending["", EVERYONE] + drawn
+        for name, groups, of_cell, _ in attributes:
+            key, members = (name, groups[of_cell[cell]]), of_cell == of_cell[cell]
+            pending[key] = pending[key] + drawn
+            if not members[cell + 1 :].any():
+                yield key, members, pending.pop(key), extra
+
+
+def _widened(
+    values: Floats,
+    bottom: Floats,
+    extras: Sequence[_Extra],
+    spans: Mapping[str, tuple[int, int]],
+    cells: Bools,
+    weight: Floats,
+) -> _Draws:
+    """The `values` by rule, metric and resample, with each rule's one more case at either end."""
+    ends = np.array([[extra.ends(k, cells, span) for k, span in spans.items()] for extra in extras])
+    added = np.array([extra.times(cells) for extra in extras])[:, None, None] * weight
+    share = divide(added, bottom + added)
+    return _Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
+
+
+def _compared(
+    groups: Sequence[Mapping[str, _Draws]],
+    rules: list[str],
+    attribute: Attribute,
+    judged: Mapping[str, Bools],
+) -> Iterator[pd.DataFrame]:
+    """The impact ratios, and the gaps in the two error rates."""
+    for rate, metric in (
+        ("selection_rate", "impact_ratio"),
+        ("fpr", "fpr_gap"),
+        ("fnr", "fnr_gap"),
+    ):
+        rates = _Draws(*np.stack([group[rate] for group in groups], axis=1))
+        level = (_ratios if metric == "impact_ratio" else _gap)(rates, judged[rate])
+        names = [EVERYONE, *attribute.groups][: len(level.value)]
+        change = _Draws(*[level.value - level.value[:, :1]] * 3)
+        keys = {"group": names, "method": rules, "metric": [metric]}
+        yield _table(keys, level.interval(), change.interval())
+
+
+def _ratios(rate: _Draws, judged: Bools) -> _Draws:
+    """Each end sets a group's rate at one extreme against the highest at the other."""
+    ends = []
+    for own, other in ((rate.low, rate.high), (rate.high, rate.low)):
+        highest = np.fmax.reduce(other[judged], initial=np.nan)
+        ratios = np.where(other == highest, 1, divide(own, highest))
+        ratios[judged] = np.minimum(ratios[judged], 1)
+        ends.append(np.concatenate([np.fmin.reduce(ratios[judged], initial=np.nan)[None], ratios]))
+    value = sums.impact_ratios(rate.value, judged)
+    return _Draws(value, *(end + 0 * value for end in ends))
+
+
+def _gap(rate: _Draws, judged: Bools) -> _Draws:
+    low, high = (each[judged] if judged.sum() > 1 else each * np.nan for each in rate[1:])
+    ends = np.maximum(low.max(0) - high.min(0), 0), high.max(0) - low.min(0)
+    return _Draws(*(each[None] for each in (sums.gap(rate.value, judged), *ends)))
+
+
+def _table(keys: dict[str, list[str]], level: Floats, change: Floats) -> pd.DataFrame:
+    """The intervals' rows run through every combination of the `keys`."""
+    grids = np.meshgrid(*(np.array(each, dtype=object) for each in keys.values()), indexing="ij")
+    columns = {name: grid.ravel() for name, grid in zip(keys, grids, strict=True)}
+    return pd.DataFrame(columns | dict(zip(LEVEL + CHANGE, np.c_[level, change].T, strict=True)))
+
+
+def _withheld(
+    table: pd.DataFrame, attribute: Attribute, judged: Mapping[str, Bools], people: Ints
+) -> pd.DataFrame:
+    """Without the intervals that rest on too few cases, or the figures that would expose one."""
+    groups = np.array(attribute.groups)
+    for rate, among in judged.items():
+        few = table["group"].isin(groups[~among & ~attribute.unknown])
+        few &= (table["metric"] == rate) | (rate == "selection_rate")
+        table.loc[few, [*LEVEL[1:], *CHANGE[1:]]] = np.nan
+    exposed = table["group"].isin(groups[by_group(people, attribute)[1:] < sums.FEWEST_SHOWN])
+    table.loc[exposed & ~table["metric"].isin(sums.OF_DECISIONS), LEVEL + CHANGE] = np.nan
+    return table.assign(attribute=attribute.name)

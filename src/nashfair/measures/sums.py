@@ -1,6 +1,8 @@
-"""A method's results on test rows. Each is a ratio of sums, so any set of rows can be pooled."""
+"""What decisions come to. Every metric is a ratio of sums, so any set of rows can be pooled."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,18 +11,30 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.cases.cases import Cases
 from nashfair.cases.labels import EVERYONE
-from nashfair.measures.parity import impact_ratios
-from nashfair.rules.batch import Batch
-from nashfair.study.split import Split
+from nashfair.rules.batch import Attribute, Batch
 from nashfair.welfare.aversion import institution_gains
 from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Gains
 
+#: The four-fifths rule.
+FOUR_FIFTHS = 0.8
 #: Needs outcomes on both sides of the decision, so is undefined if only grants have them.
 ERROR_METRICS = ("accuracy", "fpr", "fnr", "combined_error")
+#: The rates that are compared between groups, and the sum that counts the cases behind each.
+COUNTED_BY = {"selection_rate": "n", "fpr": "bad", "fnr": "good"}
+#: Of fewer people than this, a figure would give away someone's money or outcome.
+FEWEST_SHOWN = 5
+#: The metrics that tell of decisions alone, and so are shown of any group.
+OF_DECISIONS = (
+    "n",
+    "selection_rate",
+    "newly_granted",
+    "newly_refused",
+    "impact_ratio",
+    "lot_share",
+)
 _LENT = "lent_per_case"
 _TOTALS = {_LENT: "amount_lent", "profit_per_case": "profit"}
-
 
 #: What a grant adds to each of the metrics that are no rates, by its outcome.
 Worth = Callable[[Batch], Iterable[tuple[str, Gains]]]
@@ -35,30 +49,48 @@ def worth(batch: Batch) -> Iterator[tuple[str, Gains]]:
         yield "profit_per_case", Gains(terms.interest * amount, -terms.loss * amount)
 
 
-def basis(cases: Cases) -> str:
-    """What a metric's name starts with: if an outcome is missing, expected values stand in."""
-    return "" if cases.labelled.all() else "expected_"
+def parties_gains(metrics: Collection[str]) -> list[str]:
+    """The metric of people's gain, and that of the institution's, which is profit if it lends."""
+    lends = "profit_per_case" in metrics
+    return ["subject_welfare", "profit_per_case" if lends else "institution_welfare"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The `rows` of the cases on which decisions are judged."""
+
+    cases: Cases
+    #: Of all the cases.
+    batch: Batch
+    rows: Bools
+    #: Whether outcomes are known only for grants.
+    selective: bool = False
+    #: From the score's probability to the one that stands in for a missing outcome, if they differ.
+    recalibration: Callable[[Floats, Ints], Floats] | None = None
+
+    @cached_property
+    def judged(self) -> Batch:
+        return self.batch.take(self.rows)
 
 
 class Ledger:
-    """What each test row counts for, and what granting it would add to each sum."""
+    """What each row of a sample counts for, and what granting it would add to each sum."""
 
-    def __init__(self, split: Split, baseline: Bools, worth: Worth = worth) -> None:
-        self._split, batch, good = split, split.testing, split.cases.good[split.test]
-        bad, each = split.cases.labelled[split.test] & ~good, np.ones(len(batch))
+    def __init__(self, sample: Sample, baseline: Bools, worth: Worth = worth) -> None:
+        self._sample, batch, cases = sample, sample.judged, sample.cases
+        good, known = cases.good[sample.rows], cases.labelled[sample.rows]
+        bad, each, p = known & ~good, np.ones(len(batch)), batch.probability
         self._fixed = {"n": each, "good": good, "bad": bad, "baseline": baseline}
-        added = {
-            "granted": each,
-            "granted_good": good,
-            "granted_bad": bad,
-            "newly_granted": ~baseline,
-        }
+        added = {"granted": each, "granted_good": good, "granted_bad": bad}
+        added["newly_granted"] = ~baseline
+        result = np.where(
+            known, good, sample.recalibration(p, batch.group) if sample.recalibration else p
+        )
         for name, gains in worth(batch):
             if name == _LENT:
                 added[name] = gains.up
             else:
-                added[name] = good * gains.up + bad * gains.down
-                added[f"expected_{name}"] = gains.expected(batch.probability)
+                added[name], added[f"expected_{name}"] = gains.expected(result), gains.expected(p)
         self.names = [*self._fixed, *added]
         self._if_granted = list(added.values())
 
@@ -70,30 +102,21 @@ class Ledger:
             found.append([*fixed, *(np.bincount(own, v[rows], buckets) for v in self._if_granted)])
         return np.array(found, dtype=float)
 
-    def by_group(self, method: str, granted: Bools, least: float) -> pd.DataFrame:
-        """A row for everyone and then one for each group. A group is judged from `least` rows."""
-        split, names = self._split, self._split.cases.groups.names
-        [by_name] = self.sums([granted], split.testing.group, len(names))
-        sums = {k: np.r_[each.sum(), each] for k, each in zip(self.names, by_name, strict=True)}
-        found = {
-            k: divide(*parts) for k, parts in fractions(sums, selective=split.selective).items()
-        }
-        columns: dict[str, Any] = {
-            "split": split.number,
-            "method": method,
-            "group": [EVERYONE, *names],
-            "n": sums["n"].astype(int),
-            **found,
-            **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
-            "n_good": sums["good"].astype(int),
-            "n_bad": sums["bad"].astype(int),
-            "impact_ratio": impact_ratios(found["selection_rate"][1:], sums["n"][1:] >= least),
-        }
-        return pd.DataFrame(columns)
+    def tally(self, granted: Mapping[str, Bools], by_lot: Iterable[Bools] = ()) -> "Tally":
+        """`by_lot` has, for each rule in turn, the cases that it decides at random."""
+        sample, group = self._sample, self._sample.judged.group
+        cells = len(sample.cases.groups.names)
+        sums = dict(
+            zip(self.names, self.sums(granted.values(), group, cells).T.swapaxes(0, 1), strict=True)
+        )
+        if drawn := [np.bincount(group, each, cells) for each in by_lot]:
+            sums["by_lot"] = np.transpose(drawn)
+        people = sample.cases.people(sample.rows)
+        return Tally(list(granted), sums, people, sample.cases.attributes, sample.selective)
 
 
 def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple[Floats, Floats]]:
-    """Each metric's top and bottom. Realised ones are over the rows that have an outcome."""
+    """Each metric's top and bottom. Error rates are over the rows that have an outcome."""
     n, good, bad = sums["n"], sums["good"], sums["bad"]
     granted_good, granted_bad = sums["granted_good"], sums["granted_bad"]
     fpr, fnr, rarer = (granted_bad, bad), (good - granted_good, good), np.minimum(good, bad)
@@ -108,8 +131,102 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
         "bad_grant_share": (granted_bad, granted_good + granted_bad),
     }
     for name in sums:
-        if (expected := f"expected_{name}") in sums:
-            found |= {name: (sums[name], good + bad), expected: (sums[expected], n)}
-        elif name == _LENT:
+        if name == _LENT or name.startswith("expected_") or f"expected_{name}" in sums:
             found[name] = (sums[name], n)
     return found | {name: (n * np.nan, n) for name in ERROR_METRICS if selective}
+
+
+def impact_ratios(rate: Floats, judged: Bools) -> Floats:
+    """Groups run along the first axis. First the lowest of the `judged`, then each group's."""
+    ratios = divide(rate, np.fmax.reduce(rate[judged], initial=np.nan))
+    lowest = (
+        np.fmin.reduce(ratios[judged], initial=np.nan) if judged.sum() > 1 else ratios[0] * np.nan
+    )
+    return np.concatenate([lowest[None], ratios])
+
+
+def gap(rate: Floats, judged: Bools) -> Floats:
+    """The highest of the `judged` groups' rates less the lowest."""
+    return np.ptp(rate[judged], axis=0) if judged.sum() > 1 else rate[0] * np.nan
+
+
+def by_group(by_cell: Floats | Ints, attribute: Attribute) -> Floats:
+    """Sums for everyone and then for each group, from those of the intersections."""
+    groups = np.zeros((len(attribute.groups), *by_cell.shape[1:]))
+    np.add.at(groups, attribute.of_cell, by_cell)
+    return np.concatenate([by_cell.sum(axis=0, keepdims=True), groups])
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The sums of some rules' decisions on one sample, or their means over several."""
+
+    rules: list[str]
+    #: By name, each with a row for each intersection of groups and a column for each rule.
+    sums: dict[str, Floats]
+    #: How many different people each intersection has.
+    people: Ints
+    attributes: Sequence[Attribute]
+    selective: bool
+
+    @classmethod
+    def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """Of the rules that all of them have."""
+        rules = [rule for rule in tallies[0].rules if all(rule in each.rules for each in tallies)]
+        places = [[each.rules.index(rule) for rule in rules] for each in tallies]
+        sums = {
+            name: np.mean(
+                [t.sums[name][:, k] for t, k in zip(tallies, places, strict=True)], axis=0
+            )
+            for name in tallies[0].sums
+        }
+        selective = any(each.selective for each in tallies)
+        return replace(tallies[0], rules=rules, sums=sums, selective=selective)
+
+    def judged(self, attribute: Attribute, least: float) -> dict[str, Bools]:
+        """For each rate, the groups that have `least` cases behind it, and so are compared."""
+        counts = {
+            rate: by_group(self.sums[k][:, 0], attribute)[1:] for rate, k in COUNTED_BY.items()
+        }
+        return {rate: (n >= least) & (n > 0) & ~attribute.unknown for rate, n in counts.items()}
+
+    def metrics(self, attribute: Attribute, least: float) -> dict[str, Floats]:
+        """Each with a row for everyone and then one for each group, and a column for each rule."""
+        sums = {name: by_group(each, attribute) for name, each in self.sums.items()}
+        found = {k: divide(*each) for k, each in fractions(sums, selective=self.selective).items()}
+        judged = self.judged(attribute, least)["selection_rate"]
+        return {
+            "n": sums["n"],
+            **found,
+            **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
+            "n_good": sums["good"],
+            "n_bad": sums["bad"],
+            "impact_ratio": impact_ratios(found["selection_rate"][1:], judged),
+            "lot_share": divide(sums.get("by_lot", np.nan), sums["n"]),
+        }
+
+    def table(self, least: float) -> pd.DataFrame:
+        """A row for each attribute, rule and group."""
+        tables = []
+        for attribute in self.attributes:
+            groups, shown = (
+                [EVERYONE, *attribute.groups],
+                by_group(self.people, attribute) >= FEWEST_SHOWN,
+            )
+            columns: dict[str, Any] = {"method": np.repeat(self.rules, len(groups))}
+            columns["group"] = groups * len(self.rules)
+            for name, values in self.metrics(attribute, least).items():
+                columns[name] = np.where(shown | (name in OF_DECISIONS), values.T, np.nan).ravel()
+            tables.append(pd.DataFrame(columns | {"attribute": attribute.name}))
+        return pd.concat(tables, ignore_index=True)
+
+    def overview(self, least: float) -> pd.DataFrame:
+        """A row a rule: everyone's metrics, with the lowest ratio and the largest gap there is."""
+        ratios, gaps = [], []
+        for attribute in self.attributes:
+            found, judged = self.metrics(attribute, least), self.judged(attribute, least)
+            ratios.append(found["impact_ratio"][0])
+            gaps += [gap(found[rate][1:], judged[rate]) for rate in ("fpr", "fnr")]
+        columns = {name: values[0] for name, values in found.items()}
+        columns |= {"impact_ratio": np.fmin.reduce(ratios), "gap": np.fmax.reduce(gaps)}
+        return pd.DataFrame(columns, pd.Index(self.rules, name="method"))

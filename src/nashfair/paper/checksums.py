@@ -1,9 +1,9 @@
 """The SHA-256 of each raw file, by its path under data/."""
 
-import hashlib
 from pathlib import Path
 
 from nashfair.errors import InputError
+from nashfair.tables.reading import sha256
 
 CHECKSUMS = {
     "adult.data": "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
@@ -19,11 +19,6 @@ CHECKSUMS = {
         "77af654ac4173978c3cdb3a9186becb12ec35666d9e34e5b666a6a3972692ff9"
     ),
 }
-
-
-def sha256(path: str | Path) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verify(path: str | Path, name: str) -> None:

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from nashfair.display.rendering import nested, write_page
+from nashfair.display.rendering import nested, rendered
+from nashfair.messages import texts
 from nashfair.paper.bargaining.problem import usable_rates
 from nashfair.paper.claims import turned
 from nashfair.rules.rule import Rule
-from nashfair.study.trials import Trial, setbacks
+from nashfair.study.trials import Trial, shortfalls
+from nashfair.tables.writing import write_file
 
 
 def write_replication(
@@ -25,10 +27,9 @@ def write_replication(
     """
     sensitivity = tables["sensitivity"]
     ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
-    write_page(
+    page = rendered(
         __package__,
         "replication.html.j2",
-        path,
         claims=tables["claims"].to_dict("records"),
         controls=nested(tables["controls"], "control", "metric"),
         variant_count=sensitivity["variant"].nunique() - 1,
@@ -39,12 +40,16 @@ def write_replication(
         own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
+    write_file(page.encode(), path)
 
 
 def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:
     """What limits the verdicts. `pleiss` is the simulation's, and `trials` are COMPAS's splits."""
     shortfall = pleiss.shortfall(groups)
-    return {"Simulation": [shortfall] if shortfall else [], "COMPAS": list(setbacks(trials))}
+    return {
+        "Simulation": [shortfall] if shortfall else [],
+        "COMPAS": texts(shortfalls(trials), "caution"),
+    }
 
 
 def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nashfair.display import style
-from nashfair.display.sheet import Sheet, wrapped
-from nashfair.study.frontier import gains_of
-from nashfair.study.summary import Summary
+from nashfair.display.sheet import NARROW, wrapped
+from nashfair.measures.sums import parties_gains
+from nashfair.report.findings import Setting
 
 _BEST = style.colour("nwp_optimal")
 _SWEEPS: dict[str, dict[str, Any]] = {
@@ -21,36 +21,32 @@ _SWEEPS: dict[str, dict[str, Any]] = {
 _HOLLOW: dict[str, Any] = {"mfc": "none", "mew": 1.2, "ms": 7, "clip_on": False, "zorder": 4}
 
 
-def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
+def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     """Marks can coincide or lie far off, so each method also has a row of its own."""
-    lends, (x, y) = "profit_per_case" in table, gains_of(table, summary.basis)
+    lends, (x, y) = "profit_per_case" in table, parties_gains(table.columns)
     table = table.sort_values(["institution_weight", "selection_rate"]).assign(
         x=table[x], y=table[y]
     )
     methods, best = table[table["sweep"].isna()].sort_index(), table[table["sweep"] == "limits"]
-    subject, institution = f"the {summary.labels.subject}", summary.labels.institution
+    subject, institution = f"the {setting.words.subject}", setting.words.institution
     measures = (
-        f"Welfare per {summary.labels.subject}",
+        f"Welfare per {setting.words.subject}",
         f"Profit per case for {institution}" if lends else f"Welfare of {institution}",
     )
     listed = 0.8 + 0.28 * len(methods)
-    if sheet.stacked:
-        figure = sheet.figure(3.1 + listed)
-        grid = figure.add_gridspec(2, 1, height_ratios=[3.1, listed])
-    else:
-        figure = sheet.figure(max(3, listed))
-        grid = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
+    figure = NARROW.figure(3.1 + listed)
+    grid = figure.add_gridspec(2, 1, height_ratios=[3.1, listed])
     chart, rows = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
 
     axes = chart.subplots()
     for name, look in _SWEEPS.items():
         on_line = (table["sweep"] == name) | (
-            (table["method"] == summary.baseline) & (name == "cutoff")
+            (table["method"] == setting.baseline) & (name == "cutoff")
         )
         if len(line := table[on_line]):
             axes.plot(line["x"], line["y"], **look)
-    sheet.legend(figure, [axes])
-    framed = table["sweep"].isin(["limits", "capacities"]) | (table["method"] == summary.baseline)
+    NARROW.legend(figure, [axes])
+    framed = table["sweep"].isin(["limits", "capacities"]) | (table["method"] == setting.baseline)
     far = _mark(axes, methods, table[framed])
     _name_ends(axes, best, subject, institution)
     axes.set_xlabel(wrapped(f"{measures[0]} (right is better)", 2.8))

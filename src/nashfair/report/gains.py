@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.display import style
-from nashfair.display.sheet import Sheet, wrapped
-from nashfair.study.summary import Summary
+from nashfair.display.sheet import NARROW, wrapped
+from nashfair.report.findings import Setting
 
 _MOST_GROUPS = 12
 _MOST_LETTERS = 120
@@ -16,20 +16,20 @@ _MOST_LETTERS = 120
 _MARK, _LINE = 0.09, 0.15
 
 
-def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
+def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     """A band for each group, under its name. Heights are in inches from the top."""
-    largest = sorted(summary.sizes, key=lambda name: -summary.sizes[name])[:_MOST_GROUPS]
-    groups = [name for name in summary.sizes if name in largest]  # the order of the page's tables
-    welfare = table[table["metric"] == summary.metric("subject_welfare")]
-    methods = [method for method in welfare["method"].unique() if method != summary.baseline]
-    small = summary.too_few["selection_rate"]
+    largest = sorted(setting.sizes, key=lambda name: -setting.sizes[name])[:_MOST_GROUPS]
+    groups = [name for name in setting.sizes if name in largest]  # the order of the page's tables
+    welfare = table.query("metric == 'subject_welfare' and grant_rate == 'own'")
+    methods = [method for method in welfare["method"].unique() if method != setting.baseline]
+    small = setting.too_few["selection_rate"]
     titles = [
-        wrapped(label + " (too small to judge)" * (name in small), sheet.width - 0.3)
+        wrapped(label + " (too small to judge)" * (name in small), NARROW.width - 0.3)
         for name, label in zip(groups, distinct_labels(groups), strict=True)
     ]
     heads = np.array([0.06 + _LINE * (1 + title.count("\n")) for title in titles])
     edges = np.r_[0, np.cumsum(heads + _MARK * (len(methods) + 1))]
-    figure = sheet.figure(edges[-1] + 0.8)
+    figure = NARROW.figure(edges[-1] + 0.8)
     axes = figure.subplots()
     for place, method in enumerate(methods, start=1):
         rows = welfare[welfare["method"] == method].set_index("group").loc[groups]
@@ -43,13 +43,13 @@ def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
     axes.axvline(0, color="#333333", lw=0.8)
     axes.set(ylim=(edges[-1], 0), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.locator_params(axis="x", nbins=int(1.3 * sheet.width))
+    axes.locator_params(axis="x", nbins=int(1.3 * NARROW.width))
     axes.grid(axis="x")
     measure = "Change in welfare from the baseline (right: gains), with its 95% interval"
-    axes.set_xlabel(wrapped(measure, sheet.width - 0.3))
-    if len(groups) < len(summary.sizes):
-        axes.set_title(f"The {len(groups)} largest of {len(summary.sizes)} groups")
-    sheet.legend(figure, [axes])
+    axes.set_xlabel(wrapped(measure, NARROW.width - 0.3))
+    if len(groups) < len(setting.sizes):
+        axes.set_title(f"The {len(groups)} largest of {len(setting.sizes)} groups")
+    NARROW.legend(figure, [axes])
     return figure
 
 

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 
 from nashfair.cases.labels import EVERYONE
 from nashfair.display import style
-from nashfair.display.sheet import Sheet
-from nashfair.study.summary import Summary
+from nashfair.display.sheet import NARROW
+from nashfair.report.findings import Setting
 
 _PANELS = {
     "welfare": ("Borrowers", "Mean change in log income"),
@@ -15,11 +15,11 @@ _PANELS = {
 }
 
 
-def draw(table: pd.DataFrame, summary: Summary, sheet: Sheet) -> Figure:
+def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     overall = table[(table["group"] == EVERYONE) | (table["metric"] == "income_ratio")]
     present = [metric for metric in _PANELS if (overall["metric"] == metric).any()]
-    figure, panels = sheet.row([1] * len(present), 2.7)
+    figure, panels = NARROW.row([1] * len(present), 2.7)
     style.metrics_over_epochs(panels, overall, {metric: _PANELS[metric] for metric in present})
     style.in_per_cent(panels[-1])
-    sheet.legend(figure, panels)
+    NARROW.legend(figure, panels)
     return figure

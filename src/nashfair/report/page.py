@@ -1,60 +1,77 @@
 """The report on a study."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from nashfair.cases.labels import EVERYONE
-from nashfair.deploy.storing import RBF_REFUSAL
-from nashfair.display.rendering import nested, write_page
-from nashfair.measures.parity import LEAST_IMPACT_RATIO
+from nashfair.display.rendering import Picture, nested, rendered
+from nashfair.display.style import as_file, house_style
+from nashfair.measures.sums import FOUR_FIFTHS
+from nashfair.messages import texts
+from nashfair.report import frontier, gains, nwp_sweep, outlook
+from nashfair.report.findings import Findings, Setting
 from nashfair.rules.methods import METHODS
-from nashfair.study.summary import Summary
-from nashfair.study.values import ranges
 
 
-def write_study(
-    path: str | Path, summary: Summary, tables: Mapping[str, pd.DataFrame], **values: Any
-) -> None:
-    """`tables` has those of audit, limits, simulation, values and what_if that the study has.
+class Drawing(NamedTuple):
+    table: str
+    draw: Callable[[pd.DataFrame, Setting], Figure]
 
-    `values` has the name, pictures, config and checksums, and what is known of the rule and of
-    new cases.
-    """
-    own = nested(summary.intervals, "method", "group", "metric")
-    welfare, table = summary.metric("subject_welfare"), summary.table.set_index("method")
+
+FIGURES = {
+    "gains": Drawing("intervals", gains.draw),
+    "frontier": Drawing("frontier", frontier.draw),
+    "nwp_sweep": Drawing("frontier", nwp_sweep.draw),
+    "outlook": Drawing("simulation", outlook.draw),
+}
+
+
+def drawn(name: str, table: pd.DataFrame, setting: Setting) -> bytes:
+    """The figure as SVG. It is as wide as a phone, so one drawing serves every screen."""
+    with house_style():
+        return as_file(FIGURES[name].draw(table, setting), "svg")
+
+
+def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
+    """With no `figures`, the first screen alone."""
+    tables, setting = findings.tables, findings.setting
+    intervals = nested(tables["intervals"], "grant_rate", "method", "group", "metric")
     changes = {
-        method: {name: _with_effect(groups[name][welfare]) for name in summary.sizes}
-        for method, groups in own.items()
-        if method != summary.baseline
+        method: {name: _with_effect(groups[name]["subject_welfare"]) for name in setting.sizes}
+        for method, groups in intervals["own"].items()
+        if method != setting.baseline
     }
-    parts: dict[str, Any] = dict.fromkeys(("audit", "limits", "simulation", "values", "what_if"))
-    parts |= {name: found.to_dict("records") for name, found in tables.items()}
-    if (runs := tables.get("simulation")) is not None:
-        last = runs[runs["epoch"] == runs["epoch"].max()]
-        parts["simulation"] = nested(last, "policy", "metric", "group")
-    write_page(
+    parts: dict[str, Any] = {
+        name: tables[name].to_dict("records") if name in tables else None
+        for name in ("audit", "limits", "values", "what_if")
+    }
+    runs = tables.get("simulation")
+    last = None if runs is None else runs[runs["epoch"] == runs["epoch"].max()]
+    return rendered(
         __package__,
         "study.html.j2",
-        path,
-        summary=summary,
-        words=summary.labels,
+        study=findings,
+        setting=setting,
+        words=setting.words,
+        config=findings.config,
+        checksums=findings.checksums,
+        pick=findings.method,
+        texts=texts,
         everyone=EVERYONE,
         about={name: method.about for name, method in METHODS.items()},
-        rows=nested(summary.table, "method"),
-        pick=next(iter(table.index[table["best"]]), None),
-        rivals=nested(summary.rivals, "method", "metric"),
-        ranges=list(ranges(tables["values"], summary.table)) if "values" in tables else [],
-        own=own,
-        equal=nested(summary.at_equal_rates, "method", "group", "metric"),
+        rows=nested(tables["summary"], "method"),
+        rivals=nested(findings.rivals, "method", "metric"),
+        own=intervals["own"],
+        equal=intervals["equal"],
         changes=changes,
         worse_for_all=[method for method, groups in changes.items() if _only_losses(groups)],
-        least_ratio=LEAST_IMPACT_RATIO,
-        rbf_refusal=RBF_REFUSAL,
+        least_ratio=FOUR_FIFTHS,
+        simulation=None if last is None else nested(last, "policy", "metric", "group"),
+        pictures={name: Picture(svg) for name, svg in figures.items()},
         **parts,
-        **values,
     )
 
 

@@ -6,15 +6,22 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Words:
+    #: The report's verb for a grant, such as `release`.
     grant: str = "grant"
+    #: Its verb for a refusal, such as `detain`.
     refuse: str = "refuse"
-    good: str = "a good outcome"
-    bad: str = "a bad outcome"
-    subject: str = "person"
-    institution: str = "the institution"
-    #: For verbs whose participle is not regular.
+    #: The participle of `grant`, if it is irregular.
     granted: str | None = None
+    #: The participle of `refuse`, if it is irregular.
     refused: str | None = None
+    #: The good outcome, such as `no new offence`.
+    good: str = "a good outcome"
+    #: The bad outcome.
+    bad: str = "a bad outcome"
+    #: The person who is decided on, such as `defendant`.
+    subject: str = "person"
+    #: Who decides, such as `society` or `the bank`.
+    institution: str = "the institution"
 
     @property
     def is_granted(self) -> str:

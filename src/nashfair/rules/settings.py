@@ -1,10 +1,11 @@
 """The choices that the methods read when they fit."""
 
 from dataclasses import dataclass, field
-from numbers import Real
-from typing import Literal
+from typing import Annotated, Literal
 
-from nashfair.errors import InputError
+from msgspec import Meta
+
+from nashfair.keys import Checked, Count, Share
 from nashfair.rules.limits import Limits
 from nashfair.welfare.settings import NashSettings
 
@@ -13,24 +14,18 @@ Cost = Literal["weighted", "fpr", "fnr"]
 
 @dataclass(frozen=True)
 class Search:
-    """How often balanced NWP repeats f_fairness, and its step size η_f."""
-
-    steps: int = 100
-    rate: float = 2.0
+    #: How often `nwp_balanced` repeats f_fairness.
+    steps: Count = 100
+    #: Its step size, η_f.
+    rate: Annotated[float, Meta(gt=0, le=100)] = 2.0
 
 
 @dataclass(frozen=True)
-class Objective:
-    """What the best rule under limits maximises: w_inst, and η, the aversion to inequality."""
-
-    institution_weight: float = 0.5
-    aversion: float = 1
-
-    def __post_init__(self) -> None:
-        for name, most in (("institution_weight", 1), ("aversion", 100)):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 <= float(value) <= most):
-                raise InputError(f"{name} must be a number from 0 to {most}, not {value!r}.")
+class Objective(Checked):
+    #: w_inst of `nwp_optimal`. At 0 only people count, and at 1 only the institution.
+    institution_weight: Share = 0.5
+    #: η. At 0 money is added up, at 1 its logarithm, and as it grows only the worst off count.
+    aversion: Annotated[float, Meta(ge=0, le=100)] = 1
 
 
 @dataclass(frozen=True)

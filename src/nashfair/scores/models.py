@@ -2,13 +2,14 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
+from nashfair.keys import Count, Positive
 from nashfair.scores.features import Encoding
 from nashfair.scores.scorer import Learner, Model
 
@@ -57,13 +58,22 @@ class Logistic(Learner):
 
 @dataclass(frozen=True)
 class Svm(Learner):
-    kernel: Literal["linear", "rbf"]
-    C: float
-    #: The width of the kernel `rbf`; a linear kernel has none.
-    gamma: float | None
-    max_iterations: int
-    #: `balanced` makes both outcomes count equally, however rare one is. It is not the paper's.
+    #: The SVM's kernel.
+    kernel: Literal["linear", "rbf"] = "linear"
+    #: The penalty on hinge loss.
+    C: Positive = 1.0
+    #: The width of `rbf`. It has no effect on `linear`.
+    gamma: Positive = 0.5
+    #: A fit that has not converged by then is an error.
+    max_iterations: Count = 10_000_000
+    #: `balanced` makes both outcomes count equally. Use it if one is so rare that the SVM grants
+    #: everyone.
     class_weight: Literal["none", "balanced"] = "none"
+
+    @property
+    def effective(self) -> "Svm":
+        """Without a `gamma` that has no effect, so that changing it re-runs nothing."""
+        return self if self.kernel == "rbf" else replace(self, gamma=Svm.gamma)
 
     def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
         from sklearn.svm import SVC, LinearSVC

@@ -1,9 +1,22 @@
-"""Training and test rows, stratified by outcome and group."""
+"""Drawing a split's test rows, and scoring every case by what the other rows teach."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Ints
-from nashfair.randomness import Stream
+from nashfair.arrays import Bools, Floats, Ints
+from nashfair.cases.cases import Cases
+from nashfair.randomness import Stream, shuffled_rank
+from nashfair.scores.models import Svm
+from nashfair.scores.scale import Scale
+from nashfair.scores.scorer import GivenScore, Learner, Scorer, fit_scorer
+
+
+def held_out(cases: Cases, number: int, test_share: float, seed: int) -> Bools:
+    """The test rows of the split with this number."""
+    return (
+        cases.in_later_file if cases.later else draw_split(cases.strata, test_share, seed, number)
+    )
 
 
 def draw_split(strata: Ints, test_share: float, seed: int, index: int) -> Bools:
@@ -21,11 +34,25 @@ def draw_split(strata: Ints, test_share: float, seed: int, index: int) -> Bools:
     return shuffled_rank(strata, rng) < quota[strata]
 
 
-def shuffled_rank(strata: Ints, rng: np.random.Generator) -> Ints:
-    """Each row's place, from 0, in a random order of its stratum."""
-    order = rng.permutation(len(strata))
-    order = order[np.argsort(strata[order].astype(np.int16), kind="stable")]
-    sizes = np.bincount(strata)
-    rank = np.empty(len(strata), dtype=np.intp)
-    rank[order] = np.arange(len(strata)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return rank
+class Scored(NamedTuple):
+    """A split's scorer, which saw no test row. The last fit, for new cases, has no test rows."""
+
+    number: int
+    test: Bools
+    scorer: Scorer
+    #: Of every row, from a model that was not trained on that row.
+    score: Floats
+    #: The name of the method that follows this score.
+    baseline: str
+
+
+def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None) -> Scored:
+    """A user's own score needs no `learner`."""
+    train, scale = ~test & cases.labelled, cases.columns.scale or Scale("margin")
+    score = np.empty(len(cases))
+    scorer, score[train] = fit_scorer(
+        scale, cases.inputs[train], cases.good[train], GivenScore(), learner
+    )
+    if not train.all():
+        score[~train] = scorer.model(cases.inputs[~train])
+    return Scored(number, test, scorer, score, "svm" if isinstance(learner, Svm) else "baseline")

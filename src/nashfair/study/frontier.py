@@ -1,63 +1,70 @@
 """What can be traded for what: sweeps of NWP, of the best rule and of the plain cut-off."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats
-from nashfair.measures.overview import overview
-from nashfair.measures.sums import Ledger, basis
+from nashfair.config.description import Grid
+from nashfair.measures.sums import Ledger, Tally, parties_gains
 from nashfair.rules.capacity import uses
 from nashfair.rules.settings import Settings
-from nashfair.study.split import Split
-from nashfair.study.sweeping import Point, sweep
+from nashfair.study.splits import Split
+from nashfair.study.trials import Point, Splits, Trial
 
 #: The shares of the training rows that the plain cut-offs grant.
 _RATES = np.linspace(0.04, 1, 25).round(2)
-#: These follow the columns of format 1, which keep their places.
-_LAST = "sweep training_rate impact_ratio lot_share left_for_subject left_for_institution".split()
+_SETTINGS = ["method", "sweep", "strength", "institution_weight", "training_rate"]
 
 
-def frontier_table(
-    splits: Iterable[Split],
-    points: Sequence[tuple[Mapping[str, Any], Point]],
-    metrics: pd.DataFrame,
-    settings: Settings,
-    seed: int,
-) -> pd.DataFrame:
-    """A row for each point, after its own columns; for each cut-off; and for each method."""
-    labels = {f"{k}": {"method": point.method, **own} for k, (own, point) in enumerate(points)}
-    labels |= {
-        f"rate {rate}": {"method": "cutoff", "sweep": "cutoff", "training_rate": rate}
-        for rate in _RATES
+def frontier_table(splits: Splits, trials: Sequence[Trial], grid: Grid) -> pd.DataFrame:
+    """A row for each point of a sweep, for each cut-off, and for each method."""
+    settings = trials[0].settings
+    described, points = zip(*_points(settings, grid), strict=True)
+    rows = {str(k): each for k, each in enumerate(described)}
+    decided, tallies = splits.sweep(dict(zip(rows, points, strict=True))), []
+    rows |= {
+        f"rate {r}": {"method": "cutoff", "sweep": "cutoff", "training_rate": r} for r in _RATES
     }
-    named, measured = {f"{k}": point for k, (_, point) in enumerate(points)}, []
-    for split, granted in sweep(splits, named, seed):
-        baseline = split.rule(split.baseline, settings)
-        ledger = Ledger(split, baseline.decide(split.testing, split.lots(seed)))
-        for name, decisions in (*granted.items(), *_cutoffs(split, settings)):
-            measured.append(ledger.by_group(name, decisions, settings.small_group))
-    table = pd.concat(measured)
-    on_all = table.groupby("method")["split"].transform("nunique") == table["split"].nunique()
-    swept = overview(table[on_all], settings.small_group).set_index("method")
-    swept = pd.DataFrame(labels.values(), list(labels)).join(swept, how="inner")
-    methods = overview(metrics, settings.small_group)
-    best = swept[swept["sweep"] == "limits"].sort_values("institution_weight")
-    gains = gains_of(methods, basis(split.cases))
+    for (split, granted), trial in zip(decided, trials, strict=True):
+        ledger = Ledger(split.sample, trial.granted[split.baseline])
+        tallies.append(ledger.tally(granted | dict(_cutoffs(split, settings))))
+    swept = pd.DataFrame(rows.values(), list(rows), _SETTINGS)
+    swept = swept.join(_overview(tallies, splits.small_group), how="inner")
+    methods = _overview([trial.tally for trial in trials], splits.small_group).reset_index()
+    best, gains = swept[swept["sweep"] == "limits"], parties_gains(methods.columns)
     for party, pair in (("subject", gains), ("institution", gains[::-1])):
         curve, own = best[pair].to_numpy(), methods[pair].to_numpy()
         methods[f"left_for_{party}"] = [left_on_the_table(curve, *point) for point in own]
-    table = pd.concat([swept, methods], ignore_index=True)
-    return table[[*table.columns.drop(_LAST), *_LAST]]
+    return pd.concat([swept, methods], ignore_index=True)
 
 
-def gains_of(table: pd.DataFrame, basis: str) -> list[str]:
-    """The columns with the subjects' gain and the institution's, which is profit if it lends."""
-    earned = "profit_per_case" if "profit_per_case" in table else "institution_welfare"
-    return [f"{basis}subject_welfare", basis + earned]
+def _points(settings: Settings, grid: Grid) -> Iterator[tuple[dict[str, Any], Point]]:
+    """NWP's grid, then the best rule from all weight on people to all on the institution.
+
+    `profit_share` would cut that curve short, so it is left out.
+    """
+    for strength, weight in product(grid.strengths, grid.institution_weights):
+        nash = replace(settings.nash.adjustable(), strength=strength, institution_weight=weight)
+        row = {"method": "nwp", "sweep": "nwp", "strength": strength, "institution_weight": weight}
+        yield row, Point("nwp", replace(settings, nash=nash))
+    kept = {"limits": settings.limits.without("profit_share")}
+    if settings.limits.on_groups:
+        kept["capacities"] = kept["limits"].without(*(k.key for k in kept["limits"] if k.on_groups))
+    for (name, limits), weight in product(kept.items(), sorted({0, *grid.institution_weights})):
+        objective = replace(settings.objective, institution_weight=weight)
+        row = {"method": "nwp_optimal", "sweep": name, "institution_weight": weight}
+        yield row, Point("nwp_optimal", replace(settings, objective=objective, limits=limits))
+
+
+def _overview(tallies: Sequence[Tally], least: float) -> pd.DataFrame:
+    """Over all splits, with the range of the largest gap in single splits."""
+    gaps = pd.concat([tally.overview(least)["gap"] for tally in tallies]).groupby(level=0)
+    return Tally.pooled(tallies).overview(least).assign(gap_low=gaps.min(), gap_high=gaps.max())
 
 
 def left_on_the_table(curve: Floats, own: float, other: float) -> float:

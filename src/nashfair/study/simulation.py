@@ -1,16 +1,18 @@
 """The lending simulation on a study's own people, incomes, amounts and calibrated scores."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from nashfair.arrays import Floats, Ints
+from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases.labels import EVERYONE
-from nashfair.errors import InputError
+from nashfair.config.description import Dynamics
 from nashfair.intervals import by_epoch
+from nashfair.measures.sums import FEWEST_SHOWN
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.methods import METHODS
@@ -18,7 +20,7 @@ from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool, Population, draw_people
 from nashfair.simulation.world import Scenario
-from nashfair.study.split import Split
+from nashfair.study.splits import Split
 from nashfair.study.trials import Trial
 from nashfair.welfare.lending import LoanStakes, loans_of
 
@@ -27,24 +29,10 @@ _REPORTED = ("welfare", "profit", "income_gini", "mean_income", "selection_rate"
 _EDGE = 1e-9
 
 
-@dataclass(frozen=True)
-class StudyRuns:
-    population: int
-    replicates: int
-    epochs: int
-    feedback: float
-    outcome_noise: float
-    #: If None, the bank can at first serve every request.
-    lend_fraction: float | None = None
-
-
-def simulation_table(split: Split, trial: Trial, runs: StudyRuns, seed: int) -> pd.DataFrame:
+def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> pd.DataFrame:
     """Each policy by epoch, with the split's scores and the rules that were fitted on it."""
     loans, names = loans_of(split.batch.stakes), split.cases.groups.names
-    if loans is None:
-        raise InputError(
-            "Only loans can be followed over time. Give the study `utilities.lending`."
-        )
+    assert loans is not None
     pool = Pool(
         margin=runs.outcome_noise * ndtri(split.batch.probability.clip(_EDGE, 1 - _EDGE)),
         distance=np.arctanh(split.batch.epsilon.clip(_EDGE - 1, 1 - _EDGE)),
@@ -65,18 +53,19 @@ def simulation_table(split: Split, trial: Trial, runs: StudyRuns, seed: int) -> 
     )
     lenders = {name: _lender(name, trial) for name in trial.rules}
     tested = np.bincount(split.testing.group, minlength=len(names))
-    rows, judged = [], np.flatnonzero(tested >= trial.settings.small_group)
+    shown = split.cases.people(np.ones(len(split.cases), dtype=bool)) >= FEWEST_SHOWN
+    rows, judged = [], np.flatnonzero(shown & (tested >= trial.settings.small_group))
     for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
         metrics = simulate(lender, population, pool, scenario, seed).metrics
         rows += [
             {"policy": policy, "metric": metric, "group": group, **row}
-            for metric, group, values in _series(metrics, names, judged)
+            for metric, group, values in _series(metrics, names, judged, shown)
             for row in by_epoch(values)
         ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(attribute=" & ".join(split.cases.columns.groups))
 
 
-def _population(split: Split, loans: LoanStakes, runs: StudyRuns, seed: int) -> Population:
+def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> Population:
     """Groups in the table's proportions, and at least one person of each."""
     group = split.batch.group
     members = [np.flatnonzero(group == g) for g in range(len(split.cases.groups.names))]
@@ -96,7 +85,7 @@ def _lender(name: str, trial: Trial) -> Lender:
 
 
 def _series(
-    metrics: Mapping[str, Floats], names: list[str], judged: Ints
+    metrics: Mapping[str, Floats], names: list[str], judged: Ints, shown: Bools
 ) -> Iterator[tuple[str, str, Floats]]:
     yield from ((metric, EVERYONE, metrics[metric]) for metric in _REPORTED)
     income = metrics["group_income"]
@@ -107,6 +96,6 @@ def _series(
             *ends
         )
         yield "income_ratio", pair, income[..., poorest] / income[..., richest]
-    for g, name in enumerate(names):
+    for g, name in compress(enumerate(names), shown):
         yield "welfare", name, metrics["group_welfare"][..., g]
         yield "mean_income", name, income[..., g]

@@ -1,84 +1,169 @@
-"""All that a study's report says about its splits."""
+"""Every method against the baseline and the limits, and the verdict on the study's own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from nashfair.cases.labels import EVERYONE
-from nashfair.measures.parity import levelling
-from nashfair.measures.resampling import bootstrap
-from nashfair.messages import texts
-from nashfair.report.words import Words
-from nashfair.study.answer import Answer, answer
-from nashfair.study.cautions import cautions, remarks
-from nashfair.study.split import Split
-from nashfair.study.trials import Trial, decisions
+from nashfair.errors import InputError
+from nashfair.intervals import Interval
+from nashfair.measures.resampling import CHANGE, LEVEL
+from nashfair.measures.sums import Tally, by_group, parties_gains
+from nashfair.rules.limits import Limit, Limits, Status
+from nashfair.study.trials import Splits, Trial
+from nashfair.welfare.aversion import refused_utility
+
+Verdict = Literal["adopt", "trade-off", "no clear gain", "misses limits"]
+
+#: The summary's paired changes from the baseline, and their metrics.
+_CHANGES = {
+    "profit_change": "profit_per_case",
+    "institution_welfare_change": "institution_welfare",
+    "welfare_change": "subject_welfare",
+}
+#: The name of the rule that `profit_share` is a share of.
+_MOST = "most profitable"
 
 
 @dataclass(frozen=True, eq=False)
-class Summary(Answer):
+class Judgement:
     baseline: str
-    labels: Words
-    #: Rows by group.
-    sizes: dict[str, int]
-    at_equal_rates: pd.DataFrame
-    #: Everyone's metrics under the best method's rivals, as changes from the best method.
+    #: The study's own method.
+    method: str
+    #: summary.csv, indexed by method, with the baseline first.
+    summary: pd.DataFrame
+    intervals: pd.DataFrame
+    #: Everyone's metrics under each method, as changes from the study's own.
     rivals: pd.DataFrame
-    #: A sentence for each method that nears parity in a way that helps no one.
-    levelling: dict[str, str]
-    #: p_c on the first split, and whether outcomes are known only for grants.
-    boundary: float
-    selective: bool
-    #: What was counted in reading the table, and how each column was read.
-    notes: Sequence[str]
-    formats: dict[str, str]
-    #: What can change the answer, and what else a reader should know.
-    cautions: Sequence[str]
-    remarks: Sequence[str]
-    uses_of_groups: Sequence[str]
+    #: By method and by the limit's key: what the limit came to on the test rows, and its status.
+    measured: dict[str, dict[str, Interval]]
+    statuses: dict[str, dict[str, Status | None]]
 
-    def metric(self, name: str) -> str:
-        """The form of a welfare or profit metric that covers every case."""
-        return self.basis + name
+    @property
+    def changes(self) -> dict[str, Interval]:
+        """What the study's method changes for people, and for the institution, by the metric."""
+        rows = self.intervals[self.intervals["group"] == EVERYONE]
+        own = rows[rows["method"] == self.method].groupby("metric")[CHANGE].first()
+        return {metric: Interval(*own.loc[metric]) for metric in parties_gains(own.index)}
+
+    def verdict(self, changes: Iterable[Interval]) -> Verdict:
+        """On the study's method, if it changed the two parties' gains by so much."""
+        _, lows, highs = np.transpose(list(changes))
+        if not self.summary["within_limits"][self.method]:
+            return "misses limits"
+        if (highs < 0).any():
+            return "trade-off"
+        beaten = (lows > 0).any() or "broken" in self.statuses[self.baseline].values()
+        return "adopt" if beaten else "no clear gain"
 
 
-def summarise(
-    splits: Callable[[], Iterable[Split]],
-    trials: Sequence[Trial],
-    resamples: int,
-    seed: int,
-    labels: Words | None = None,
-) -> Summary:
-    found, least = answer(splits, trials, resamples, seed), trials[0].settings.small_group
-    table, first = found.table.set_index("method"), next(iter(splits()))
-    cases = first.cases
+def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
+    tally, limits = Tally.pooled([trial.tally for trial in trials]), trials[0].settings.limits
+    methods, baseline = tally.rules, tally.rules[0]
+    if method not in methods:
+        reason = next(trial.shortfalls[method] for trial in trials if method not in trial.rules)
+        raise InputError(f"`method: {method}`: {reason} Or choose another method.")
+    decided = [
+        trial.granted | ({} if trial.most_profitable is None else {_MOST: trial.most_profitable})
+        for trial in trials
+    ]
+    found = splits.intervals(decided, against=[method, _MOST])
+    intervals = found[baseline][found[baseline]["method"] != _MOST].reset_index(drop=True)
+    overview = tally.overview(splits.small_group)
 
-    def resampled(granted: Sequence[dict[str, np.ndarray]]) -> pd.DataFrame:
-        return bootstrap(cases, zip(splits(), granted, strict=True), resamples, seed, least)
+    everyone = intervals[intervals["group"] == EVERYONE].groupby(["metric", "method"])
+    lowest, highest = (everyone[LEVEL + CHANGE].agg(how) for how in ("min", "max"))  # of attributes
+    groups = _groups_welfare(intervals, tally, splits)
 
-    # The strongest rival for people, and the one from which the institution's price is measured.
-    best, others = table.index[table["best"]].tolist(), table[~table["best"]].iloc[1:]
-    strongest = others["welfare_change"].nlargest(1).index
-    compared = [*best, *strongest.union(others.index.intersection(["most_profit"]))]
-    rivals = found.intervals.head(0)
-    if table["best"].iloc[1:].any() and len(compared) > 1:
-        rivals = resampled([{name: trial.granted[name] for name in compared} for trial in trials])
-    gaps = table["error_gap"].to_dict()
-    return Summary(
-        **vars(found),
-        baseline=first.baseline,
-        labels=labels or Words(),
-        sizes=dict(zip(cases.groups.names, np.bincount(cases.groups.codes).tolist(), strict=True)),
-        at_equal_rates=resampled(decisions(trials, at_equal_rate=True)),
-        rivals=rivals[(rivals["group"] == EVERYONE) & ~rivals["method"].isin(best)],
-        levelling=dict(levelling(found.intervals, gaps, found.too_few["selection_rate"])),  # type: ignore[arg-type]
-        boundary=first.scorer.scale.boundary,
-        selective=first.selective,
-        notes=texts(cases.messages, "note"),
-        formats={name: str(form) for name, form in first.valued.formats.items()},
-        cautions=cautions(first, trials[0]),
-        remarks=remarks(first, trials),
-        uses_of_groups=first.reader.uses_of_groups,
+    def level(limit: Limit, name: str) -> Interval:
+        if limit.metric == "least_group_gain":
+            return Interval(*groups.loc[[name]].sort_values("change")[CHANGE].iloc[0])
+        if limit.metric == "profit_share":
+            return _profit_share(found.get(_MOST), name)
+        return Interval(*(lowest if limit.is_floor else highest).loc[(limit.metric, name), LEVEL])
+
+    measured = {name: {limit.key: level(limit, name) for limit in limits} for name in methods}
+    one_group = len(splits.cases.groups.names) == 1  # then nothing can be unequal
+    statuses = {name: _statuses(limits, measured[name], one_group=one_group) for name in methods}
+
+    before = groups.loc[[baseline]]
+    worst = before.iloc[np.nan_to_num(before["if_refused"] + before["estimate"]).argmin()]
+    worst_off = groups[
+        (groups["attribute"] == worst["attribute"]) & (groups["group"] == worst["group"])
+    ]
+    reader = splits.first.reader
+    table = pd.concat(
+        [
+            overview.filter(["selection_rate", "lent_per_case"]),
+            *(_with_ends(k, lowest.loc[m, CHANGE]) for k, m in _CHANGES.items() if m in overview),
+            _with_ends("worst_off_change", worst_off[CHANGE]).assign(
+                worst_off_group=worst["group"]
+            ),
+            _with_ends("impact_ratio", lowest.loc["impact_ratio", LEVEL]),
+            overview[["gap", "lot_share"]].rename(columns={"gap": "error_gap"}),
+        ],
+        axis="columns",
+    ).assign(
+        uses_group=[bool(reader.uses_of_groups(trials[0].rules[name])) for name in methods],
+        within_limits=[_within(limits, each) for each in statuses.values()],
+        breaks=[_with_status(each, "broken") for each in statuses.values()],
+        unchecked=[_with_status(each, None) for each in statuses.values()],
+        best=[name == method for name in methods],
+        near=[_with_status(each, "near") for each in statuses.values()],
+        bad_grant_share=overview["bad_grant_share"],
     )
+    rivals = found[method][found[method]["group"] == EVERYONE]
+    judgement = Judgement(baseline, method, table, intervals, rivals, measured, statuses)
+    table["verdict"] = pd.Series({method: judgement.verdict(judgement.changes.values())})
+    return judgement
+
+
+def _with_ends(name: str, columns: Any) -> pd.DataFrame:
+    return columns.set_axis([name, f"{name}_low", f"{name}_high"], axis="columns")
+
+
+def _groups_welfare(intervals: pd.DataFrame, tally: Tally, splits: Splits) -> pd.DataFrame:
+    """Indexed by method: the welfare of each group that is judged, or of all if none is."""
+    cell = splits.cases.groups.codes
+    utility = np.broadcast_to(np.log(refused_utility(splits.valued.stakes)), len(cell))
+    parts = []
+    for each in tally.attributes:
+        total, size = (by_group(np.bincount(cell, values), each)[1:] for values in (utility, None))
+        judged = tally.judged(each, splits.small_group)["selection_rate"]
+        columns = {"attribute": each.name, "group": each.groups, "if_refused": total / size}
+        parts.append(pd.DataFrame(columns)[judged | ~judged.any()])
+    welfare = intervals[intervals["metric"] == "subject_welfare"].merge(pd.concat(parts))
+    return welfare.set_index("method")
+
+
+def _profit_share(against_most: pd.DataFrame | None, method: str) -> Interval:
+    if against_most is None:
+        return Interval(np.nan, np.nan, np.nan)
+    gains = against_most[against_most["metric"] == "institution_welfare"].set_index("method")
+    most = max(abs(gains["estimate"][_MOST]), 1e-9)
+    return Interval(*(1 + gains.loc[method, CHANGE] / most))
+
+
+def _statuses(
+    limits: Limits, measured: dict[str, Interval], *, one_group: bool
+) -> dict[str, Status | None]:
+    """None for a limit that can't be measured."""
+    return {
+        limit.key: limit.status(measured[limit.key])
+        or ("met" if one_group and limit.on_groups else None)
+        for limit in limits
+    }
+
+
+def _within(limits: Limits, statuses: dict[str, Status | None]) -> bool:
+    """No limit is broken, and every group limit is met."""
+    return "broken" not in statuses.values() and all(
+        statuses[limit.key] == "met" for limit in limits if limit.on_groups
+    )
+
+
+def _with_status(statuses: dict[str, Status | None], status: Status | None) -> str:
+    return " ".join(key for key, each in statuses.items() if each == status)

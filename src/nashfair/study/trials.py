@@ -1,97 +1,155 @@
-"""Every method tried on one split."""
+"""Fitting methods on each split's training rows, and deciding its test rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, divide
+from nashfair.arrays import Bools
+from nashfair.cases.cases import Cases, Valued
 from nashfair.errors import InputError
-from nashfair.measures.sums import Ledger, basis
+from nashfair.measures import sums
+from nashfair.measures.resampling import Resamples, bootstrap
+from nashfair.measures.sums import Ledger, Tally, Worth
+from nashfair.messages import Message, caution
 from nashfair.rules.limits import ConflictError
 from nashfair.rules.methods import method
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Objective, Settings
-from nashfair.study.split import Split
+from nashfair.study.drawing import Scored
+from nashfair.study.splits import Split
+
+#: Decisions on one split's test rows, by the name of the rule.
+Decisions = dict[str, Bools]
 
 #: Values of ε closer than this tell no cases apart.
 _SAME_MARGIN = 1e-3
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Trial:
+    """Every method on one split, the baseline first."""
+
+    number: int
     settings: Settings
-    rules: dict[str, Rule] = field(default_factory=dict)
+    rules: dict[str, Rule]
     #: By method, a sentence on why it is not in `rules`, or why it falls short on this split.
-    setbacks: dict[str, str] = field(default_factory=dict)
-    #: The decisions on the test rows: as the method makes them, and at the baseline's grant rate.
-    granted: dict[str, Bools] = field(default_factory=dict)
-    granted_at_equal_rate: dict[str, Bools] = field(default_factory=dict)
-    metrics: list[pd.DataFrame] = field(default_factory=list)
-    #: For `profit_share`: the institution's welfare under its best rule within the other limits.
-    most: float = np.nan
+    shortfalls: dict[str, str]
+    #: As each method decides, and at the baseline's grant rate.
+    granted: Decisions
+    granted_at_equal_rate: Decisions
+    tally: Tally
+    #: For `profit_share`: the decisions of the institution's best rule within the other limits.
+    most_profitable: Bools | None
 
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
-    trial, training, testing = Trial(settings), split.training, split.testing
-    baseline, lot = split.baseline, split.lots(seed)
-    for name in (baseline, *names):
+    training, testing, lot = split.training, split.testing, split.lots(seed)
+    rules, shortfalls = {}, {}
+    for name in (split.baseline, *names):
         label = method(name).look.label
         try:
-            trial.rules[name] = split.rule(name, settings)
+            rules[name] = split.rule(name, settings)
         except ConflictError:
             raise
         except InputError as error:
-            trial.setbacks[name] = f"{label} can't be fitted. {error}"
+            shortfalls[name] = f"{label} can't be fitted. {error}"
 
-    ledger = Ledger(split, trial.rules[baseline].decide(testing, lot))
-    each, grants = training.weights, trial.rules[baseline].chance(training.applicants).sum()
-    for name, rule in trial.rules.items():
+    granted, level = {}, {}
+    grants = float(rules[split.baseline].chance(training.applicants) @ training.weights)
+    for name, rule in rules.items():
         if shortfall := rule.shortfall(training.groups):
-            trial.setbacks[name] = shortfall
-        granted = trial.granted[name] = rule.decide(testing, lot)
-        equal = abs(rule.chance(training.applicants).sum() - grants) < 0.5
-        level = granted if equal else rule.moved(training, each, grants).decide(testing, lot)
-        trial.granted_at_equal_rate[name] = level
-        table = ledger.by_group(name, granted, settings.small_group)
-        drawn = np.bincount(testing.group, rule.chance(testing) % 1 > 0, len(training.groups))
-        trial.metrics.append(table.assign(lot_share=divide(np.r_[drawn.sum(), drawn], table["n"])))
+            shortfalls[name] = shortfall
+        granted[name] = level[name] = rule.decide(testing, lot)
+        if abs(rule.chance(training.applicants) @ training.weights - grants) >= 0.5:
+            level[name] = rule.moved(training, training.weights, grants).decide(testing, lot)
+    by_lot = (rule.chance(testing) % 1 > 0 for rule in rules.values())
+    tally = Ledger(split.sample, granted[split.baseline]).tally(granted, by_lot)
+
+    most = None
     if settings.limits.profit_share is not None:
         objective, others = Objective(institution_weight=1), settings.limits.without("profit_share")
         with suppress(InputError):  # then no method can be checked against that limit
             best = split.rule("nwp_optimal", replace(settings, objective=objective, limits=others))
-            table = ledger.by_group("", best.decide(testing, lot), settings.small_group)
-            trial.most = table[f"{basis(split.cases)}institution_welfare"].iloc[0]
-    if baseline == "svm":
-        epsilon = split.testing.epsilon
+            most = best.decide(testing, lot)
+    if split.baseline == "svm":
+        epsilon = testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:
-            trial.setbacks[baseline] = (
+            shortfalls["svm"] = (
                 "The SVM gives most cases the same margin, so its score cannot tell them apart."
             )
-    return trial
+    return Trial(split.number, settings, rules, shortfalls, granted, level, tally, most)
 
 
-def setbacks(trials: Sequence[Trial]) -> Iterator[str]:
-    """Each method's setback, and on how many splits it has one."""
-    for name in dict.fromkeys(name for trial in trials for name in trial.setbacks):
-        splits = [number for number, trial in enumerate(trials) if name in trial.setbacks]
-        sentence = trials[splits[0]].setbacks[name]
+def shortfalls(trials: Sequence[Trial]) -> Iterator[Message]:
+    """Where each method falls short, and on how many splits."""
+    for name in dict.fromkeys(name for trial in trials for name in trial.shortfalls):
+        splits = [number for number, trial in enumerate(trials) if name in trial.shortfalls]
+        sentence = trials[splits[0]].shortfalls[name]
         if len(splits) < len(trials):
             sentence += (
                 f" This happens on {len(splits)} of the {len(trials)} splits, first on split "
                 f"{splits[0]}."
             )
-        yield sentence
+        yield caution(sentence)
 
 
 def metrics_table(trials: Iterable[Trial]) -> pd.DataFrame:
-    return pd.concat([table for trial in trials for table in trial.metrics], ignore_index=True)
+    tables = {trial.number: trial.tally.table(trial.settings.small_group) for trial in trials}
+    return pd.concat(tables, names=["split"]).reset_index(level=0).reset_index(drop=True)
 
 
-def decisions(trials: Sequence[Trial], *, at_equal_rate: bool = False) -> list[dict[str, Bools]]:
-    """By split and method. Changes are paired, so a method counts only if every split fitted it."""
-    fitted = [name for name in trials[0].rules if all(name in trial.rules for trial in trials)]
-    each = (trial.granted_at_equal_rate if at_equal_rate else trial.granted for trial in trials)
-    return [{name: granted[name] for name in fitted} for granted in each]
+class Point(NamedTuple):
+    """A method under other settings than the study's own."""
+
+    method: str
+    settings: Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """All the splits of a study. Each is made as it is needed, so that one is in memory."""
+
+    cases: Cases
+    valued: Valued
+    scored: Sequence[Scored]
+    seed: int
+    resample_count: int
+    small_group: float
+
+    def __iter__(self) -> Iterator[Split]:
+        return (Split(self.cases, each, self.valued) for each in self.scored)
+
+    @property
+    def first(self) -> Split:
+        return next(iter(self))
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        tests = np.array([each.test for each in self.scored]).sum(axis=0, dtype=np.int32)
+        return Resamples(self.cases, tests, self.resample_count, self.seed)
+
+    def sweep(self, points: Mapping[str, Point]) -> Iterator[tuple[Split, Decisions]]:
+        """Each split with the decisions of each point, but for those whose limits conflict."""
+        for split in self:
+            granted, lot = {}, split.lots(self.seed)
+            for name, point in points.items():
+                with suppress(ConflictError):
+                    granted[name] = split.rule(*point).decide(split.testing, lot)
+            yield split, granted
+
+    def intervals(
+        self, decided: Sequence[Decisions], against: Collection[str] = (), worth: Worth = sums.worth
+    ) -> dict[str, pd.DataFrame]:
+        """See `bootstrap`. Changes are paired, so a rule counts only if every split has it."""
+        rules = [name for name in decided[0] if all(name in each for each in decided)]
+        paired = (
+            (split.sample, {name: each[name] for name in rules})
+            for split, each in zip(self, decided, strict=True)
+        )
+        references = [name for name in against if name in rules[1:]]
+        return bootstrap(self.resamples, paired, self.small_group, references, worth)

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import lzma
 import tarfile
 import zipfile
@@ -109,3 +110,8 @@ def _unpacked(stream: IO[bytes], path: str) -> tuple[IO[bytes], str]:
         raise InputError(
             f"{path} cannot be unpacked: {error}. Unpack it, and name the table's own file."
         ) from None
+
+
+def sha256(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

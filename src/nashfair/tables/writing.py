@@ -1,7 +1,8 @@
 """Writing files whole or not at all, and CSV that a spreadsheet opens as data, not formulas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,6 +33,19 @@ def atomic(path: str | Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_file(content: bytes, path: str | PathLike[str]) -> None:
+    with atomic(Path(path)) as partial:
+        partial.write_bytes(content)
+
+
+def set_aside(obsolete: Iterable[str | Path]) -> None:
+    """Move what an earlier config made out of the way. A user may have edited it, so it is kept."""
+    for file in map(Path, obsolete):
+        if file.is_file():
+            (aside := file.with_name("earlier")).mkdir(exist_ok=True)
+            file.replace(aside / file.name)
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:

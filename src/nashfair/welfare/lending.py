@@ -9,6 +9,9 @@ import numpy as np
 from nashfair.arrays import Floats, Rows, take
 from nashfair.welfare.stakes import Cells, Gains, Stakes
 
+#: The terms of the paper's simulation, which a study assumes where it gives none.
+PAPERS_TERMS = {"interest": 0.3, "loss": 0.5, "gain": 0.5, "harm": 0.15}
+
 
 @dataclass(frozen=True)
 class Lending:

@@ -1,45 +1,36 @@
 """The choices that define an NWP policy."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Literal, get_args
+from typing import Annotated, Literal
 
-from nashfair.errors import InputError, suggestion
+from msgspec import Meta
+
+from nashfair.keys import Checked, PositiveShare, Share, Size
 
 Goal = Literal["mixed", "fairness", "welfare", "profit"]
 Reading = Literal["expected", "deltas"]
 
 
 @dataclass(frozen=True)
-class NashSettings:
+class NashSettings(Checked):
+    #: The policy goal. `profit` sets `strength` and `institution_weight` to 1.
     goal: Goal = "mixed"
+    #: The reading of Eq. 2 and 3.
     reading: Reading = "expected"
-    #: λ and w_inst. The goal `profit` sets both to 1, and `welfare` scales w_inst by 1 − Gini.
-    strength: float = 0.5
-    institution_weight: float = 0.5
+    #: λ. At 0 the classifier decides, at 1 welfare does.
+    strength: Share = 0.5
+    #: w_inst. At 1 the person does not count.
+    institution_weight: PositiveShare = 0.5
+    #: Keep every group weight at 1.
     group_blind: bool = False
-    #: η_f and η_w, the step sizes of f_fairness and f_welfare.
-    fairness_rate: float = 0.5
-    welfare_rate: float = 0.3
-    #: How far a group's error rates are shrunk toward everyone's.
-    pseudo_cases: float = 5
-    #: Group weights stay between this and its reciprocal.
-    weight_limit: float = 10
-
-    def __post_init__(self) -> None:
-        for name, choices in (("goal", get_args(Goal)), ("reading", get_args(Reading))):
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"Unknown {name} {value!r}. {suggestion(str(value), choices)}")
-        for name, bounds, holds in (
-            ("strength", "from 0 to 1", lambda x: 0 <= x <= 1),
-            ("institution_weight", "above 0 and at most 1", lambda x: 0 < x <= 1),
-            ("fairness_rate", "from 0 to 100", lambda x: 0 <= x <= 100),
-            ("welfare_rate", "from 0 to 1", lambda x: 0 <= x <= 1),
-            ("pseudo_cases", "of 0 or more", lambda x: x >= 0),
-            ("weight_limit", "of 1 or more", lambda x: x >= 1),
-        ):
-            if not (isinstance(value := getattr(self, name), Real) and holds(value)):  # type: ignore[no-untyped-call]
-                raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+    #: η_f, the step size of f_fairness. 0 turns it off.
+    fairness_rate: Annotated[float, Meta(ge=0, le=100)] = 0.5
+    #: η_w, the step size of f_welfare. 0 turns it off.
+    welfare_rate: Share = 0.3
+    #: Shrinks a group's error rates toward everyone's.
+    pseudo_cases: Size = 5
+    #: Group weights stay within this factor of 1.
+    weight_limit: Annotated[float, Meta(ge=1)] = 10
 
     def adjustable(self) -> "NashSettings":
         """The same policy in a form that heeds a new λ or w_inst, which `profit` would override."""

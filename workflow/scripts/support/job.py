@@ -3,8 +3,7 @@
 import gc
 import logging
 import sys
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from nashfair.errors import InputError
@@ -43,24 +42,12 @@ def run(main: Callable[[Job], None]) -> None:
     logger.handlers = [to_file, logging.StreamHandler()]
     try:
         main(job)
-        _set_aside(job.params.get("obsolete", ()))
     except InputError as error:
         logger.error("%s%s", ERROR_MARK, error)
         sys.exit(1)
     except Exception:
         logger.exception("The job failed.")
         sys.exit(1)
-
-
-def _set_aside(obsolete: Iterable[str]) -> None:
-    """Move what an earlier config made out of the way. A user may have edited it, so it is kept."""
-    for file in map(Path, obsolete):
-        if file.is_file():
-            (aside := file.with_name("earlier")).mkdir(exist_ok=True)
-            file.replace(aside / file.name)
-            logging.getLogger("nashfair").info(
-                "Moved %s, of an earlier config, to %s.", file, aside
-            )
 
 
 def shard(job: Job) -> range:

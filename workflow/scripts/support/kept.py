@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from nashfair.tables.writing import atomic, write_csv
+from nashfair.tables.writing import atomic
 
 
 def save(value: object, path: str | Path) -> None:
@@ -24,12 +24,6 @@ def load_shards(paths: Iterable[str | Path]) -> Iterator[Any]:
     """The items of each shard's list, in order, with one shard in memory at a time."""
     for path in paths:
         yield from load(path)
-
-
-def keep_table(table: pd.DataFrame, csv: str | Path, kept: str | Path) -> None:
-    """Write the CSV for people, and a pickle for later jobs, in which labels stay as they are."""
-    write_csv(table, csv)
-    save(table, kept)
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:

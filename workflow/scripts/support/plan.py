@@ -1,12 +1,27 @@
-"""The runs that a config asks for, their settings and their shards."""
+"""The runs that a config asks for, their shards, and the part of the config that each rule reads.
 
-import json
+A rule gets its part as `params`, so changing a key re-runs only the rules that read it.
+"""
+
+from collections.abc import Callable
 from functools import cache
+from itertools import product
+from typing import Any
 
-from nashfair.errors import InputError, listing
-from support.configuration import OVERRIDES, Config, checked, merged, shipped
-from support.stages import STAGES, pick, study_config
-from support.sweeps import overridden, worlds
+from nashfair.config.checking import Keys
+from nashfair.config.loading import (
+    DEFAULT,
+    VARIATIONS,
+    Entry,
+    checked,
+    merged,
+    overridden,
+    pick,
+    plain,
+    sorted_keys,
+)
+from nashfair.errors import InputError, suggestion
+from nashfair.scores.models import Svm
 
 #: The config as it stands, and the same with as many splits of COMPAS as its claims take.
 MAIN, CLAIMS = "main", "claims"
@@ -16,75 +31,61 @@ RECIDIVISM = "compas"
 #: Keeps a shard's memory bounded when populations are large.
 _MOST_PEOPLE_IN_A_SHARD = 2_000_000
 #: The tables give these names to rows of their own.
-_RESERVED = {"variants": ("default",), "controls": ("svm", "nwp")}
+_RESERVED = {"variants": (DEFAULT,), "controls": ("svm", "nwp")}
+#: The keys of `simulation` that a world of the bargaining extension may change.
+_WORLD = "epochs feedback outcome_noise requests lend_fraction lending bargain".split()
 
 
 class Plan:
-    def __init__(self, config: Config) -> None:
-        main = {key: value for key, value in config.items() if key not in OVERRIDES}
-        self.studies = list(main.get("studies", {}))
-        self.overrides = {kind: config.get(kind, {}) for kind in OVERRIDES}
+    def __init__(self, config: Keys) -> None:
+        main = {key: value for key, value in config.items() if key not in VARIATIONS}
+        self.overrides = {kind: config.get(kind, {}) for kind in VARIATIONS}
         self.runs = {MAIN: main, CLAIMS: _for_claims(main)}
-        worlds(main)  # finds their faults before any job starts
         #: The run of each variant and of each control, by its name in the tables.
-        self.variants = {"default": CLAIMS, **self._add("variants")}
+        self.variants = {DEFAULT: CLAIMS, **self._add("variants")}
         self.controls = self._add("controls")
-        self._study = cache(lambda run, study: study_config(self.runs[run], study))
-        #: For each study, the run of each of its scenarios.
-        self.scenarios = {study: self._add_scenarios(study) for study in self.studies}
+        self.entry = cache(lambda run, study: Entry.of(self.runs[run] | self.overrides, study))
+        self.studies = list(main.get("studies", {}))
+        # Faults are found before any job starts.
+        _worlds(main)
+        for run, study in product(self.runs, self.studies):
+            if self.has(run, study):
+                self.entry(run, study).require_sound()
 
     @property
-    def replication(self) -> Config:
+    def replication(self) -> Keys:
         """The part of the config that the replication's results depend on."""
-        main = self.runs[MAIN]
-        studies = {RECIDIVISM: self.config(MAIN, RECIDIVISM)} if RECIDIVISM in self.studies else {}
-        shared = pick(main, "seed", "svm", "pleiss", "nwp", "simulation", "evidence")
-        return {**shared, "studies": studies, **self.overrides}
+        studies = {name: self.entry(MAIN, name).keys for name in self.studies if name == RECIDIVISM}
+        shared = pick(self.runs[MAIN], "seed", "svm", "pleiss", "nwp", "simulation", "evidence")
+        return sorted_keys({**shared, "studies": studies, **self.overrides})
 
-    def config(self, run: str = MAIN, study: str | None = None) -> Config:
-        return self._study(run, study) if study else self.runs[run]
+    @property
+    def lacking(self) -> dict[str, str]:
+        """The files that the studies can't have, each with what to do about it."""
+        each = ((study, self.entry(MAIN, study).description.lacking) for study in self.studies)
+        return {f"{study}/{file}": files[file] for study, files in each for file in files}
+
+    def config(self, run: str = MAIN) -> Keys:
+        return self.runs[run]
 
     def has(self, run: str, study: str | None) -> bool:
         return study is None or study in self.runs[run].get("studies", {})
 
-    def settings(self, stage: str, run: str = MAIN, study: str | None = None) -> Config:
-        return canonical(STAGES[stage](self.config(run, study)))
+    def settings(self, stage: str, run: str = MAIN, study: str | None = None) -> Any:
+        if study:
+            return self.entry(run, study).description.stages[stage]
+        return sorted_keys(_STAGES[stage](self.runs[run]))
 
     def shards(self, run: str = MAIN, study: str | None = None) -> list[str]:
         """Ranges such as "0-1000": of a study's splits, or of the simulation's replicates."""
         sizes = self.runs[run]["shards"]
         if study:
-            total, size = self.config(run, study)["splits"], sizes["splits"]
+            total, size = self.entry(run, study).description.split_count, sizes["splits"]
         else:
             simulation = self.runs[run]["simulation"]
             fitting = max(1, _MOST_PEOPLE_IN_A_SHARD // simulation["population"])
             total, size = simulation["replicates"], min(sizes["replicates"], fitting)
         return [f"{start}-{min(start + size, total)}" for start in range(0, total, size)]
-
-    def idle_variants(self, study: str) -> str | None:
-        """A warning, if the user's own variants or controls might be meant for this study."""
-        own = [
-            f"`{kind}.{name}`"
-            for kind, overrides in self.overrides.items()
-            for name, override in overrides.items()
-            if name not in shipped()[kind] and study != RECIDIVISM
-            if study in (override.get("studies") or ()) or {*override} - {"studies", "evidence"}
-        ]
-        advice = "To vary this study, put the keys under its `what_if`."
-        return f"{listing(own)} changes only the paper's claims. {advice}" if own else None
-
-    def _add_scenarios(self, study: str) -> dict[str, str]:
-        """This also finds a study's faults before any job starts."""
-        main, own, added = self.runs[MAIN], self.config(MAIN, study), {}
-        for name, override in own.get("what_if", {}).items():
-            origin = f"`studies.{study}.what_if.{name}`"
-            if name == "default":
-                raise InputError(f"{origin}: the tables use this name. Choose another.")
-            entry = overridden({**main["studies"][study], "nwp": own["nwp"]}, override)
-            run = added[name] = f"what_if-{study}-{name}"
-            self.runs[run] = checked({**main, "studies": {study: entry}}, origin)
-            self.config(run, study)
-        return added
 
     def _add(self, kind: str) -> dict[str, str]:
         added = {}
@@ -93,7 +94,7 @@ class Plan:
                 raise InputError(f"`{kind}.{name}`: the tables use this name. Choose another.")
             config = checked(overridden(self.runs[MAIN], override), f"`{kind}.{name}`")
             study = (override.get("studies") or {}).get(RECIDIVISM) or {}
-            if idle := {"splits", "methods"}.intersection(study):
+            if idle := {"splits", "methods", "method"}.intersection(study):
                 raise InputError(
                     f"`{kind}.{name}`: the claims do not read the study's `{min(idle)}`. Remove "
                     "it; their number of splits is `evidence.splits`."
@@ -103,13 +104,64 @@ class Plan:
         return added
 
 
-def canonical(settings: Config) -> Config:
-    """With sorted keys, since Snakemake takes a new order of `params` for a change."""
-    return json.loads(json.dumps(settings, sort_keys=True))
-
-
-def _for_claims(config: Config) -> Config:
+def _for_claims(config: Keys) -> Keys:
     if RECIDIVISM not in config.get("studies", {}):
         return config
     needed = {"splits": config["evidence"]["splits"], "methods": ["nwp", "calibrated_eq_odds"]}
+    needed["method"] = "nwp"
     return merged(config, {"studies": {RECIDIVISM: needed}})
+
+
+def _keys(config: Keys, *keys: str) -> Keys:
+    """Those of the top level and those of the simulation, side by side."""
+    return pick(config, *keys) | pick(config["simulation"], *keys)
+
+
+def _simulated(config: Keys) -> Keys:
+    return _keys(config, "seed", "nwp", "standing_unit", *_WORLD[:-1])
+
+
+def _tradeoff(config: Keys) -> Keys:
+    grid = config["evidence"]["tradeoff"]
+    points = (
+        {"nwp": {"strength": strength, "institution_weight": weight}}
+        for strength, weight in product(grid["strengths"], grid["institution_weights"])
+    )
+    return {"points": [pick(overridden(config, point), "nwp") for point in points]}
+
+
+def _worlds(config: Keys) -> Keys:
+    """Each world in which the parties bargain, the default first."""
+    found = {DEFAULT: config}
+    for name, override in config["evidence"]["bargaining"].get("worlds", {}).items():
+        place = f"evidence.bargaining.worlds.{name}"
+        if name == DEFAULT:
+            raise InputError(f"`{place}`: the tables use this name. Choose another.")
+        found[name] = checked(overridden(config, override), f"`{place}`")
+        changed = [*override.keys() - {"simulation"}]
+        changed += [
+            f"simulation.{key}" for key in override.get("simulation", ()) if key not in _WORLD
+        ]
+        if changed:
+            raise InputError(f"Unknown key `{place}.{changed[0]}`. {suggestion('', _WORLD)}")
+    named = (
+        {"name": name, **_keys(each, "standing_unit", *_WORLD)} for name, each in found.items()
+    )
+    return {"worlds": list(named)}
+
+
+_STAGES: dict[str, Callable[[Keys], Keys]] = {
+    "select_applicants": lambda c: _keys(c, "groups"),
+    "train_classifier": lambda c: _keys(c, "features") | {"svm": plain(Svm(**c["svm"]).effective)},
+    "fit_comparators": lambda c: _keys(c, "seed", "pleiss", "groups", "outcome_noise"),
+    "sample_population": lambda c: _keys(c, "seed", "population", "incomes"),
+    "simulate": _simulated,
+    "simulate_policy": lambda c: (
+        _simulated(c) | {"bargain": pick(c["simulation"]["bargain"], "price_response", "rival")}
+    ),
+    "sweep_tradeoff": lambda c: _simulated(c) | _tradeoff(c),
+    "settle_terms": lambda c: (
+        _keys(c, "seed", "population", "incomes") | c["evidence"]["bargaining"] | _worlds(c)
+    ),
+    "simulate_bargaining": lambda c: _keys(c, "seed", "nwp", "groups") | _worlds(c),
+}

@@ -1,14 +1,18 @@
 """What a reader must know before trusting a study's numbers."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from nashfair.cases.labels import EVERYONE
 from nashfair.errors import counted, listing
-from nashfair.messages import texts
+from nashfair.messages import Message, caution, warning
+from nashfair.rules.methods import METHODS
 from nashfair.scores.scale import logit
-from nashfair.study.split import Split
-from nashfair.study.trials import Trial, setbacks
+from nashfair.study.splits import Split
+from nashfair.study.summary import Judgement
+from nashfair.study.trials import Trial, shortfalls
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
 _FAR = 2
@@ -20,18 +24,21 @@ _TOO_GOOD = 0.9
 _RARELY = 0.05
 #: From this |ε| on, only a strength of 1 can overrule the classifier in practice.
 _CERTAIN = 0.99
+#: A method is said to approach parity if it closes this share of the baseline's gap.
+_CLOSER = 0.25
+#: It grants nearly everyone if it refuses under this share, and under half the baseline's.
+_FEW = 0.1
 
 
-def cautions(first: Split, trial: Trial) -> list[str]:
-    """What can change the answer. The table is judged on the `first` split."""
-    read = texts((*first.cases.messages, *first.valued.messages), "warning")
-    checks = ([one_sided(first, trial)], _outcomes(first), read, _score(first), _groups(first))
-    return [caution for check in checks for caution in check if caution]
-
-
-def remarks(first: Split, trials: Sequence[Trial]) -> list[str]:
-    """What else a reader should know of the methods."""
-    return [*_operating_point(first, trials[0]), *setbacks(trials)]
+def messages(first: Split, trials: Sequence[Trial], method: str) -> Iterator[Message]:
+    """On the table, which is judged on the `first` split, and then on the methods."""
+    if sentence := one_sided(first, trials[0]):
+        yield warning(sentence)
+    yield from map(warning, _outcomes(first, trials[0], method))
+    yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
+    yield from map(warning, (*_score(first), *_groups(first)))
+    yield from map(caution, _operating_point(first, trials[0]))
+    yield from shortfalls(trials)
 
 
 def one_sided(split: Split, trial: Trial) -> str | None:
@@ -58,7 +65,7 @@ def one_sided(split: Split, trial: Trial) -> str | None:
     )
 
 
-def _outcomes(split: Split) -> Iterator[str]:
+def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
     scale, refused = split.cases.columns.scale, (split.batch.epsilon < 0).mean()
     if split.selective:
         yield (
@@ -81,11 +88,16 @@ def _outcomes(split: Split) -> Iterator[str]:
             "cases and these are overrides, its error rates say nothing about fairness."
         )
     if unknown := int((~split.cases.labelled).sum()):
+        granted, blank = trial.granted[method], ~split.cases.labelled[split.test]
+        changed = granted != trial.granted[split.baseline]
+        grants, changes = (blank[rows].sum() / max(rows.sum(), 1) for rows in (granted, changed))
+        source = "the score" + ", fitted to the known outcomes" * (not split.selective)
         yield (
-            f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. They "
-            "count in grant rates and in expected welfare and profit, which use the score's "
-            "probability. They are left out of calibration and error rates, which mislead if the "
-            "outcomes are missing because those cases were refused."
+            f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. In "
+            f"welfare and profit, such a row counts by its probability under {source}. That is "
+            f"so for {grants:.1%} of the rule's grants, and for {changes:.1%} of the decisions "
+            "that it changes. Error rates leave these rows out, and mislead if the outcomes are "
+            "missing because those cases were refused."
         )
 
 
@@ -144,3 +156,42 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
 def _groups(split: Split) -> Iterator[str]:
     if len(names := split.cases.groups.names) == 1:
         yield f"There is only one group, {listing(names)}, so there is no gap to measure."
+
+
+def levelling(judgement: Judgement) -> Iterator[tuple[str, str]]:
+    """Each method that nears parity in a way that helps no one, with a sentence on how."""
+    summary, intervals, baseline = judgement.summary, judgement.intervals, judgement.baseline
+    gaps = {
+        "the impact ratio's shortfall": 1 - summary["impact_ratio"],
+        "the error gap": summary["error_gap"],
+    }
+    for _, table in intervals[intervals["metric"] == "selection_rate"].groupby("attribute"):
+        rates = table.set_index(["method", "group"])
+        before = rates["estimate"][baseline]
+        judged = before[rates["ci_low"][baseline].notna()].drop(EVERYONE)
+        for method in summary.index[1:] if len(judged) > 1 else ():
+            closer = [
+                f"narrows {what} from {100 * each[baseline]:.0f} to {100 * each[method]:.0f} points"
+                for what, each in gaps.items()
+                if each[method] < (1 - _CLOSER) * each[baseline]
+            ]
+            how = _unhelpful(rates.xs(method), before, judged.idxmax(), judged.idxmin())
+            if closer and how:
+                yield method, f"{METHODS[method].look.label} {closer[0]} by {how}."
+
+
+def _unhelpful(own: Any, before: Any, top: object, bottom: object) -> str | None:
+    """`own` has a method's grant rates by group, and `before` the baseline's."""
+    granted = own["estimate"]
+    if 1 - granted[EVERYONE] < min(_FEW, (1 - before[EVERYONE]) / 2):
+        return (
+            f"granting nearly everyone: {granted[EVERYONE]:.1%} of cases, against the baseline's "
+            f"{before[EVERYONE]:.1%}"
+        )
+    if own["change_high"][top] < 0 and -own["change"][top] > own["change"][bottom]:
+        return (
+            f"levelling down: the grant rate of {top} falls from {before[top]:.1%} to "
+            f"{granted[top]:.1%}, while that of {bottom} goes from {before[bottom]:.1%} to "
+            f"{granted[bottom]:.1%}"
+        )
+    return None

@@ -6,19 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from nashfair.arrays import Floats
-from nashfair.cases.cases import Cases
+from nashfair.cases.cases import Cases, Valued
 from nashfair.cases.reader import TableReader, group_names
 from nashfair.cases.utilities import Bank
-from nashfair.cases.valuing import Valued
 from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.errors import InputError
+from nashfair.measures.sums import Sample
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Batch, Training
 from nashfair.rules.methods import BASELINES, fit_rule
+from nashfair.rules.optimal.recalibration import recalibrate
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Settings
-from nashfair.study.scoring import Scored
+from nashfair.study.drawing import Scored
 from nashfair.welfare.lending import loans_of
 
 #: Outcomes count as known for the granted alone if refusals have them under this many times
@@ -32,7 +33,7 @@ _CLIFF = 5
 
 class Split:
     def __init__(self, cases: Cases, scored: Scored, valued: Valued) -> None:
-        self.cases, self.valued = cases, valued
+        self.cases, self.scored, self.valued = cases, scored, valued
         self.number, self.test, self.scorer, score, self.baseline = scored
         utilities, stakes, standing, formats, _ = valued
         #: The training rows that have an outcome.
@@ -54,8 +55,18 @@ class Split:
         return Training(applicants, *outcomes, cases.groups.names, boundary, self.selective)
 
     @cached_property
+    def sample(self) -> Sample:
+        """A missing outcome counts by its probability, fitted to the training rows' outcomes.
+
+        That is not sound if only grants have outcomes, and then the score is taken as it is.
+        """
+        fitted = not (self.selective or self.cases.labelled[self.test].all())
+        recalibration = recalibrate(self.training, by_group=False) if fitted else None
+        return Sample(self.cases, self.batch, self.test, self.selective, recalibration)
+
+    @property
     def testing(self) -> Batch:
-        return self.batch.take(self.test)
+        return self.sample.judged
 
     def lots(self, seed: int) -> Floats:
         """For the test rows. Like the split itself, they are drawn for the table as a whole."""

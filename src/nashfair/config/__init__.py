@@ -1,0 +1,1 @@
+"""What a config file can say, and how it is merged and checked."""

@@ -1,0 +1,312 @@
+"""The keys of a study."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.deploy.storing import RBF_REFUSAL
+from nashfair.errors import InputError
+from nashfair.keys import (
+    Count,
+    File,
+    Overrides,
+    Positive,
+    PositiveShare,
+    Several,
+    Share,
+    Size,
+    Whole,
+)
+from nashfair.report.words import Words
+from nashfair.rules.limits import Limits
+from nashfair.rules.methods import BASELINES, METHODS
+from nashfair.rules.settings import Cost, Objective, Search, Settings
+from nashfair.scores.models import Logistic, Svm
+from nashfair.scores.scale import Kind, Scale
+from nashfair.tables.expressions import Expression
+from nashfair.tables.source import Label, Source
+from nashfair.welfare.settings import NashSettings
+
+RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv audit.csv values.csv
+what_if.csv simulation.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg outlook.svg rule.json
+report.html""".split()
+
+OneOrMore = Label | tuple[Label, ...]
+_RIVALS = [name for name in METHODS if name not in BASELINES]
+Method = Annotated[str, Meta(extra_json_schema={"enum": list(METHODS)})]
+Rival = Annotated[str, Meta(extra_json_schema={"enum": _RIVALS})]
+
+
+@dataclass(frozen=True)
+class OutcomeKeys:
+    #: The column with each case's outcome. A blank means that it is not known.
+    column: str
+    #: The label, or labels, of the good outcome.
+    good: OneOrMore
+    #: Those of the bad outcome. Needed only if there are several.
+    bad: OneOrMore = ()
+
+
+@dataclass(frozen=True)
+class ScoreKeys:
+    #: Your own score, in place of `features`.
+    column: str
+    #: A probability is taken as given; the others are calibrated. A margin is a classifier's signed
+    #: distance or log odds, and its size counts. Points and deciles are a rank.
+    kind: Kind
+    #: The score's direction.
+    higher_is: Literal["better", "worse"]
+    #: Your threshold. A score equal to it counts as high: with `worse` and 5, 5 and up are refused.
+    cutoff: float | None = None
+
+
+@dataclass(frozen=True)
+class CellKeys:
+    granted_good: Expression
+    granted_bad: Expression
+    refused_good: Expression
+    refused_bad: Expression
+
+
+@dataclass(frozen=True)
+class UtilityKeys:
+    lending: LoanColumns | None = None
+    #: `granted_good`, `granted_bad`, `refused_good` and `refused_bad`: what each is worth to the
+    #: person, as a positive number or an expression.
+    subject: CellKeys | None = None
+    #: The same four for the institution.
+    institution: CellKeys | None = None
+    #: Named expressions, for use inside the others.
+    terms: dict[str, Expression] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if {bool(self.subject), bool(self.institution)} != {not self.lending}:
+            raise InputError("Give either `lending`, or both `subject` and `institution`.")
+
+
+@dataclass(frozen=True)
+class PleissKeys:
+    #: The error rate that calibrated equalized odds equalises.
+    cost: Cost = Settings.cost
+
+
+@dataclass(frozen=True)
+class Grid:
+    #: The values of w_inst, the institution's weight, to try.
+    institution_weights: Several[PositiveShare] = (0.05, 0.2, 0.35, 0.5, 0.75, 1)
+    #: The values of λ, NWP's strength, to try.
+    strengths: Several[Share] = (0.25, 0.5, 1)
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    #: People in each run.
+    population: Annotated[int, Meta(ge=2)] = 1000
+    #: Rounds of lending.
+    epochs: Count = 6
+    #: Independent runs.
+    replicates: Count = 200
+    #: κ: how far a change in log income moves the margin.
+    feedback: Size = 1.0
+    #: σ: the noise between margin and outcome.
+    outcome_noise: Positive = 1.0
+    #: The most that the bank lends in a round, as a share of its capital.
+    lend_fraction: Positive | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """The keys that a study inherits from the top of its file."""
+
+    #: Fixes every random draw.
+    seed: Whole = 0
+    svm: Svm = field(default_factory=Svm)
+    pleiss: PleissKeys = PleissKeys()
+    nwp: NashSettings = field(default_factory=NashSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keys that a study inherits from `study_defaults`."""
+
+    #: How many times the rows are split at random into training and test rows.
+    splits: Count = 3
+    #: The share of rows that are test rows.
+    test_share: Annotated[float, Meta(gt=0, le=0.9)] = 0.3
+    #: M: how often NWP updates its weights on the training rows.
+    epochs: Whole = Settings.epochs
+    #: The rule that the report is about, that `rule.json` holds, and that decides `apply_to`.
+    method: Method = "nwp_optimal"
+    #: The rivals that it is compared with, besides the baseline.
+    methods: Several[Rival] = tuple(_RIVALS)
+    #: What is trained on `features`.
+    model: Literal["svm", "logistic"] = "svm"
+    balance: Search = field(default_factory=Search)
+    optimal: Objective = field(default_factory=Objective)
+    limits: Limits = field(default_factory=Limits)
+    #: A group's rate is judged if it rests on so many of a split's test rows, or in the audit of
+    #: the table's rows. Group limits bind the groups with so many training rows.
+    small_group: Size = Settings.small_group
+    #: Bootstrap resamples behind the report's intervals.
+    resamples: Annotated[int, Meta(ge=100)] = 1000
+    frontier: Grid = Grid()
+    simulation: Dynamics = Dynamics()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description(Options, Shared):
+    """A study, with what each stage of the work takes from it."""
+
+    #: A CSV, TSV, xlsx or Parquet file, relative to the folder that you run in.
+    table: File
+    #: The encoding of text files, if not UTF-8: `cp1252`, say.
+    encoding: str = Source.encoding
+    #: The decimal mark. Needed only if the file leaves it in doubt.
+    decimal: Literal[".", ","] | None = None
+    #: The worksheet. Needed only if several have the study's columns.
+    sheet: str | None = None
+    #: A later period's file to judge on, in place of random splits.
+    test: File | None = None
+    #: Its worksheet, if several have the columns.
+    test_sheet: str | None = None
+    #: The column that identifies a case. Error messages show it, and it seeds random tie-breaks.
+    id: str | None = None
+    #: Derived columns, of numbers or of text. Each can be used wherever a column can.
+    columns: dict[str, Expression] = field(default_factory=dict)
+    #: Further ways in which the file writes no value: `[unknown, -999]` for all columns, or
+    #: `{bureau: [0]}` by column.
+    missing: OneOrMore | dict[str, OneOrMore] = ()
+    #: A condition that rows must meet.
+    where: str | None = None
+    outcome: OutcomeKeys
+    #: The group column. Several mean their intersections.
+    groups: Several[str]
+    #: Columns to train the model on.
+    features: Several[str] = ()
+    #: Those features whose numbers are codes.
+    categorical: Several[str] = ()
+    score: ScoreKeys | None = None
+    utilities: UtilityKeys
+    #: Income or the like, by which NWP boosts the poor. `lending` implies its income.
+    standing: Expression | None = None
+    #: Named scenarios, each with the keys of this study that it changes.
+    what_if: Overrides = field(default_factory=dict)
+    labels: Words = field(default_factory=Words)
+    #: A file of new cases to decide.
+    apply_to: File | None = None
+    #: Its worksheet, if several have the columns.
+    apply_to_sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.features) == bool(self.score):
+            raise InputError(
+                "Give either `features`, to train a model, or your own `score`, but not both."
+            )
+        if self.limits.amount_per_case is not None and not self.utilities.lending:
+            raise InputError(
+                "`limits.amount_per_case` needs each case's amount. Give the study "
+                "`utilities.lending`, or limit `grant_rate` instead."
+            )
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The user's files, by their keys."""
+        given = {"table": self.table, "test": self.test, "apply_to": self.apply_to}
+        return {key: str(Path(path).expanduser()) for key, path in given.items() if path}
+
+    @property
+    def sources(self) -> list[Source]:
+        """The table, then any file to test on."""
+        everywhere = () if isinstance(self.missing, dict) else _tupled(self.missing)
+        by_column = self.missing.items() if isinstance(self.missing, dict) else ()
+        missing = everywhere, {name: _tupled(labels) for name, labels in by_column}
+        return [
+            Source(
+                self.files[key], self.encoding, self.decimal, sheet, *missing, self.columns, self.id
+            )
+            for key, sheet in (("table", self.sheet), ("test", self.test_sheet))
+            if key in self.files
+        ]
+
+    @property
+    def used_columns(self) -> Columns:
+        outcome, score = self.outcome, self.score
+        return Columns(
+            Outcome(outcome.column, _tupled(outcome.good), _tupled(outcome.bad)),
+            groups=self.groups,
+            where=self.where,
+            features=self.features,
+            categorical=self.categorical,
+            score=score.column if score else None,
+            scale=Scale(score.kind, score.higher_is, score.cutoff) if score else None,
+        )
+
+    @property
+    def valuation(self) -> StudyUtilities:
+        given = self.utilities
+        person, institution = (vars(k) if k else {} for k in (given.subject, given.institution))
+        return StudyUtilities(given.lending, person, institution, given.terms, self.standing)
+
+    @property
+    def learner(self) -> Svm | Logistic | None:
+        """None for a study that has its own score."""
+        if self.score:
+            return None
+        return self.svm.effective if self.model == "svm" else Logistic()
+
+    @property
+    def settings(self) -> Settings:
+        fitting = self.nwp, self.epochs, self.balance, self.pleiss.cost
+        return Settings(*fitting, self.optimal, self.limits, self.small_group)
+
+    @property
+    def compared(self) -> list[str]:
+        """The methods that are set against the baseline: the rivals, and the study's own."""
+        return [
+            name for name in dict.fromkeys((*self.methods, self.method)) if name not in BASELINES
+        ]
+
+    @property
+    def split_count(self) -> int:
+        return 1 if self.test else self.splits
+
+    @property
+    def stages(self) -> dict[str, tuple[Any, ...]]:
+        """What each stage of the work on the splits takes from the study, by the stage's rule."""
+        source, *test = self.sources
+        return {
+            "read_cases": (source, self.used_columns, test[0] if test else None),
+            "value_cases": (self.valuation,),
+            "draw_splits": (self.test_share, self.seed),
+            "score_splits": (self.learner,),
+            "try_methods": (self.compared, self.settings, self.seed),
+        }
+
+    @property
+    def lacking(self) -> dict[str, str]:
+        """Each result file that this study can't have, with what to do about it."""
+        loans = "Only loans have it. Give the study `utilities.lending`."
+        needs = {
+            "audit.csv": (self.score, "Add `score`, your present rule, to the study."),
+            "limits.csv": (self.limits.given, "Add `limits` to the study."),
+            "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
+            "decisions.csv": (self.apply_to, "Add `apply_to`, a file of new cases, to the study."),
+            "values.csv": (self.utilities.lending, loans),
+            "simulation.csv": (self.utilities.lending, loans),
+            "outlook.svg": (self.utilities.lending, loans),
+            "rule.json": (self.learner != self.svm or self.svm.kernel != "rbf", RBF_REFUSAL),
+        }
+        return {file: remedy for file, (has, remedy) in needs.items() if not has}
+
+    @property
+    def results(self) -> list[str]:
+        """The files of the study's folder."""
+        return [file for file in RESULTS if file not in self.lacking]
+
+
+def _tupled(labels: OneOrMore) -> tuple[Label, ...]:
+    return labels if isinstance(labels, tuple) else (labels,)

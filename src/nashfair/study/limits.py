@@ -1,0 +1,72 @@
+"""How each limit comes out under the study's method, and what it costs the two parties."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from nashfair.cases.labels import EVERYONE
+from nashfair.measures.resampling import CHANGE
+from nashfair.report.findings import Loss
+from nashfair.rules.limits import Limits
+from nashfair.study.summary import Judgement
+from nashfair.study.trials import Point, Splits, Trial
+
+_COSTS = ("subject_welfare", "institution_welfare", "profit_per_case", "lent_per_case")
+
+
+def refitted(
+    splits: Splits, trials: Sequence[Trial], method: str, limits: Mapping[str, Limits], against: str
+) -> pd.DataFrame:
+    """Everyone's changes from the method `against`, under `method` with each of these limits.
+
+    It is indexed by their names and the metric. Limits that conflict on a split have no rows.
+    """
+    settings = trials[0].settings
+    points = {name: Point(method, replace(settings, limits=each)) for name, each in limits.items()}
+    pairs = zip(trials, splits.sweep(points), strict=True)
+    decided = [{against: trial.granted[against], **granted} for trial, (_, granted) in pairs]
+    found = splits.intervals(decided)[against]
+    return found[found["group"] == EVERYONE].groupby(["method", "metric"])[CHANGE].first()
+
+
+def costs(splits: Splits, trials: Sequence[Trial], method: str) -> pd.DataFrame:
+    """What dropping each limit alone would add, so the costs need not sum to that of all."""
+    limits = trials[0].settings.limits
+    found = refitted(splits, trials, method, {k: limits.without(k) for k in limits.given}, method)
+    table = pd.DataFrame(index=limits.given)
+    for metric in _COSTS:
+        if metric in found.loc[method].index:
+            columns = [f"{metric}_cost{end}" for end in ("", "_low", "_high")]
+            table[columns] = found.xs(metric, level="metric").reindex(table.index)
+    return table
+
+
+def limits_table(limits: Limits, judgement: Judgement, costs: pd.DataFrame) -> pd.DataFrame:
+    measured, statuses = judgement.measured[judgement.method], judgement.statuses[judgement.method]
+    columns = ["limit", "value", "on_test_rows", "on_test_rows_low", "on_test_rows_high"]
+    rows = [(limit.key, limit.value, *measured[limit.key]) for limit in limits]
+    table, status = (
+        pd.DataFrame(rows, columns=columns),
+        pd.Series(list(statuses.values()), dtype="str"),
+    )
+    return table.join(costs, "limit").assign(missed=status == "broken", status=status)
+
+
+def losses(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Iterator[Loss]:
+    """Each party that clearly loses against the baseline, and what causes that.
+
+    The baseline has the same capacities, so those are no cause. If the loss goes with the other
+    limits, its cause is each of them that removes it alone, or else all of them together.
+    """
+    losers = [metric for metric, change in judgement.changes.items() if change.high < 0]
+    if not losers:
+        return
+    limits = trials[0].settings.limits
+    keys = [limit.key for limit in limits if not limit.is_capacity]
+    tried = {key: limits.without(key) for key in keys} | {"all": limits.capacities}
+    found = refitted(splits, trials, judgement.method, tried, judgement.baseline)
+    for metric in losers:
+        spared = found.xs(metric, level="metric").query("change_high >= 0").index
+        causes = [key for key in keys if key in spared] or keys * ("all" in spared)
+        yield Loss(metric, [limit for limit in limits if limit.key in causes])

@@ -1,0 +1,65 @@
+"""A study's files and DataFrames, each read once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from nashfair.cases.cases import Read
+from nashfair.cases.reader import TableReader
+from nashfair.config.checking import Keys
+from nashfair.config.description import Description
+from nashfair.config.loading import Entry
+from nashfair.errors import InputError
+from nashfair.tables.reading import read_table, sha256
+from nashfair.tables.source import Source
+from nashfair.tables.table import Table
+
+#: For each key that can hold a DataFrame, the name that stands in for a file's.
+_FRAMES = {"table": "The DataFrame", "test": "The test DataFrame", "apply_to": "The new DataFrame"}
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    frames: dict[str, pd.DataFrame] = field(default_factory=dict)
+    _tables: dict[str, Table] = field(default_factory=dict)
+
+    def taking(self, keys: Keys) -> tuple["Sources", Keys]:
+        """These sources with the DataFrames among the keys, and the keys with names for them."""
+        given = {key: keys[key] for key in _FRAMES if isinstance(keys.get(key), pd.DataFrame)}
+        frames = {_FRAMES[key]: frame.copy(deep=False) for key, frame in given.items()}
+        sources = Sources(self.frames | frames) if frames else self
+        return sources, keys | {key: _FRAMES[key] for key in given}
+
+    def require(self, entry: Entry) -> None:
+        for each in (entry, *entry.scenarios.values()):
+            for key, path in each.description.files.items():
+                if path not in self.frames and not Path(path).is_file():
+                    raise InputError(
+                        f"`{each.above}{key}`: there is no file {path}. Paths start from the "
+                        "folder that you run in."
+                    )
+
+    def reader(self, study: Description) -> Read:
+        """Reads a table with all the columns that the study uses, and keeps its cells."""
+        used = study.used_columns.wanted | study.valuation.wanted
+
+        def read(source: Source, wanted: Collection[str]) -> Table:
+            key, needed = repr(replace(source, formats={})), source.behind(used)
+            table = self._tables.get(key)
+            if table is None or any(map(table.has, needed - table.wanted)):
+                table = self._tables[key] = read_table(source, used, self.frames.get(source.path))
+            narrowed = frozenset(source.behind(wanted))
+            return replace(table, source=source, wanted=narrowed, messages=list(table.messages))
+
+        return read
+
+    def new_cases(self, study: Description, reader: TableReader) -> Table:
+        path = study.files["apply_to"]
+        if path in self.frames:
+            return reader.table_of(self.frames[path])
+        return reader.table(path, study.apply_to_sheet)
+
+    def checksums(self, study: Description) -> dict[str, str]:
+        return {path: sha256(path) for path in study.files.values() if path not in self.frames}

@@ -1,0 +1,392 @@
+"""A study as one object, whose parts are worked out on first use."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from nashfair.cases.cases import Cases, Valued, read_cases, value_cases
+from nashfair.config.description import RESULTS
+from nashfair.config.loading import DEFAULT, Entry, plain, read_config, resolved, sorted_keys
+from nashfair.deploy.cap import Cap
+from nashfair.deploy.frozen import Decided, FrozenRule
+from nashfair.errors import InputError, suggestion
+from nashfair.measures.audit import audit_table
+from nashfair.measures.sums import Sample, Tally
+from nashfair.messages import Message, warning
+from nashfair.report.findings import Findings, Loss, Setting
+from nashfair.rules.methods import BASELINES
+from nashfair.study import checks, frontier, limits, simulation, values
+from nashfair.study.drawing import Scored, held_out, score_split
+from nashfair.study.parts import Step, Worker, kept, work
+from nashfair.study.sources import Sources
+from nashfair.study.splits import Split
+from nashfair.study.summary import Judgement, judge
+from nashfair.study.trials import Splits, Trial, metrics_table, try_methods
+from nashfair.tables.writing import set_aside, write_csv, write_file
+
+#: Is given the names of the steps as they end, and how many there are. It must run through them.
+Progress = Callable[[Iterator[str], int], object]
+
+
+def _table(method: Callable[["Study"], pd.DataFrame]) -> "_Table":
+    """A result table as a property. Each use gets a copy, so that changing it changes no report."""
+    once, file = kept(method), f"{method.__name__}.csv"
+
+    def read(study: "Study") -> pd.DataFrame:
+        if remedy := study._keys.lacking.get(file):
+            raise InputError(f"The study {study.name} has no {file}. {remedy}")
+        return once(study).copy(deep=False)
+
+    return cast("_Table", property(read, doc=method.__doc__))
+
+
+class _Table(Protocol):
+    def __get__(self, study: "Study", kind: type) -> pd.DataFrame: ...
+
+
+class Study(Worker):
+    """A table of past cases, and what each decision rule would do with it.
+
+    The arguments are the keys of a study in a config file. `table`, `test` and `apply_to` can each
+    be a DataFrame or a file. The keys are checked and the cases are read at once. Every other part
+    is worked out when it is first used, and kept. A table is named as its CSV file is.
+    """
+
+    def __init__(
+        self, table: "pd.DataFrame | str | PathLike[str]", *, name: str = "study", **keys: Any
+    ) -> None:
+        sources, keys = Sources().taking({"table": table, **keys})
+        self._open(Entry.alone(name, plain(keys)), sources, {})
+
+    @classmethod
+    def from_config(cls, path: str | PathLike[str], name: str) -> Self:
+        """The study of this name in a config file. Its paths start from the current folder."""
+        config = resolved(read_config(path))
+        if name not in config.get("studies", ()):
+            raise InputError(
+                f"{path} has no study {name!r}. {suggestion(name, config.get('studies', ()))}"
+            )
+        return cls.from_entry(Entry.of(config, name))
+
+    @classmethod
+    def from_entry(cls, entry: Entry) -> Self:
+        return cls._opened(entry, Sources(), {})
+
+    @classmethod
+    def from_stages(
+        cls,
+        entry: Entry,
+        cases: Cases,
+        valued: Valued,
+        scored: Iterable[Scored],
+        trials: Iterable[Trial],
+    ) -> Self:
+        """For the workflow, whose jobs have done the work on the splits."""
+        done: dict[Step, Any] = {("_cases",): cases, ("_valued",): valued}
+        done |= {("_scored", each.number): each for each in scored}
+        done |= {("_trial", each.number): each for each in trials}
+        return cls._opened(entry, Sources(), done)
+
+    @classmethod
+    def _opened(cls, entry: Entry, sources: Sources, done: dict[Step, Any]) -> Self:
+        study = cls.__new__(cls)
+        study._open(entry, sources, done)
+        return study
+
+    def _open(self, entry: Entry, sources: Sources, done: dict[Step, Any]) -> None:
+        entry.require_sound()
+        sources.require(entry)
+        self.name, self._entry, self._keys = entry.name, entry, entry.description
+        self._sources, self._done = sources, done
+        self._valued()
+
+    def vary(self, **changes: Any) -> Self:
+        """Another study with these keys changed, which shares the work that they don't affect.
+
+        Keys are merged as in `what_if`, and None removes one.
+        """
+        sources, changes = self._sources.taking(changes)
+        return self._sharing(self._entry.varied(plain(changes), "the study"), sources)
+
+    @_table
+    def summary(self) -> pd.DataFrame:
+        """A row for each method, with the verdict on the study's own."""
+        return self._judgement().summary.reset_index()
+
+    @_table
+    def metrics(self) -> pd.DataFrame:
+        """Rates, welfare and money, by split, method and group."""
+        return metrics_table(self._trials)
+
+    @_table
+    def intervals(self) -> pd.DataFrame:
+        """The same over all splits, with 95% intervals and the change from the baseline."""
+        both = {"own": self._judgement().intervals, "equal": self._at_equal_rates()}
+        return _stacked("grant_rate", both)
+
+    @_table
+    def limits(self) -> pd.DataFrame:
+        """How each limit comes out on the test rows, and what it costs."""
+        return limits.limits_table(self._keys.limits, self._judgement(), self._costs())
+
+    @_table
+    def frontier(self) -> pd.DataFrame:
+        """The best rule, NWP and the plain cut-off over their settings."""
+        return frontier.frontier_table(self._splits, self._trials, self._keys.frontier)
+
+    @_table
+    def values(self) -> pd.DataFrame:
+        """Each method's change in welfare if `gain` or `harm` is wrong."""
+        return values.values_table(self._splits, self._trials)
+
+    @_table
+    def simulation(self) -> pd.DataFrame:
+        """The effects over time."""
+        runs = self._keys.simulation, self._keys.seed
+        return simulation.simulation_table(self._splits.first, self._trial(0), *runs)
+
+    @_table
+    def what_if(self) -> pd.DataFrame:
+        """The summary under each scenario."""
+        scenarios = {name: self._scenario(name) for name in self._entry.scenarios}
+        return _stacked("scenario", {DEFAULT: self.summary, **scenarios})
+
+    @_table
+    def audit(self) -> pd.DataFrame:
+        """How your present rule treats each group, on all rows."""
+        split = self._final
+        everyone = Sample(split.cases, split.batch, np.ones_like(split.test), split.selective)
+        return audit_table(everyone, split.batch.epsilon >= 0, self._keys.small_group)
+
+    @_table
+    def decisions(self) -> pd.DataFrame:
+        """The cases of `apply_to`, each with its decision."""
+        return self._decided().table
+
+    @property
+    def rule(self) -> FrozenRule:
+        """The study's `method`: as it was tested on the file `test`, or else fitted on all rows."""
+        return self._rule()
+
+    @property
+    def messages(self) -> list[Message]:
+        """What was counted in reading the table, and what must be known to trust the results."""
+        found = list(checks.messages(self._splits.first, self._trials, self._judgement().method))
+        return list(dict.fromkeys(found + [warning(text) for text in self._entry.idle_warnings]))
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the report, one HTML file that works offline."""
+        write_file(self._page().encode(), path)
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        cores: int = 1,
+        progress: Progress = lambda steps, _: list(steps),
+        without: Collection[str] = (),
+    ) -> None:
+        """Write the report, the rule, and every table and figure, as `nashfair report` does.
+
+        Nothing is written until all is worked out. Results that the study no longer has are moved
+        to the folder `earlier`.
+        """
+        stages = self._stages
+        progress(work(self, stages, cores), sum(map(len, stages)))
+        page, folder = self._page(), Path(folder)
+        for file in (folder / name for name in self._keys.results if name not in without):
+            if file.suffix == ".csv":
+                write_csv(getattr(self, file.stem), file)
+            elif file.suffix == ".json":
+                self.rule.save(file)
+            else:
+                write_file(
+                    self._figure(file.stem) if file.suffix == ".svg" else page.encode(), file
+                )
+        set_aside(folder / name for name in RESULTS if name in self._keys.lacking)
+
+    def _repr_html_(self) -> str:
+        """In a notebook, the report's first screen. A frame keeps its styles to itself."""
+        from nashfair.report.page import page
+
+        frame = 'title="The report" style="width: 100%; height: 50rem; border: 0"'
+        return f'<iframe {frame} srcdoc="{escape(page(self._findings, {}))}"></iframe>'
+
+    @property
+    def _stages(self) -> list[dict[Step, str]]:
+        """The steps that can run side by side, the longest first, each with its name."""
+        has, splits = self._keys.results, range(self._keys.split_count)
+        fits: dict[Step, str] = {("_trial", k): f"split {k + 1} of {len(splits)}" for k in splits}
+        parts: dict[Step, str] = {(step,): file for file, step in _STEPS.items() if file in has}
+        parts |= {("_scenario", name): f"what if: {name}" for name in self._entry.scenarios}
+        figures: dict[Step, str] = {("_figure", f[:-4]): f for f in has if f.endswith(".svg")}
+        return [fits, parts, figures]
+
+    def _sharing(self, entry: Entry, sources: Sources) -> Self:
+        mine, theirs = self._keys.stages, entry.description.stages
+        same = {
+            stage for stage in mine if mine[stage] == theirs[stage] and sources is self._sources
+        }
+        shared = {
+            step: part for step, part in self._done.items() if _RESTS_ON.get(step[0], {""}) <= same
+        }
+        return self._opened(entry, sources, shared)
+
+    @kept
+    def _cases(self) -> Cases:
+        return read_cases(*self._keys.stages["read_cases"], self._sources.reader(self._keys))  # type: ignore[call-arg]
+
+    @kept
+    def _valued(self) -> Valued:
+        return value_cases(self._cases(), self._keys.valuation, self._sources.reader(self._keys))
+
+    @kept
+    def _scored(self, number: int) -> Scored:
+        test = held_out(self._cases(), number, self._keys.test_share, self._keys.seed)
+        return score_split(self._cases(), number, test, self._keys.learner)
+
+    @kept
+    def _trial(self, number: int) -> Trial:
+        split = Split(self._cases(), self._scored(number), self._valued())
+        return try_methods(split, self._keys.compared, self._keys.settings, self._keys.seed)
+
+    @property
+    def _trials(self) -> list[Trial]:
+        return [self._trial(number) for number in range(self._keys.split_count)]
+
+    @cached_property
+    def _splits(self) -> Splits:
+        keys = self._keys
+        scored = [self._scored(number) for number in range(keys.split_count)]
+        return Splits(
+            self._cases(), self._valued(), scored, keys.seed, keys.resamples, keys.small_group
+        )
+
+    @property
+    def _method(self) -> str:
+        return self._scored(0).baseline if self._keys.method in BASELINES else self._keys.method
+
+    @kept
+    def _final_scores(self) -> Scored:
+        cases = self._cases()
+        if cases.later:
+            return self._scored(0)
+        return score_split(cases, 0, np.zeros(len(cases), dtype=bool), self._keys.learner)
+
+    @property
+    def _final(self) -> Split:
+        """The split that the rule is fitted on."""
+        return Split(self._cases(), self._final_scores(), self._valued())
+
+    @kept
+    def _rule(self) -> FrozenRule:
+        return self._final.frozen(self._keys.method, self._keys.settings, self._keys.seed)
+
+    @kept
+    def _decided(self) -> Decided:
+        table = self._sources.new_cases(self._keys, self.rule.reader)
+        return self.rule.decided(table, Cap())
+
+    @kept
+    def _judgement(self) -> Judgement:
+        return judge(self._splits, self._trials, self._method)
+
+    @kept
+    def _losses(self) -> list[Loss]:
+        return list(limits.losses(self._splits, self._trials, self._judgement()))
+
+    @kept
+    def _at_equal_rates(self) -> pd.DataFrame:
+        [table] = self._splits.intervals(
+            [trial.granted_at_equal_rate for trial in self._trials]
+        ).values()
+        return table
+
+    @kept
+    def _costs(self) -> pd.DataFrame:
+        return limits.costs(self._splits, self._trials, self._method)
+
+    @kept
+    def _scenario(self, name: str) -> pd.DataFrame:
+        return self._sharing(self._entry.scenarios[name], self._sources).summary
+
+    @kept
+    def _figure(self, name: str) -> bytes:
+        from nashfair.report.page import FIGURES, drawn
+
+        return drawn(name, getattr(self, FIGURES[name].table), self._setting)
+
+    @cached_property
+    def _setting(self) -> Setting:
+        tally, cases = Tally.pooled([trial.tally for trial in self._trials]), self._cases()
+        [attribute] = cases.attributes
+        judged = tally.judged(attribute, self._keys.small_group).items()
+        too_few = {rate: np.compress(~among, attribute.groups).tolist() for rate, among in judged}
+        sizes = dict(zip(attribute.groups, np.bincount(cases.groups.codes).tolist(), strict=True))
+        return Setting(self._keys.labels, tally.rules[0], sizes, too_few)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        keys, judgement, first = self._keys, self._judgement(), self._splits.first
+        names = (file.removesuffix(".csv") for file in keys.results if file.endswith(".csv"))
+        tables = {
+            name: getattr(self, name) for name in names if name not in ("metrics", "decisions")
+        }
+        return Findings(
+            name=self.name,
+            setting=self._setting,
+            method=judgement.method,
+            limits=keys.limits,
+            config=sorted_keys(self._entry.keys),
+            assumed=self._entry.assumed,
+            tables=tables,
+            rivals=judgement.rivals,
+            losses=self._losses(),
+            spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
+            levelling=dict(checks.levelling(judgement)),
+            boundary=first.scorer.scale.boundary,
+            selective=first.selective,
+            uses_of_groups=first.reader.uses_of_groups(self._trial(0).rules[judgement.method]),
+            messages=self.messages,
+            on_new_cases=self._decided().messages if keys.apply_to else [],
+            no_rule=keys.lacking.get("rule.json"),
+            formats={name: str(form) for name, form in self._valued().formats.items()},
+            checksums=self._sources.checksums(keys),
+        )
+
+    def _page(self) -> str:
+        from nashfair.report.page import FIGURES, page  # Matplotlib is slow to import
+
+        drawn = {
+            name: self._figure(name) for name in FIGURES if f"{name}.svg" in self._keys.results
+        }
+        return page(self._findings, drawn)
+
+
+#: The step that does the work for each file.
+_STEPS = {
+    "frontier.csv": "frontier",
+    "simulation.csv": "simulation",
+    "limits.csv": "_costs",
+    "summary.csv": "_losses",
+    "rule.json": "_rule",
+    "intervals.csv": "_at_equal_rates",
+    "values.csv": "values",
+}
+#: The stages of a description that each step depends on, for the steps that studies can share.
+_RESTS_ON = {
+    "_cases": {"read_cases"},
+    "_valued": {"read_cases", "value_cases"},
+    "_scored": {"read_cases", "draw_splits", "score_splits"},
+    "_final_scores": {"read_cases", "score_splits"},
+}
+
+
+def _stacked(column: str, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=[column]).reset_index(level=0).reset_index(drop=True)
