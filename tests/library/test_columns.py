@@ -263,3 +263,74 @@ def test_too_deep_an_expression_is_refused_in_few_words(before, after, times):
     with pytest.raises(InputError, match=r"In `where`: .*(too deeply nested|too many)") as error:
         Evaluator(table({"x": "1"}))(before * times + "x" + after * times, "where")
     assert len(str(error.value)) < 600
+
+
+ISO_DAYS = "2021-12-31|2022-01-01 23:30:00|2022-02-01T00:30+09:00|"
+SPELLINGS = [
+    (ISO_DAYS, {}),
+    ("31/12/2021|1/1/2022|2022-02-01|n/a", {"dates": {"Applied": "%d/%m/%Y"}}),
+    ("Dec 31 21|jan 1 22|FEB 01 22|?", {"dates": {"applied": "%b %d %y"}}),
+    (ISO_DAYS + "1900-01-01 00:00:00", {"missing": ("1900-01-01",)}),
+]
+
+
+@pytest.mark.parametrize(("cells", "keys"), SPELLINGS)
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ('applied >= "2022-01-01"', [0, 1, 1, NAN]),
+        ('"2022-01-01" <= applied <= "2022-01-31"', [0, 1, 0, NAN]),
+        ('applied <= "2022-01-01"', [1, 1, 0, NAN]),
+        ('applied != "2022-01-01"', [1, 0, 1, NAN]),
+        ('copy in ["2021-12-31", "2022-02-01"]', [1, 0, 1, NAN]),
+        ("closed > applied", [1, 1, 0, NAN]),
+        ("closed - applied", [32, 31, 0, NAN]),
+        ("missing(applied)", [0, 0, 0, 1]),
+    ],
+)
+def test_dates_compare_as_days_however_they_are_spelt(cells, keys, expression, expected):
+    columns = {"applied": cells, "closed": "|".join(["2022-02-01"] * 4)}
+    found = table(columns, derived={"copy": "applied"}, **keys)
+    found.require_names()
+    assert_array_equal(Evaluator(found)(expression, "where"), expected)
+
+
+def test_eight_digits_are_a_date_beside_a_date_and_otherwise_a_number():
+    evaluate = Evaluator(table({"applied": "20221231|20230101"}))
+    assert evaluate('applied > "2022-12-31"', "where").tolist() == [0, 1]
+    assert evaluate("applied - 20221231", "where").tolist() == [0, 8870]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expression", "message"),
+    [
+        ("03/01/2022", 'd > "2022-01-01"', r"row 2: not a date .*'03/01/2022'.*`dates: \{d: "),
+        ("2022-01-01|2022-02-30", 'd > "2022-01-01"', "row 3: not a date"),
+        ("44562", 'd > "2022-01-01"', "row 2: not a date"),
+        ("2022-01-01", "d > 2021", "2021 is not a date. Write a date in quotes"),
+        ("2022-01-01", 'd > "31/12/2021"', "'31/12/2021' is not a date. Write a date in quotes"),
+        ("2022-01-01", 'd > "2021-02-30"', "'2021-02-30' is not a date"),
+    ],
+)
+def test_a_date_is_never_guessed(cells, expression, message):
+    with pytest.raises(InputError, match=message):
+        Evaluator(table({"d": cells}))(expression, "where")
+
+
+@pytest.mark.parametrize("date", ["2022-12-31", "2022-01-05", "31/12/2022", "2022/1/5", "2022-12"])
+def test_a_date_without_quotes_is_not_taken_for_arithmetic(date):
+    with pytest.raises(InputError, match=f"`columns.late`: {date} is not a date. Write a date in"):
+        table({"d": "20230101"}, derived={"late": f"d > {date}"}).require_names()
+    harmless = {"a": "2022 - 12 - d/12/1000", "b": f"`x {date}` == '{date}'", "c": f"x {date}"}
+    found = table({"d": "12000", f"x {date}": date}, derived=harmless)
+    found.require_names()
+    assert (found.numbers("a")[0], found.numbers("b")[0]) == (2009, 1)
+
+
+@pytest.mark.parametrize(
+    ("dates", "message"),
+    [({"agee": "%Y"}, "`dates`.*Did you mean 'age'"), ({"age": "dd/mm/yyyy"}, "has no year")],
+)
+def test_a_wrong_key_for_dates_is_an_error(dates, message):
+    with pytest.raises(InputError, match=message):
+        table(PEOPLE, dates=dates).require_names()

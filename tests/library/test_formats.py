@@ -1,7 +1,11 @@
 """From a file's bytes to its cells, and from a result's cells to bytes."""
 
+import gzip
 import io
+import signal
+import subprocess
 import sys
+import tracemalloc
 import uuid
 import zipfile
 from decimal import Decimal
@@ -20,7 +24,7 @@ from nashfair.display.style import as_file, house_style
 from nashfair.errors import InputError
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Source
-from nashfair.tables.writing import write_csv, write_csv_to
+from nashfair.tables.writing import atomic, write_csv, write_csv_to
 
 HEADER = ["name", "region", "amount", "status", "note"]
 ROWS = [[f"Case {k}", "North", f"{k}00", "paid", "x"] for k in range(1, 5)]
@@ -53,6 +57,37 @@ def test_an_archive_of_several_files_is_refused(tmp_path):
         archive.writestr("b.csv", TEXT)
     with pytest.raises(InputError, match=r"t\.zip cannot be unpacked.*b\.csv.*Unpack it"):
         read(tmp_path / "t.zip")
+
+
+def test_an_archive_is_read_in_the_format_of_its_one_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "loans.zip", "w") as archive:
+        archive.mkdir("2024")
+        archive.write(workbook(tmp_path / "t.xlsx"), "2024/Loans.XLSX")
+        archive.writestr("__MACOSX/2024/._Loans.XLSX", b"\0")
+    assert cells(read(tmp_path / "loans.zip")) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+@pytest.mark.parametrize(
+    ("suffix", "save"),
+    [("dta", "to_stata"), ("dta.gz", "to_stata"), ("feather", "to_feather"), ("json", "to_json")],
+)
+def test_another_format_is_told_those_that_can_be_read(tmp_path, suffix, save, encoding):
+    getattr(pd.DataFrame(ROWS, columns=HEADER), save)(tmp_path / f"t.{suffix}")
+    with pytest.raises(InputError, match=r"save it as CSV, TSV, xlsx or Parquet, not as \.\w+\.$"):
+        read(tmp_path / f"t.{suffix}", encoding=encoding)
+    assert cells(read(tmp_path / "t.2024", TEXT)) == ROWS
+
+
+def test_an_endless_line_is_refused_before_it_is_read(tmp_path):
+    block = gzip.compress(b"1," * 500_000)
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(TEXT.encode()) + block * 1000)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="row 6 is longer than 2,000,000 characters"):
+        read(tmp_path / "t.csv.gz")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20e6
 
 
 @pytest.mark.parametrize("delimiter", ",\t;")
@@ -111,6 +146,38 @@ def test_a_short_row_that_could_be_a_case_or_has_one_below_it_is_refused(tmp_pat
 )
 def test_a_last_case_with_few_values_is_kept(tmp_path, below):
     assert len(read(tmp_path / "t.csv", TEXT + below)) == 5
+
+
+def ledger(rows):
+    return "\n".join(["name;id;amount;risk", *rows.split()]).replace("_", " ")
+
+
+FOUR = "a;1;100;0,1 b;2;250;0,1 c;3;900;0,3 d;4;1.200;0,3"
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("a;1;9000;0,02 b;2;9000;0,03 Total;;18000;0,05", "a b"),
+        ("a;1;9000;0,02 Total;;9000;0,02", "a"),
+        (f"{FOUR} TOTAL;4;2.450;0,2", "a b c d"),  # a count, a sum and a mean
+        (f"{FOUR} Gesamt;;2.450;0,2", "a b c d"),
+        (f"{FOUR} ;;2450;0,8", "a b c d"),
+        ("a;1;5;1 b;2;6;1 N_Total;;11;2 c;3;7;1 S_Total;;7;1 Grand_Total;;18;3", "a b c"),
+        ("Total;1;5;1 b;2;6;1 Total;;11;2", "Total b"),
+        ("a;1;9000;0,02 Total;2;9000;0,02", "a Total"),
+        ("a;1;9000;0,02 b;2;9000;0,02 Total;3;9000;", "a b Total"),
+        ("a;1;100;0,1 b;2;200;0,2 c;3;300;0,3", "a b c"),
+        (f"{FOUR} e;5;2.450;0,2", "a b c d e"),
+        (f"{FOUR} Total;5;700;", "a b c d Total"),
+    ],
+)
+def test_a_row_is_a_total_only_if_it_adds_up_those_above(tmp_path, rows, kept):
+    table = read(tmp_path / "t.csv", ledger(rows))
+    assert table.column("name").tolist() == kept.split()
+    said = " ".join(map(str, table.messages))
+    assert ("of totals skipped" in said) == (len(kept.split()) < len(rows.split()))
+    assert ("kept as a case" in said) == ("Total" in kept)
 
 
 def test_a_header_of_any_width_is_found(tmp_path):
@@ -218,9 +285,90 @@ def test_a_formula_is_its_saved_value(tmp_path, kind, saved):
     assert read(workbook(tmp_path / "t.xlsx", [cell], D4=77)).column("amount")[4] == saved
 
 
+def test_a_total_of_formulas_with_no_saved_value_is_skipped(tmp_path):
+    table = read(workbook(tmp_path / "t.xlsx", B7="Total", D7="=SUM(D3:D6)"))
+    assert cells(table) == ROWS
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
+    book, path = Workbook(), tmp_path / "t.xlsx"
+    stale = book.create_sheet("Old")
+    stale.sheet_state = state
+    for row in [HEADER, ROWS[0]]:
+        stale.append(row)
+    book.save(path)
+    with pytest.raises(InputError, match=r"hidden ones \(Old\) are read only by name.*`sheet`"):
+        read(path)
+    for row in [HEADER, *ROWS]:
+        book["Sheet"].append(row[:3])
+    book.save(path)
+    assert (len(read(path)), len(read(path, sheet="Old"))) == (4, 1)
+
+
+@pytest.mark.parametrize(("number", "form"), [(4e12, "[h]:mm:ss"), (-4e17, "yyyy-mm-dd")])
+def test_a_time_too_large_matters_only_on_the_sheet_of_the_table(tmp_path, number, form):
+    book, path = Workbook(), tmp_path / "t.xlsx"
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    book.create_sheet("Notes").cell(2, 2, number).number_format = form
+    book.save(path)
+    assert cells(read(path)) == ROWS
+    book.active.cell(3, 5, number).number_format = form
+    book.save(path)
+    with pytest.raises(InputError, match="row 3: a number is too large for its format"):
+        read(path)
+
+
+@pytest.mark.parametrize("far", [["Z1048576"], ["XFD1048576"], ["A90000", "XFD1"]])
+def test_a_far_cell_is_refused_by_its_address(tmp_path, far):
+    with pytest.raises(InputError, match=f"reaches out to {' and '.join(far)}. Delete"):
+        read(workbook(tmp_path / "t.xlsx", **dict.fromkeys(far, " ")))
+
+
+def test_a_far_cell_with_a_style_and_no_value_is_harmless(tmp_path):
+    styled = "</sheetData>", '<row r="1048576"><c r="XFD1048576" s="1"/></row></sheetData>'
+    assert cells(read(workbook(tmp_path / "t.xlsx", [styled]))) == ROWS
+
+
 def test_a_file_that_is_no_workbook_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"t\.xlsx cannot be read"):
         read(tmp_path / "t.xlsx", TEXT)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_is_private_until_then(tmp_path, mode):
+    (path := tmp_path / "t.csv").touch()
+    usual = path.stat().st_mode
+    path.chmod(mode)
+    with atomic(path) as partial:
+        partial.write_text("new")
+        assert partial.stat().st_mode & 0o777 == 0o600
+    assert (path.stat().st_mode & 0o777, path.read_text()) == (mode, "new")
+    write_csv(pd.DataFrame(), tmp_path / "new.csv")
+    assert (tmp_path / "new.csv").stat().st_mode == usual
+
+
+def test_of_two_writers_the_last_to_finish_wins(tmp_path):
+    with atomic(path := tmp_path / "t.csv") as slow, slow.open("w", buffering=1) as file:
+        file.write("slow 1\n")
+        write_csv(pd.DataFrame({"quick": [1, 2]}), path)
+        assert path.read_text() == "quick\n1\n2\n"
+        file.write("slow 2\n")
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"t.csv": "slow 1\nslow 2\n"}
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+
+
+def test_a_writer_that_is_told_to_end_leaves_nothing(tmp_path):
+    program = """
+import signal
+from nashfair.tables.writing import atomic
+with atomic("t.csv") as partial:
+    partial.write_text("applicants")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    status = subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode
+    assert (status, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])
 
 
 def written(table):

@@ -182,6 +182,14 @@ def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
     assert not {"snakemake", "sklearn", "scipy", "matplotlib", "fairlearn"} & set(modules)
 
 
+def test_standard_output_that_is_cut_short_is_an_error(files):
+    command = f"ulimit -f 20; {sys.executable} -u -c 'from nashfair.cli import main; main()'"
+    command += " decide rule.json new.csv > out.csv"
+    done = subprocess.run(["bash", "-c", command], cwd=files, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "Error: Standard output cannot be written: File too large.\n"
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

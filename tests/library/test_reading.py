@@ -131,6 +131,19 @@ def test_a_fault_names_the_file_column_and_rows(read, old, new, message):
         read(CLEAN.replace(old, new), SCORED)
 
 
+def test_cells_that_are_stored_as_dates_are_dates(tmp_path):
+    frame = pd.DataFrame({"at": pd.to_datetime(["2021-12-31 23:30", None, "2022-01-02 00:00"])})
+    frame = frame.assign(day=frame["at"].dt.date, id=[1, 2, 3])
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    zoned = frame.assign(at=frame["at"].dt.tz_localize("America/New_York"))
+    zoned.to_parquet(tmp_path / "t.parquet")
+    for name, given in [("t.xlsx", None), ("t.parquet", None), ("frame", zoned)]:
+        table = read_table(Source(str(tmp_path / name), dates={"day": "%d/%m/%Y"}), ["at"], given)
+        for column in ("at", "day"):
+            assert table.holds_dates(column)
+            assert table.dates(column).astype(str).tolist() == ["2021-12-31", "NaT", "2022-01-02"]
+
+
 def test_an_ambiguous_mark_is_not_guessed(read):
     text = "region;amount;status;month\n" + "a;1.200;paid;03.2024\na;900;late;04.2024\n" * 3
     columns = Columns(COLUMNS.outcome, ("region",), features=("amount",))

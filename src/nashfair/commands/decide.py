@@ -1,6 +1,5 @@
 """`nashfair decide`: a stored rule and a table in, decisions out."""
 
-import os
 import sys
 from argparse import Namespace
 
@@ -25,11 +24,13 @@ def decide(given: Namespace) -> None:
         if output:
             write_csv(decided.table, output)
         else:
-            write_csv_to(decided.table, sys.stdout.buffer)
-            sys.stdout.flush()
+            # Python's own stream may be unbuffered, and then ignores a write that is cut short.
+            with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+                write_csv_to(decided.table, stream)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     except OSError as error:
-        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
+        target = output or "Standard output"
+        raise InputError(f"{target} cannot be written: {error.strerror}.") from None
     for message in decided.messages:
         print(message, file=sys.stderr)

@@ -68,6 +68,7 @@ class _SourceForm(Form):
     derived: dict[str, _Expression]
     id: str | None
     formats: dict[str, _FormatForm]
+    dates: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 @stores(Outcome)

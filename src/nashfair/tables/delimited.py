@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO
 
@@ -14,6 +15,11 @@ from nashfair.tables.source import Source
 from nashfair.tables.table import Table
 
 _QUOTING = 'Quote a whole cell or none of it, and double any " inside it.'
+_LONGEST_LINE = 2_000_000
+
+
+class NotTextError(InputError):
+    """The bytes are not text in the study's encoding."""
 
 
 def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
@@ -23,19 +29,30 @@ def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table
         raise InputError(f"Unknown encoding {source.encoding!r}; try utf-8 or cp1252.") from None
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
-        with io.TextIOWrapper(stream, encoding, newline="") as lines:
-            return _table(lines, source, wanted)
+        with io.TextIOWrapper(stream, encoding, newline="") as text:
+            return _table(_lines(text, source.path), source, wanted)
     except UnicodeError:
-        raise InputError(
+        raise NotTextError(
             f"{source.path} is not {source.encoding} text. Set the study's `encoding`: Excel on "
             "Windows writes cp1252 for CSV and utf-16 for Unicode Text."
         ) from None
 
 
+def _lines(text: IO[str], path: str) -> Iterator[str]:
+    """No line is read to its end if that could fill the memory."""
+    for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), start=1):
+        if len(line) == _LONGEST_LINE:
+            raise NotTextError(
+                f"{path}, row {number} is longer than {_LONGEST_LINE:,} characters. Save the "
+                "table as CSV, with a line for each case."
+            )
+        yield line
+
+
 def _table(lines: Iterator[str], source: Source, wanted: set[str]) -> Table:
     top = list(islice(lines, HEADER_WITHIN))
     if any("\0" in line for line in top):
-        raise InputError(
+        raise NotTextError(
             f"{source.path} has NUL characters. If it is UTF-16 text, set `encoding: utf-16`; "
             "if not, save it again as CSV."
         )

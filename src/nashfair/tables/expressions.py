@@ -1,7 +1,8 @@
 """Arithmetic and conditions on a table's columns, written as in Python or pandas' `query`.
 
 Expressions are parsed and walked, never run as code, and each part is worked out once. A truth is
-1 or 0. A blank cell is NaN and makes unknown whatever depends on it, as in SQL.
+1 or 0. A blank cell is NaN and makes unknown whatever depends on it, as in SQL. Dates can be
+compared, and one less another is a number of days.
 """
 
 import ast
@@ -18,11 +19,12 @@ import pyarrow as pa
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
+from nashfair.tables.dates import ISO, Dates, dates_of
 
 Expression = str | float
 
 _GRAMMAR = (
-    "Use columns, numbers, quoted labels, + - * / **, comparisons, in, and, or, not, "
+    "Use columns, numbers, quoted labels or dates, + - * / **, comparisons, in, and, or, not, "
     "`a if condition else b`, and abs, log, exp, sqrt, min, max or missing. Put backticks around "
     "a column name that has spaces or signs in it."
 )
@@ -32,6 +34,13 @@ _MOST_STEPS = 5_000
 _TOO_MUCH = "it is too long or too deeply nested. Simplify it, or put its result in the table."
 _WORDS = {"&": " and ", "|": " or ", "~": " not "}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]*)`|[&|~]""")
+_YEAR, _PART = r"(?:19|20)\d\d", r"\d\d?"
+#: Such as 2022-12-31, 2022/12/31, 31/12/2022, 31.12.2022 and 2022-12.
+_BARE_DATE = re.compile(
+    rf"(?<![\w.])(?:{_YEAR}([-/.]){_PART}\1{_PART}|{_PART}([-/.]){_PART}\2{_YEAR}"
+    rf"|{_YEAR}-(?:0[1-9]|1[0-2]))(?![\d.])"
+)
+_QUOTE_DATES = 'Write a date in quotes, with the year first, as in applied >= "2022-12-31".'
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
     ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive,
@@ -42,6 +51,8 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     ("abs", 1): np.abs, ("log", 1): np.log, ("exp", 1): np.exp, ("sqrt", 1): np.sqrt,
     ("min", 2): np.minimum, ("max", 2): np.maximum,
 }  # fmt: skip
+
+_EPOCH, _DAY = np.datetime64("1970-01-01"), np.timedelta64(1, "D")
 
 _Value = Callable[[ast.expr], Floats]
 
@@ -56,6 +67,8 @@ class Scope(Protocol):
     def text(self, name: str) -> "pd.Series[str]": ...
     def holds_numbers(self, name: str) -> bool: ...
     def numbers(self, name: str, *, finite: bool) -> Floats: ...
+    def holds_dates(self, name: str) -> bool: ...
+    def dates(self, name: str) -> Dates: ...
     def matches(self, name: str, labels: Sequence[str | bool], key: str) -> Floats: ...
 
 
@@ -85,6 +98,15 @@ class Evaluator:
         nodes = list(ast.walk(self._tree(expression)))
         functions = {node.func for node in nodes if isinstance(node, ast.Call)}
         return [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
+
+    def require_quoted_dates(self, expression: Expression, key: str) -> None:
+        """For a study's own expressions. In a stored rule, 2022-12-31 stays a subtraction."""
+        whole = str(expression)
+        if not self.table.has(whole) and (bare := _BARE_DATE.search(_TOKEN.sub(" ", whole))):
+            raise InputError(
+                f"In `{key}`: {bare[0]} is not a date. {_QUOTE_DATES} If it is arithmetic, put "
+                "spaces around its signs."
+            )
 
     def is_numeric(self, expression: Expression, key: str) -> bool:
         """Whether every value that it can give is a number."""
@@ -136,13 +158,18 @@ class Evaluator:
             case ast.Constant(value=int() | float() as number):
                 return np.array(float(number) if number < 1e308 else np.inf)
             case ast.Constant(value=str() as label):
-                raise InputError(f"{_shortened(label)!r} is text, and a number is needed here.")
+                hint = f" {_QUOTE_DATES}" * bool(_BARE_DATE.match(label))
+                raise InputError(
+                    f"{_shortened(label)!r} is text, and a number is needed here." + hint
+                )
             case ast.Name(id=name):
                 return self._named(name)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return 1 - self._truth(operand)
             case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self._value(operand))
+            case ast.BinOp(left=left, op=ast.Sub(), right=right) if self._any_dates(left, right):
+                return self._days(left) - self._days(right)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self._value(left), self._value(right))
             case ast.BoolOp(op=op, values=values):
@@ -161,6 +188,26 @@ class Evaluator:
                     return _FUNCTIONS[name, len(args)](*map(self._value, args))
         raise InputError(f"{_shortened(ast.unparse(node))} is not allowed here. {_GRAMMAR}")
 
+    def _any_dates(self, *nodes: ast.expr) -> bool:
+        """Whether one of them is a date or a column of dates."""
+        for node in nodes:
+            match node:
+                case ast.Constant(value=str() as label) if ISO.fullmatch(label):
+                    return True
+                case ast.Name(id=name) if name not in self.terms and self.table.holds_dates(name):
+                    return True
+        return False
+
+    def _days(self, node: ast.expr) -> Floats:
+        """A date as the number of days since 1970."""
+        match node:
+            case ast.Name(id=name) if name not in self.terms:
+                return (self.table.dates(name) - _EPOCH) / _DAY
+            case ast.Constant(value=str() as label) if ISO.fullmatch(label):
+                if not np.isnat(day := dates_of(pd.Series([label]))[0]):
+                    return np.array((day - _EPOCH) / _DAY)
+        raise InputError(f"{_shortened(ast.unparse(node))} is not a date. {_QUOTE_DATES}")
+
     def _truth(self, node: ast.expr) -> Floats:
         return np.abs(np.sign(self._value(node)))
 
@@ -176,6 +223,7 @@ class Evaluator:
             case _, ast.Eq(), _:
                 return self._among(left, [right], value)
             case _ if type(op) in _OPERATORS:
+                value = self._days if self._any_dates(left, right) else value
                 return _unless_blank(_OPERATORS[type(op)], value(left), value(right))
         shown = _shortened(ast.unparse(left))
         raise InputError(f"this comparison of {shown} is not allowed. {_GRAMMAR}")
@@ -183,6 +231,9 @@ class Evaluator:
     def _among(self, left: ast.expr, items: Sequence[ast.expr], value: _Value) -> Floats:
         """Whether `left` equals an item. All the labels take one pass, as do all the numbers."""
         column = left.id if isinstance(left, ast.Name) and left.id not in self.terms else None
+        if column and self._any_dates(*items) and self.table.holds_dates(column):
+            equal = (_unless_blank(np.equal, self._days(left), self._days(item)) for item in items)
+            return reduce(_either, equal)
         labels, numbers, found = [], [], np.array(0.0)
         for item in items:
             match item:
@@ -193,8 +244,8 @@ class Evaluator:
                 case _:
                     found = _either(found, _unless_blank(np.equal, value(left), value(item)))
         if numbers:
-            equal = np.where(np.isnan(value(left)), np.nan, np.isin(value(left), numbers))
-            found = _either(found, equal)
+            listed = np.where(np.isnan(value(left)), np.nan, np.isin(value(left), numbers))
+            found = _either(found, listed)
         if column and labels:
             found = _either(found, self.table.matches(column, labels, self._key))
         return found

@@ -1,4 +1,4 @@
-"""Finding the table among a file's rows: titles above it, empty rows within it and notes below it.
+"""Finding the table among a file's rows: titles above it, empty rows, totals and notes below it.
 
 The header is the row that has most of the columns that the study names. That one rule settles
 the delimiter, the sheet and how many lines of title come first.
@@ -7,7 +7,7 @@ the delimiter, the sheet and how many lines of title come first.
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from nashfair.messages import note
 from nashfair.tables.source import Source
 from nashfair.tables.table import Table, rows_named
 from nashfair.tables.text import fold
+from nashfair.tables.totals import totals_among
 
 #: A row's number in its file, and its cells.
 Row = tuple[int, list[str]]
@@ -25,7 +26,8 @@ Row = tuple[int, list[str]]
 HEADER_WITHIN = 100
 DELIMITERS = ",;\t|"
 _ROWS_AT_ONCE = 2_000
-_TOTAL = re.compile(r"(?:grand |sub)?totals?", re.IGNORECASE)
+#: Such as Total, Grand total, North subtotal or Sum.
+_TOTAL = re.compile(r"(?:.* )?(?:sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def best_header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
@@ -46,7 +48,7 @@ def assembled(
     if not "".join(header).strip():
         raise InputError(f"{source.path} is empty.")
     body = _Body(source.path, header)
-    cells = _frame(body.cases(rows), len(header))
+    cells = body.without_totals(_frame(body.cases(rows), len(header)))
     used = [k for k, name in enumerate(header) if name.strip() or cells[k].str.strip().ne("").any()]
     notes = [f"{counted(title, 'line')} above the header skipped."] * bool(title)
     cells = cells[used].set_axis([header[k] for k in used], axis="columns")
@@ -71,7 +73,7 @@ def _frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
 
 
 class _Body:
-    """Tells the cases below a header from empty rows and from the notes that end the file."""
+    """Tells the cases below a header from empty rows, totals and the notes that end the file."""
 
     def __init__(self, path: str, header: list[str]) -> None:
         self.path, self.width = path, len(header)
@@ -79,17 +81,21 @@ class _Body:
         self.empty = 0
         #: Rows that are notes if no case follows them.
         self.below: list[Row] = []
+        #: The numbers of the rows that are called a total, and the rows that prove to be one.
+        self.called: set[int] = set()
+        self.totals: list[Row] = []
 
     def cases(self, rows: Iterable[Row]) -> Iterator[Row]:
         apart = False
         for row in rows:
             cells = row[1]
-            if not (text := "".join(cells).strip()):
+            if not "".join(cells).strip():
                 self.empty += 1
                 apart = True
-            elif ((apart or len(cells) == 1) and self._is_note(cells)) or (
-                _TOTAL.match(text) and self._is_total(cells, apart=apart)
-            ):
+            elif _TOTAL.fullmatch(cells[0].strip() or _filled(cells)[0]):
+                self.called.add(row[0])
+                self.below.append(row)
+            elif (apart or len(cells) == 1) and self._is_note(cells):
                 self.below.append(row)
             else:
                 if self.below:
@@ -97,34 +103,46 @@ class _Body:
                     self.below.clear()
                 apart = False
                 yield row if len(cells) == self.width else self._fitted(row)
+        yield from map(self._fitted, filter(self._could_be_case, self.below))
+        self.below = list(filterfalse(self._could_be_case, self.below))
+
+    def without_totals(self, cells: pd.DataFrame) -> pd.DataFrame:
+        totals = totals_among(cells, cells.index.isin(self.called))
+        self.totals = [(number, cells.loc[number].tolist()) for number in cells.index[totals]]
+        return cells[~totals] if self.totals else cells
 
     def notes(self) -> Iterator[str]:
         if self.empty:
             yield f"{counted(self.empty, 'empty row')} skipped."
+        if self.totals:
+            yield f"{counted(len(self.totals), 'row')} of totals skipped {_quoted(self.totals)}."
         if self.below:
-            rows = rows_named(np.array([number for number, _ in self.below]))
-            said = listing(
-                [repr(" ".join(" ".join(cells).split())[:80]) for _, cells in self.below], most=3
+            lines = counted(len(self.below), "line")
+            yield f"{lines} below the table skipped {_quoted(self.below)}."
+        if kept := sorted(self.called - {number for number, _ in self.totals + self.below}):
+            yield (
+                "Called a total but kept as a case, since it does not add up the rows above: "
+                f"{rows_named(np.array(kept))}."
             )
-            yield f"{counted(len(self.below), 'line')} below the table skipped ({rows}): {said}."
+
+    def _could_be_case(self, row: Row) -> bool:
+        """It is called a total, but has a row's shape and more than formulas with no value."""
+        number, cells = row
+        valued = any(not cell.startswith("=") for cell in _filled(cells)[1:])
+        return number in self.called and len(cells) >= self.named and valued
 
     def _is_note(self, cells: list[str]) -> bool:
         """It starts with a phrase, has no row's shape, and could fill half of a row at most."""
-        filled = [cell for cell in cells if cell.strip()]
+        filled = _filled(cells)
         pieces = len(re.split(f"[{DELIMITERS}]", ",".join(filled)))
+        if filled[0].lower().startswith("total") and ":" in filled[0]:
+            pieces = 1  # its commas mark thousands
         return (
             len(filled[0].split()) > 1
             and any(map(str.isalpha, filled[0]))
             and (len(cells) < self.named or len(filled) == 1)
             and pieces <= min((self.named + 1) // 2, self.named - 1)
         )
-
-    def _is_total(self, cells: list[str], *, apart: bool) -> bool:
-        """Its first word says so, and it is no full row among the cases."""
-        filled = [cell.strip() for cell in cells if cell.strip()]
-        if _TOTAL.fullmatch(filled[0].rstrip(":")):
-            return apart or len(filled) < self.named
-        return apart and ":" in filled[0] and len(cells) < self.named
 
     def _fitted(self, row: Row) -> Row:
         """A row cut or padded to the header's width, if only empty cells make the difference."""
@@ -136,3 +154,12 @@ class _Body:
                 "remove the row if it is a note or a total."
             )
         return number, (cells + [""] * self.width)[: self.width]
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _quoted(rows: list[Row]) -> str:
+    said = [repr(" ".join(" ".join(cells).split())[:80]) for _, cells in rows]
+    return f"({rows_named(np.array([number for number, _ in rows]))}): {listing(said, most=3)}"

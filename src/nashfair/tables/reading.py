@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nashfair.errors import InputError, listing
-from nashfair.tables.delimited import read_delimited
+from nashfair.tables.delimited import NotTextError, read_delimited
 from nashfair.tables.parquet import read_parquet
 from nashfair.tables.source import Source
 from nashfair.tables.table import Table
@@ -35,7 +35,9 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".7z", ".rar", ".lz4")
+_TEXT = ("", ".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data")
+#: Other formats, which could pass for text.
+_UNREAD = (".json", ".jsonl", ".ndjson", ".xml", ".html", ".htm", ".xls")
 _DAMAGED = (
     OSError,
     EOFError,
@@ -78,13 +80,15 @@ def _read_file(source: Source, wanted: set[str]) -> Table:
     try:
         with Path(source.path).open("rb") as file:
             stream, suffix = _unpacked(file, source.path)
-            if suffix in _UNREAD:
-                raise InputError(
-                    f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}."
-                )
-            return _READERS.get(suffix, read_delimited)(stream, source, wanted)
+            try:
+                if suffix not in _UNREAD:
+                    return _READERS.get(suffix, read_delimited)(stream, source, wanted)
+            except NotTextError:
+                if suffix in _TEXT:
+                    raise
     except _DAMAGED as error:
         raise InputError(f"{source.path} cannot be read: {error}. Save it again.") from None
+    raise InputError(f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}.")
 
 
 def _unpacked(stream: IO[bytes], path: str) -> tuple[IO[bytes], str]:
@@ -101,11 +105,13 @@ def _unpacked(stream: IO[bytes], path: str) -> tuple[IO[bytes], str]:
     else:
         tar = tarfile.TarFile.open(fileobj=stream)
         members = {entry.name: tar.extractfile for entry in tar if entry.isfile()}
+    # macOS adds a file of attributes for each one that it packs.
+    members = {m: extract for m, extract in members.items() if not PurePath(m).match("._*")}
     try:
         if len(members) != 1:
             raise RuntimeError(f"it holds {listing(list(members)) or 'no file'}")
         [(member, extract)] = members.items()
-        return extract(member), PurePath(name.stem).suffix
+        return extract(member), PurePath(member.lower()).suffix or PurePath(name.stem).suffix
     except RuntimeError as error:  # a password, or a kind of compression that Python lacks
         raise InputError(
             f"{path} cannot be unpacked: {error}. Unpack it, and name the table's own file."

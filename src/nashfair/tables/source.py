@@ -52,6 +52,8 @@ class Source:
     id: str | None = None
     #: By column, as settled on the study's own table.
     formats: dict[str, Format] = field(default_factory=dict)
+    #: By column, the `strptime` format of dates that are not written as in ISO 8601.
+    dates: dict[str, str] = field(default_factory=dict)
 
     def needs(self, wanted: Collection[str]) -> set[str]:
         """The words that may name a column of the file that these columns depend on."""

@@ -14,6 +14,7 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, Rows
 from nashfair.errors import InputError, listing, suggestion
 from nashfair.messages import Message, warning
+from nashfair.tables.dates import ISO, Dates, dates_of
 from nashfair.tables.expressions import Evaluator, Expression, mentioned, within
 from nashfair.tables.numbers import CellError, Written
 from nashfair.tables.source import MARKS, Format, Mark, Source
@@ -72,14 +73,23 @@ class Table:
         return fold(name) in self._positions or bool(spelt(name, self.source.derived))
 
     def require_names(self) -> None:
-        """Check `columns`, `missing` and `id`, used or not, against the study's own table."""
+        """Check `columns`, `missing`, `dates` and `id`, used or not, on the study's own table."""
+        for name in self.source.derived:
+            Evaluator(self).require_quoted_dates(*self._formula(name))
         for name in self.source.derived:
             self._require_sound([name])
         keys = dict.fromkeys(self.source.missing_by_column, "missing")
+        keys |= dict.fromkeys(self.source.dates, "dates")
         for name, key in (keys | ({self.source.id: "id"} if self.source.id else {})).items():
             if not self._derived(name):
                 with within(key):
                     self._position(name)
+        for name, spelling in self.source.dates.items():
+            if not any(year in spelling for year in ("%Y", "%y", "%G")):
+                raise InputError(
+                    f"`dates.{name}` is {spelling!r}, which has no year. Write %d for the day, %m "
+                    'or %b for the month and %Y or %y for the year, as in "%d/%m/%Y".'
+                )
         for name, listed in self.source.missing_by_column.items():
             # A number counts however it is written, so only words can be looked for.
             if words := [word for word in listed if isinstance(word, str) and word.strip(_DIGITS)]:
@@ -129,7 +139,9 @@ class Table:
         return ids
 
     def blank(self, name: str) -> Bools:
-        """The rows with no value. A number under `missing` counts however it is written."""
+        """The rows with no value. A number or date under `missing` counts however it is spelt."""
+        if self._blank_days(name).size and self.holds_dates(name):
+            return np.isnat(self.dates(name))
         if (own := self._derived(name)) or self._codes(name).size:
             parsed = own or ("numbers", fold(name)) in self._read
             if self.holds_numbers(name) and (parsed or self._written(name).numerals.numeric.all()):
@@ -137,7 +149,12 @@ class Table:
         return self._among(name, self.source.blanks_in(name))
 
     def text(self, name: str) -> "pd.Series[str]":
-        """The column, emptied where only the study's `missing` says that a cell has no value."""
+        """The column, emptied where only the study's `missing` says that a cell has no value.
+
+        Dates that the study spells out are written as in ISO 8601.
+        """
+        if spelt(name, self.source.dates):
+            return pd.Series(self.dates(name).astype(str), self.rows).replace("NaT", "")
         if not (listed := self.source.missing_in(name)):
             return self.column(name)
         usual = self._among(name, MISSING - spellings(*listed))
@@ -159,6 +176,20 @@ class Table:
             remedy = f"Is there a division by 0? Correct the rows, or `columns.{name}`."
             self.refuse(name, np.isinf(values), "the value is infinite", remedy)
         return values
+
+    def holds_dates(self, name: str) -> bool:
+        """Whether the study says so, or the column's first value is a date such as 2022-12-31."""
+        if spelt(name, self.source.dates):
+            return True
+        if self._derived(name) and self.holds_numbers(name):
+            return False
+        blanks = self.source.blanks_in(name)
+        filled = (cell for cell in map(tidy, self.column(name)) if cell.lower() not in blanks)
+        return bool(ISO.match(next(filled, "")))
+
+    def dates(self, name: str) -> Dates:
+        """The column as days, with NaT where it is blank."""
+        return self._once("dates", name, lambda: self._dates(name))
 
     def named(self, rows: Bools) -> str:
         """Such as "rows 3, 7 (ids A1, B2)"."""
@@ -283,6 +314,21 @@ class Table:
             del self._read["written", fold(name)]
         self._settle(name, form)
         return np.where(np.isin(values, self._codes(name)), np.nan, values)
+
+    def _dates(self, name: str) -> Dates:
+        spelling = self.source.dates.get(spelt(name, self.source.dates) or name)
+        blank = compared(self.column(name)).isin(self.source.blanks_in(name)).to_numpy()
+        days = dates_of(self.column(name), spelling)
+        if (wrong := np.isnat(days) & ~blank).any():
+            example = f'`dates: {{{name}: "%d/%m/%Y"}}`'
+            remedy = "Check `dates`" if spelling else f"Say how it is spelt, such as {example}"
+            remedy += ", correct it, or list it under `missing` if it means no value."
+            self.refuse(name, wrong, f"not a date like {spelling or '2022-12-31'}", remedy)
+        return np.where(blank | np.isin(days, self._blank_days(name)), np.datetime64("NaT"), days)
+
+    def _blank_days(self, name: str) -> Dates:
+        listed = [word for word in map(str, self.source.missing_in(name)) if ISO.fullmatch(word)]
+        return dates_of(pd.Series(listed, dtype="str"))
 
     def _decide(self, name: str, written: Written, remedy: str) -> Format:
         unit = written.unit(remedy)

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, time
 from functools import cache
+from itertools import islice
 from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.messages import note
@@ -27,6 +28,10 @@ from nashfair.tables.text import fold
 
 #: A float holds every whole number of this many digits.
 _EXACT_DIGITS = 15
+#: Calamine takes memory for every place from A1 to the last row and column, filled or not.
+_SMALL_AREA = 1_000_000
+_MOST_AREA_A_CELL = 50
+_NAME_ONE = "Name one with the key `sheet` (`apply_to_sheet` or `--sheet` for new cases)."
 
 
 class _Shown(NamedTuple):
@@ -34,21 +39,29 @@ class _Shown(NamedTuple):
     row: int
     column: int
     text: str
-    fault: str = ""
+    fault: str
 
 
 def read_workbook(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
-    content = io.BytesIO(stream.read())
+    content = stream.read()
     try:
-        with CalamineWorkbook.from_filelike(content) as book:
-            name, title = _sheet(book, source, wanted)
-            values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        with ZipFile(content) as package:
-            shown = list(_shown_cells(package, name))
+        with (
+            CalamineWorkbook.from_filelike(io.BytesIO(content)) as book,
+            ZipFile(io.BytesIO(content)) as package,
+        ):
+            # The XML comes first, since it shows whether calamine can be given the sheet.
+            searched = {n: _shown_cells(package, n, source.path) for n in _names(book, source)}
+            name, title = _sheet(book, list(searched), source, wanted)
+            shown, values = searched[name], list(_rows(book, name))
     except (CalamineError, ParseError, KeyError) as error:
         raise InputError(
             f"{source.path} cannot be read: {error}. Save it again as xlsx, with no password."
         ) from None
+    if [] in values:
+        raise InputError(
+            f"{source.path}, row {values.index([]) + 1}: a number is too large for its format "
+            "of a date or a time. Format the cell as a number."
+        )
     height = max([len(values), *(cell.row for cell in shown)])
     width = max([*map(len, values[:1]), *(cell.column + 1 for cell in shown)], default=0)
     text = [[""] * width for _ in range(height)]
@@ -72,28 +85,56 @@ def read_workbook(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
     return replace(table, typed=typed, messages=[*table.messages, *map(note, notes)])
 
 
-def _sheet(book: CalamineWorkbook, source: Source, wanted: set[str]) -> tuple[str, int]:
+def _names(book: CalamineWorkbook, source: Source) -> list[str]:
+    """The sheets that may hold the table. A hidden one is read only by name."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if source.sheet is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if source.sheet not in (names := [sheet.name for sheet in sheets]):
+        hint = suggestion(source.sheet, names)
+        raise InputError(f"{source.path} has no sheet {source.sheet!r}. {hint}")
+    return [source.sheet]
+
+
+def _sheet(
+    book: CalamineWorkbook, names: list[str], source: Source, wanted: set[str]
+) -> tuple[str, int]:
     """The name of the table's sheet, and how many rows precede its header."""
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if source.sheet is not None:
-        if source.sheet not in names:
-            hint = suggestion(source.sheet, names)
-            raise InputError(f"{source.path} has no sheet {source.sheet!r}. {hint}")
-        names = [source.sheet]
-    if not names:
-        raise InputError(f"{source.path} is empty.")
     headers = {}
     for name in names:
-        top = book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=HEADER_WITHIN)
+        top = islice(_rows(book, name), HEADER_WITHIN)
         headers[name] = best_header(([_text(value) for value in row] for row in top), wanted)
-    name = max(headers, key=lambda name: headers[name][0])
-    (matches, _), title = headers[name]
-    if matches and len(rivals := [n for n in headers if headers[n][0][0] == matches]) > 1:
+    matches = max((merit[0] for merit, _ in headers.values()), default=0)
+    found = [name for name, (merit, _) in headers.items() if merit[0] == matches]
+    hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
+    if matches and len(found) > 1:
         raise InputError(
-            f"{source.path} has the study's columns on the sheets {listing(rivals)}. "
-            "Name one with the key `sheet` (`apply_to_sheet` for new cases)."
+            f"{source.path} has the study's columns on the sheets {listing(found)}. {_NAME_ONE}"
         )
-    return name, title
+    if not matches and hidden and source.sheet is None:
+        raise InputError(
+            f"{source.path} has the study's columns on no visible sheet, and the hidden ones "
+            f"({listing(hidden)}) are read only by name. {_NAME_ONE}"
+        )
+    if not found:
+        raise InputError(f"{source.path} is empty.")
+    name = max(found, key=lambda name: headers[name][0])
+    return name, headers[name][1]
+
+
+def _rows(book: CalamineWorkbook, name: str) -> Iterator[list[object]]:
+    """From cell A1 on. A row is empty only if it has a number too large to be a date or a time."""
+    sheet = book.get_sheet_by_name(name)
+    (_, left), (bottom, _) = sheet.start or (0, 0), sheet.end or (-1, 0)
+    rows = sheet.iter_rows()
+    for _ in range(bottom + 1):
+        try:
+            row: list[object] = [*[""] * left, *next(rows)]
+        except BaseException as error:  # a panic in Rust is no Exception, and can't be imported
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            row = []
+        yield row
 
 
 def _text(value: object) -> str:
@@ -122,27 +163,46 @@ def _reported(table: Table, position: int, cells: list[_Shown], wanted: set[str]
     return f"Column {name!r}: {counted(len(cells), 'cell')} with {faults} ({rows})."
 
 
-def _shown_cells(package: ZipFile, sheet: str) -> Iterator[_Shown]:
-    """The cells whose text is not that of calamine's value."""
+def _shown_cells(package: ZipFile, sheet: str, path: str) -> list[_Shown]:
+    """The cells whose text is not that of calamine's value. Refuses a sheet with a stray cell."""
     book = _parts(package, "")["officeDocument"]
     parts = _parts(package, book)
     entries = fromstring(package.read(book)).iterfind("{*}sheets/{*}sheet")
     entry = {entry.get("name"): entry for entry in entries}[sheet]
     link = {key.rpartition("}")[2]: value for key, value in entry.items()}["id"]
     padding = _padding(fromstring(package.read(parts["styles"]))) if "styles" in parts else {}
+    shown, filled, height, width, lowest, rightmost = [], 0, 0, 0, "", ""
     with package.open(parts[link]) as xml:
         for row, column, cell, space in _cells(xml):
-            kind, value = cell.get("t", "n"), cell.findtext(space + "v")
-            formula = cell.findtext(space + "f")
-            if kind == "e":
-                yield _Shown(row, column, value or "#ERROR", "an error")
-            elif formula is not None and not value:
-                if (kind, value) != ("str", "") and cell.find(space + "is") is None:
-                    yield _Shown(row, column, f"={formula}", "a formula with no saved value")
-            elif kind == "n" and value and value.removeprefix("-").isdigit():
-                digits = padding.get(cell.get("s", "0"), 0)
-                if not digits <= len(value) <= _EXACT_DIGITS:
-                    yield _Shown(row, column, value.zfill(digits))
+            filled += 1
+            if row > height:
+                height, lowest = row, cell.get("r", f"row {row}")
+            if column >= width:
+                width, rightmost = column + 1, cell.get("r", f"row {row}")
+            if found := _shown(cell, space, padding):
+                shown.append(_Shown(row, column, *found))
+    if height * width > max(_SMALL_AREA, _MOST_AREA_A_CELL * filled):
+        raise InputError(
+            f"{path}, sheet {sheet!r} is nearly empty, but reaches out to "
+            f"{' and '.join(dict.fromkeys([lowest, rightmost]))}. Delete what lies outside the "
+            "table, even a space. If the table is on another sheet, name that with `sheet`."
+        )
+    return shown
+
+
+def _shown(cell: Element, space: str, padding: dict[str, int]) -> tuple[str, str] | None:
+    """The cell's text and its fault, unless calamine's value will do."""
+    kind, value = cell.get("t", "n"), cell.findtext(space + "v")
+    if kind == "e":
+        return value or "#ERROR", "an error"
+    if not value and (formula := cell.findtext(space + "f")) is not None:
+        if (kind, value) != ("str", "") and cell.find(space + "is") is None:
+            return f"={formula}", "a formula with no saved value"
+    elif kind == "n" and value and value.removeprefix("-").isdigit():
+        digits = padding.get(cell.get("s", "0"), 0)
+        if not digits <= len(value) <= _EXACT_DIGITS:
+            return value.zfill(digits), ""
+    return None
 
 
 def _parts(package: ZipFile, owner: str) -> dict[str, str]:
@@ -164,7 +224,7 @@ def _padding(styles: Element) -> dict[str, int]:
 
 
 def _cells(xml: IO[bytes]) -> Iterator[tuple[int, int, Element, str]]:
-    """Each cell with its row, column and namespace. One with no address follows the last."""
+    """Each filled cell with its row, column and namespace. One with no address follows the last."""
     row = 0
     for _, element in iterparse(xml):
         if element.tag.endswith("}row"):
@@ -172,7 +232,8 @@ def _cells(xml: IO[bytes]) -> Iterator[tuple[int, int, Element, str]]:
             for cell in element:
                 letters = cell.get("r", "").rstrip("0123456789")
                 column = _column(letters) if letters else column + 1
-                yield row, column, cell, space
+                if len(cell):
+                    yield row, column, cell, space
             element.clear()
 
 

@@ -1,9 +1,13 @@
 """Writing files whole or not at all, and CSV that a spreadsheet opens as data, not formulas."""
 
+import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from secrets import token_hex
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,23 +20,49 @@ from nashfair.arrays import blocks
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"\s*[+\-]?[\d.,]*(?:[eE][+\-]?\d+)?%?\s*"
 _ROWS_AT_ONCE = 20_000
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
-    """A hidden file to write to, which takes the place of `path` only if the block ends well."""
+    """A hidden file to write to, which takes the place of `path` only if the block ends well.
+
+    Each writer has its own, so the last to finish wins. A file that is replaced keeps its mode.
+    """
     path = Path(path)
     if path.exists() and not path.is_file():  # a device or a pipe, which can't be replaced
         yield path
         return
     path = path.resolve()  # a link stays, and its target changes
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.part")
-    try:
+    with _removed_afterwards(path.with_name(f".nashfair-{token_hex(8)}.part")) as partial:
+        partial.touch(0o600 if path.exists() else 0o666, exist_ok=False)
         yield partial
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, partial)
         partial.replace(path)
+
+
+@contextmanager
+def _removed_afterwards(path: Path) -> Iterator[Path]:
+    """Also if the program is told to end, which by default runs no `finally`."""
+
+    def end(number: int, _: object) -> None:
+        path.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Only the main thread may set a handler, and a handler that the program has set stays.
+    endings = _ENDINGS if threading.current_thread() is threading.main_thread() else []
+    unhandled = [number for number in endings if signal.getsignal(number) is signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, end)
+    try:
+        yield path
     finally:
-        partial.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def write_file(content: bytes, path: str | PathLike[str]) -> None:
