@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
+from book import BOOK, KEYS, study_of
+from nashfair import Study, load_rule
 from nashfair.cases.cases import read_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError
@@ -87,16 +89,9 @@ def test_parquet_and_xlsx(tmp_path):
         sheet.append(row)
     sheet["A4"].number_format = "000"
     book.save(path)
-    cases = read_cases(Source(path), COLUMNS)
-    assert_clean(cases)
-    assert cases.table().column("id").to_dict() == {
-        4: "001",
-        5: "2",
-        6: "3",
-        7: "4",
-        8: "5",
-        9: "6",
-    }
+    assert_clean(read_cases(Source(path), COLUMNS))
+    ids = read_table(Source(path), ["id"]).column("id")
+    assert ids.to_dict() == {4: "001", 5: "2", 6: "3", 7: "4", 8: "5", 9: "6"}
 
     book.copy_worksheet(sheet)
     book.save(path)
@@ -253,3 +248,52 @@ def test_formulas_stay_text_in_csv_files(tmp_path):
     assert (tmp_path / "t").read_text().split() == [
         "'=head,n", "'=1+1,-1", "'@x,-1", "'-2+a,-1", "-1.5,-1", "007,-1",
     ]  # fmt: skip
+
+
+POINTS = {"column": "points", "kind": "rank", "higher_is": "better", "cutoff": 700}
+LOANS = BOOK.head(400).assign(
+    points=(800 - 400 * BOOK["risk"]).round(),
+    applied=pd.date_range("2021-12-01", periods=400).strftime("%d/%m/%Y"),
+)
+
+
+def test_scores_that_are_codes_must_be_left_out_or_accepted():
+    coded = LOANS.assign(points=np.r_[[8888] * 6, [-1] * 5, LOANS["points"][11:]])
+    named = r"rows 0, 1.* 6 more: the scores \[-1, 8888\] .*`missing: .*`accept: \[-1, 8888\]`"
+    with pytest.raises(InputError, match=named):
+        len(study_of(coded, score=POINTS).audit)
+    with pytest.raises(InputError, match=f"test DataFrame.*{named}"):
+        len(Study(LOANS, **KEYS | {"score": POINTS, "test": coded}).audit)
+    with pytest.raises(InputError, match=r"the scores \[8888\] "):
+        len(study_of(coded, score=POINTS | {"accept": [-1]}).audit)
+
+    keys = {"missing": {"points": [-1, 8888]}, "where": "not missing(`points`)"}
+    left_out = study_of(coded, score=POINTS, **keys).audit
+    pd.testing.assert_frame_equal(left_out, study_of(LOANS[11:], score=POINTS).audit)
+    accepted = study_of(coded, score=POINTS | {"accept": [-1, 8888]}).audit.set_index("group")
+    granted = (coded["points"] >= 700).groupby(coded["group"]).mean()
+    assert accepted["selection_rate"][["a", "b"]].tolist() == pytest.approx(granted.tolist())
+
+
+def test_dates_filter_a_study_and_its_test_file_and_are_kept_in_its_rule(tmp_path):
+    recent = 'risk / 2 if applied >= "2022-07-01" else risk'
+    keys = {"dates": {"applied": "%d/%m/%Y"}, "columns": {"odds": recent}, "method": "baseline"}
+    keys |= {"score": KEYS["score"] | {"column": "odds"}, "where": 'applied >= "2022-01-01"'}
+    study = Study(LOANS[::2], test=LOANS[1::2], **KEYS | keys)
+    assert study.audit["n"][study.audit["group"] != "all"].sum() == 400 - 31
+    study.rule.save(tmp_path / "rule.json")
+    new = LOANS.head(3).assign(risk=0.3, applied=["07/01/2022", "01/07/2022", "2022-07-01"])
+    decided = load_rule(tmp_path / "rule.json").decide(new)
+    assert decided["probability"].tolist() == pytest.approx([0.7, 0.85, 0.85])
+
+
+@pytest.mark.parametrize(
+    ("keys", "key"),
+    [
+        ({"where": "points > 2022-12-31"}, "where"),
+        ({"standing": "income + (points > 31/12/2022)"}, "standing"),
+    ],
+)
+def test_a_study_refuses_a_date_without_quotes(keys, key):
+    with pytest.raises(InputError, match=f"In `{key}`: .* is not a date. Write a date in quotes"):
+        len(study_of(LOANS, **keys).summary)

@@ -92,6 +92,9 @@ def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table
         wanted = {*cases.columns.wanted, *utilities.wanted}
         table = read(replace(part.source, formats=formats), wanted)
         table = table.take(np.searchsorted(table.rows, part.rows[~part.in_later_file]))
+        terms = {f"utilities.terms.{name}": term for name, term in utilities.terms.items()}
+        for key, expression in (utilities.expressions | terms).items():
+            Evaluator(table).require_quoted_dates(expression, key)
         parts.append((utilities.evaluate(table), len(table)))
         formats, messages = table.formats, messages + table.messages
     return Valued(utilities, *utilities.stakes(stacked(parts), len(cases)), formats, messages)
@@ -122,6 +125,7 @@ def read_cases(
     if columns.score is None:
         notes += Encoding.fit(seen[labelled]).clipping_notes(seen)
     else:
+        inputs.require_no_codes(table, columns)
         inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
     notes += [
         note(f"The group {name!r} is kept as a group of its own, though it may mean no value.")
@@ -149,6 +153,7 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
     for name in (columns.outcome.column, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
     if where := columns.where:
+        Evaluator(table).require_quoted_dates(where, "where")
         truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
         unknown = np.isnan(truth)
         kept = ~unknown & (truth != 0)
@@ -184,6 +189,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
         codes=known_groups(table, columns.groups, group_names(cases.groups))
     )
     seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
+    inputs.require_no_codes(table, columns, cases.inputs.iloc[:, 0].to_numpy())
     notes = [note(f"{source.path}: {text}") for _, text in (*notes, *inputs.imputation_notes(seen))]
     later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
 

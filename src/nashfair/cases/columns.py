@@ -28,6 +28,8 @@ class Columns:
     #: ...or the user's own score.
     score: str | None = None
     scale: Scale | None = None
+    #: Scores that look like codes, and are none.
+    accepted: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]

@@ -8,6 +8,7 @@ from nashfair.cases.columns import Columns
 from nashfair.cases.labels import require_few
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note
+from nashfair.scores.codes import codes_among
 from nashfair.tables.numbers import FEW_LABELS
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, spelt
@@ -48,6 +49,26 @@ def imputation_notes(inputs: pd.DataFrame) -> list[Message]:
         if blanks:
             notes.append(note(f"Feature {name!r}: {counted(blanks, 'missing value')}, {fate}."))
     return notes
+
+
+def require_no_codes(table: Table, columns: Columns, earlier: Floats | None = None) -> None:
+    """A code for "no score", such as 8888, would pass for the best score or the worst.
+
+    A file to test on is judged together with the `earlier` scores of the study's table.
+    """
+    if columns.score is None or columns.scale is None or columns.scale.kind == "probability":
+        return
+    name, score = columns.score, table.numbers(columns.score)
+    found = codes_among(score if earlier is None else np.r_[earlier, score])
+    if codes := [code for code in found if code in score and code not in columns.accepted]:
+        listed = f"[{', '.join(f'{code:.12g}' for code in codes)}]"
+        raise InputError(
+            f"{table.source.path}, column {name!r}, {table.named(np.isin(score, codes))}: the "
+            f"scores {listed} repeat far outside the rest, as codes for no score do. To leave "
+            "their rows out, set "
+            f'`missing: {{{name}: {listed}}}` and where: "not missing(`{name}`)". '
+            f"If they are real scores, add `accept: {listed}` under `score`."
+        )
 
 
 def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> None:

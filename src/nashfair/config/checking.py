@@ -1,5 +1,6 @@
 """Finding every fault in a config before any work starts."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -17,6 +18,8 @@ Keys = dict[str, Any]
 
 #: `--config` delivers null as the word.
 NULLS = (None, "null")
+#: Not 010, 0x10, 1:30 or 1_2, which YAML takes for 8, 16, 90 and 12.
+_DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(_\d{3})+)?(\.[^_]*)?")
 _Validator = validators.extend(
     Draft202012Validator,
     type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, x: type(x) is int),
@@ -140,14 +143,24 @@ def slips(given: Mapping[Any, Any], defaults: Any, schema: Any, above: str = "")
             yield f"There is no `{place}` to drop. {suggestion(key, defaults)}"
 
 
-def repeated_keys(node: yaml.Node | None, seen: set[int], above: str = "") -> Iterator[str]:
-    """A sentence for each. Keys that `<<` merges in are there to be overridden, so don't count."""
+def misreadings(node: yaml.Node | None, seen: set[int], above: str = "") -> Iterator[str]:
+    """A sentence for each repeated key, and each value that YAML would turn into another.
+
+    Keys that `<<` merges in are there to be overridden, so don't count.
+    """
     if id(node) in seen:  # an alias
         return
     seen.add(id(node))
-    if isinstance(node, yaml.SequenceNode):
+    if isinstance(node, yaml.ScalarNode):
+        kind = node.tag.rpartition(":")[2]
+        if kind == "timestamp" or (kind in ("int", "float") and not _DECIMAL.fullmatch(node.value)):
+            yield (
+                f"`{above.rstrip('.')}`, line {node.start_mark.line + 1}: YAML does not read "
+                f'{node.value} as it is typed. Put it in quotes: "{node.value}".'
+            )
+    elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            yield from repeated_keys(item, seen, above)
+            yield from misreadings(item, seen, above)
     elif isinstance(node, yaml.MappingNode):
         lines: dict[str, int] = {}
         for key, value in node.value:
@@ -158,4 +171,5 @@ def repeated_keys(node: yaml.Node | None, seen: set[int], above: str = "") -> It
                     "Keep one, or join them into one."
                 )
             lines[name] = line
-            yield from repeated_keys(value, seen, f"{above}{name}.")
+            yield from misreadings(key, seen, f"{above}{name}.")
+            yield from misreadings(value, seen, f"{above}{name}.")

@@ -1,6 +1,6 @@
 """The keys of a study."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -62,6 +62,8 @@ class ScoreKeys:
     higher_is: Literal["better", "worse"]
     #: Your threshold. A score equal to it counts as high: with `worse` and 5, 5 and up are refused.
     cutoff: float | None = None
+    #: Scores that are real, though they repeat far outside the rest, as codes do.
+    accept: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,8 @@ class Description(Options, Shared):
     #: Further ways in which the file writes no value: `[unknown, -999]` for all columns, or
     #: `{bureau: [0]}` by column.
     missing: OneOrMore | dict[str, OneOrMore] = ()
+    #: By column, how dates are spelt: `{applied: "%d/%m/%Y"}`. ISO dates and typed cells need none.
+    dates: dict[str, str] = field(default_factory=dict)
     #: A condition that rows must meet.
     where: str | None = None
     outcome: OutcomeKeys
@@ -224,10 +228,9 @@ class Description(Options, Shared):
         everywhere = () if isinstance(self.missing, dict) else _tupled(self.missing)
         by_column = self.missing.items() if isinstance(self.missing, dict) else ()
         missing = everywhere, {name: _tupled(labels) for name, labels in by_column}
+        shared = Source("", self.encoding, self.decimal, None, *missing, self.columns, self.id)
         return [
-            Source(
-                self.files[key], self.encoding, self.decimal, sheet, *missing, self.columns, self.id
-            )
+            replace(shared, path=self.files[key], sheet=sheet, dates=self.dates)
             for key, sheet in (("table", self.sheet), ("test", self.test_sheet))
             if key in self.files
         ]
@@ -243,6 +246,7 @@ class Description(Options, Shared):
             categorical=self.categorical,
             score=score.column if score else None,
             scale=Scale(score.kind, score.higher_is, score.cutoff) if score else None,
+            accepted=score.accept if score else (),
         )
 
     @property

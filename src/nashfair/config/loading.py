@@ -11,7 +11,7 @@ import msgspec
 import yaml
 
 from nashfair.bundle import workflow_root
-from nashfair.config.checking import NULLS, Keys, check, refuse, repeated_keys, schema, slips, typed
+from nashfair.config.checking import NULLS, Keys, check, misreadings, refuse, schema, slips, typed
 from nashfair.config.description import Description
 from nashfair.config.paper import Config
 from nashfair.errors import InputError, listing
@@ -90,11 +90,11 @@ def shipped() -> Keys:
 
 
 def read_config(path: str | PathLike[str]) -> Keys:
-    """A user's file as it is written. YAML would take the last of two equal keys."""
+    """A user's file, unless YAML would read it otherwise than it is written."""
     try:
         text = Path(path).read_text("utf-8-sig")
         text = text.expandtabs() if text.startswith("{") else text  # JSON may be indented by tabs
-        refuse(str(path), repeated_keys(yaml.compose(text, yaml.SafeLoader), set()))
+        refuse(str(path), misreadings(yaml.compose(text, yaml.SafeLoader), set()))
         keys = yaml.safe_load(text) or {}
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

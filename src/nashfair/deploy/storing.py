@@ -87,6 +87,7 @@ class _ColumnsForm(Form):
     categorical: tuple[str, ...]
     score: str | None
     scale: forms.ScaleForm | None
+    accepted: tuple[float, ...] = ()
 
 
 @stores(LoanColumns)
