@@ -11,7 +11,7 @@ studies:
     where: not missing(Income) and Amount < 24 * Income
     outcome: {column: Status, good: good}
     groups: [age_band]
-    features: [Seniority, Home, Time, Marital, Records, Job, Expenses, Income, Assets, Debt, Amount, Price]
+    features: [Seniority, Home, Time, Records, Job, Expenses, Income, Assets, Debt, Amount, Price]
     model: logistic
     splits: 30
     # The file has no rates or losses. All four terms are value judgements.

@@ -30,7 +30,8 @@ def test_a_capacity_holds_every_method_in_the_metrics_and_for_new_cases(
     settings = Settings(limits=Limits(**limits))
     for method in ["baseline", *ALL]:
         found = split.frozen(method, settings, 0).decide(split.cases.source.path)
-        assert (found["grant_chance"] * use).mean() == pytest.approx(most), method
+        spare = most * len(BOOK) - (found["grant_chance"] * use).sum()
+        assert -1e-6 * most * len(BOOK) < spare < np.max(use), method  # less than one grant
         assert (found["decision"] * use).mean() == pytest.approx(most, rel=0.05)
         assert (found["baseline"] * use).mean() == pytest.approx(most, rel=0.01)
         if method == "baseline":

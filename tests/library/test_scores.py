@@ -116,12 +116,12 @@ def test_logistic_regression_agrees_with_scikit_learns_pipeline():
 @pytest.mark.parametrize("learner", [Logistic(), Svm("linear", 1, 0.5, 10**7)])
 @pytest.mark.parametrize("wild", [1e3, -1e9])
 def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
-    spoilt = FEATURES.assign(a=FEATURES["a"].mask(FEATURES.index < 5, wild))
+    spoilt = FEATURES.assign(a=FEATURES["a"].mask(FEATURES.index < 4, wild))
     usual, model = (learner.fit(features, GOOD) for features in (FEATURES, spoilt))
     assert ((usual(FEATURES) >= 0) == (model(FEATURES) >= 0)).mean() > 0.97
     assert not list(usual.encoding.clipping_notes(FEATURES))
     [(_, note)] = model.encoding.clipping_notes(spoilt)
-    assert note.startswith("Feature 'a': 5 wild values, clipped")
+    assert note.startswith("Feature 'a': 4 wild values, clipped")
 
 
 def test_a_feature_that_is_mostly_0_keeps_its_other_values():

@@ -123,7 +123,8 @@ def read_cases(
     seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
     notes += inputs.imputation_notes(seen)
     if columns.score is None:
-        notes += Encoding.fit(seen[labelled]).clipping_notes(seen)
+        encoding = Encoding.fit(seen[labelled])
+        notes += [*encoding.clipping_notes(seen), *encoding.pooling_notes(seen)]
     else:
         inputs.require_no_codes(table, columns)
         inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())

@@ -9,13 +9,14 @@ from nashfair.cases.labels import require_few
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note
 from nashfair.scores.codes import codes_among
+from nashfair.scores.features import BLANK, FALSE, TRUE
 from nashfair.tables.numbers import FEW_LABELS
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, spelt
 
 MOST_CATEGORIES = 2_000
-#: The category of a blank cell. No label folds to it, since labels are stripped.
-BLANK = " "
+#: A flag that is written in words shows in so many of its first cells.
+_FIRST_CELLS = 1_000
 
 
 def numeric_features(table: Table, columns: Columns) -> frozenset[str]:
@@ -28,12 +29,9 @@ def numeric_features(table: Table, columns: Columns) -> frozenset[str]:
 def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.DataFrame:
     if columns.score is not None:
         return pd.DataFrame({columns.score: _score(table, columns.score, columns)})
-    remedy = "If the column holds categories, list it under `categorical`."
     return pd.DataFrame(
         {
-            name: table.numbers(name, remedy=remedy)
-            if name in numeric
-            else _category(table, name, columns)
+            name: _number(table, name) if name in numeric else _category(table, name, columns)
             for name in columns.features
         }
     )
@@ -97,6 +95,24 @@ def _ends_a_book(score: Floats, cutoff: Floats) -> bool:
     return bool(0 <= levels[0] - cutoff <= step)
 
 
+def _number(table: Table, name: str) -> Floats:
+    """A column of 1 and 0 may come as True and False."""
+    flags, blanks = (
+        dict.fromkeys(TRUE, 1.0) | dict.fromkeys(FALSE, 0.0),
+        table.source.blanks_in(name),
+    )
+    if not spelt(name, table.source.derived):
+        first = {fold(cell) for cell in table.column(name).head(_FIRST_CELLS).unique()} - blanks
+        if first <= flags.keys() and not first <= {"0", "1"}:
+            labels = table.labels(name)
+            if set(labels.keys) <= flags.keys() | blanks:
+                table.warn(f"The feature {name!r} is a number, so yes was read as 1, no as 0.")
+                values = [np.nan if key in blanks else flags[key] for key in labels.keys]
+                return np.array(values)[labels.codes]
+    remedy = "If the column holds categories, list it under `categorical`."
+    return table.numbers(name, remedy=remedy)
+
+
 def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]":
     if spelt(name, table.source.formats) is None:
         require_few(table, name, MOST_CATEGORIES, "categories", "Remove it from `features`.")
@@ -104,9 +120,8 @@ def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]
     with_digits = sum(any(map(str.isdigit, key)) for key in labels.keys)
     if with_digits > max(FEW_LABELS, len(labels.keys) / 2) and not spelt(name, columns.categorical):
         table.warn(
-            f"The feature {name!r} was read as {len(labels.keys):,} categories, such as "
-            f"{labels.names[-1]!r}. If it holds amounts, write them as plain numbers; if not, "
-            "list it under `categorical`."
+            f"The feature {name!r} was read as {len(labels.keys):,} categories. If it holds "
+            "amounts, write them as plain numbers; if not, list it under `categorical`."
         )
     keys = [BLANK if key in blanks else key for key in labels.keys]
     return pd.Categorical(keys)[labels.codes]

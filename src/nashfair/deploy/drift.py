@@ -7,6 +7,7 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import counted
+from nashfair.privacy import FEWEST_ROWS
 
 #: Shares that differ by this much, beyond what chance explains, are far apart.
 _FAR_SCORES, _FAR_RATE = 0.15, 0.05
@@ -16,13 +17,17 @@ _FAR_SCORES, _FAR_RATE = 0.15, 0.05
 class Seen:
     rows: int
     grant_rate: float
-    #: The lowest score, its deciles and the highest, with the share of rows at or below each.
+    #: The scores' low end, deciles and high end, with the share of rows at or below each.
     scores: Floats
     shares: Floats
 
     @classmethod
     def of(cls, score: Floats, chance: Floats) -> "Seen":
-        levels = np.quantile(score, np.linspace(0, 1, 11))
+        # The means of a few neighbours, since a quantile is one row's score.
+        few = min(FEWEST_ROWS, len(score))
+        first = (np.linspace(0, 1, 11) * (len(score) - few)).round().astype(int)
+        runs = np.sort(score)[first[:, None] + np.arange(few)]
+        levels = runs[:, 0] + (runs - runs[:, :1]).mean(axis=1)
         return cls(len(score), float(chance.mean()), levels, _at_or_below(score, levels))
 
     def cautions(self, score: Floats, granted: Bools) -> Iterator[str]:

@@ -109,6 +109,7 @@ class NumberForm(Form):
     highest: float
     mean: float
     spread: float
+    codes: tuple[float, ...] = ()
 
 
 @stores(Encoding)

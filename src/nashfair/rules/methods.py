@@ -103,4 +103,6 @@ def method(name: str) -> Method:
 def fit_rule(name: str, training: Training, settings: Settings) -> Rule:
     """The method's rule, held to the capacities."""
     rule = (found := method(name)).fit(training, settings)
-    return rule if found.keeps_capacities else held(rule, training, settings.limits)
+    if found.keeps_capacities:
+        return rule
+    return held(rule, training, settings.limits).discreet(training.applicants)

@@ -9,6 +9,7 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.errors import InputError, listing, suggestion
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch, Training
 from nashfair.rules.capacity import held
@@ -69,9 +70,18 @@ class PleissRule(Rule):
         rest = use * np.isin(batch.group, np.flatnonzero(self.unjudged))
         use, room = use - rest, room - float(rest @ self.otherwise.chance(batch))
         mixed = use * self.mix_rates[batch.group]
-        merit, score = np.r_[batch.probability, self.base_rates], np.r_[batch.turned, [0] * groups]
         uses = np.r_[use - mixed, np.bincount(batch.group, mixed, groups)]
-        return replace(self, bar=Bar.filling(merit, score, uses, room))
+        return replace(self, bar=Bar.filling(*self._order(batch), uses, room))
+
+    def discreet(self, batch: Batch) -> "PleissRule":
+        if self.bar is None or np.isclose(self.base_rates, self.bar.merit, 0, 1e-9).any():
+            return self
+        return replace(self, bar=self.bar.off_its_row(*self._order(batch)))
+
+    def _order(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The merits and scores that a bar lies across: the cases' own, then the base rates."""
+        scores = np.r_[batch.turned, np.zeros_like(self.base_rates)]
+        return np.r_[batch.probability, self.base_rates], scores
 
     def _chances(self, batch: Batch) -> tuple[Any, Any]:
         """Of a grant, if a case keeps its score and if it gets the base rate."""
@@ -105,6 +115,8 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
         judged & (own < highest), divide(highest - own, trivial - own, empty=np.inf), 0
     )
     rest = tuple((~judged).tolist()), for_the_rest(judged, training, settings)
+    # A tiny group's base rate is not used, and would give its members' outcomes away.
+    base[~judged & (cases.sum(axis=1) < FEWEST_ROWS)] = training.good.mean()
     return PleissRule(base, shares, training.boundary, None, *rest)
 
 
@@ -121,7 +133,9 @@ def judged_groups(training: Training, settings: Settings) -> Bools:
 
 def for_the_rest(judged: Bools, training: Training, settings: Settings) -> BaselineRule:
     """The baseline of the study, which no later move of the method's own bar changes."""
-    return _BASELINE if judged.all() else held(_BASELINE, training, settings.limits)
+    if judged.all():
+        return _BASELINE
+    return held(_BASELINE, training, settings.limits).discreet(training.applicants)
 
 
 def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> str:

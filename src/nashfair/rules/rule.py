@@ -7,11 +7,17 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
+from nashfair.privacy import between
 from nashfair.rules.batch import Batch, Training
 
 NO_CAPACITY = "refused for lack of capacity"
 #: Merits are compared to so many decimals, so that another processor finds the same ties.
 _DECIMALS = 9
+
+
+def _just_above(value: float, values: Floats) -> float:
+    higher = values[values > value]
+    return between(value, higher.min() if higher.size else value + (abs(value) or 1) / 10)
 
 
 class Rule(Protocol):
@@ -40,6 +46,10 @@ class Rule(Protocol):
 
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         """Made stricter or laxer until its training grants, each with its `use`, fill `room`."""
+
+    def discreet(self, batch: Batch) -> Self:
+        """With its bar off the values of any one of these rows, so that it can be stored."""
+        return self
 
     def shortfall(self, groups: Sequence[object]) -> str | None:
         """A warning, if the fit could not do what the method promises."""
@@ -70,6 +80,16 @@ class Bar:
             use, keys = use[tied], [key[tied] for key in keys]
         refused = np.clip(1 - room / (use.sum() or 1), 0, 1)
         return cls(edges[0], edges[1], float(refused.round(9)))
+
+    def off_its_row(self, merit: Floats, score: Floats) -> "Bar":
+        """If the bar is at one row's values, a bar just above them, which refuses that row."""
+        merit = merit.round(_DECIMALS)
+        tied = score[merit == self.merit]
+        if len(tied) == 1:
+            return Bar(_just_above(self.merit, merit), 0.0, 1.0)
+        if (tied == self.score).sum() == 1:
+            return replace(self, score=_just_above(self.score, tied), refused=1.0)
+        return self
 
     def chance(self, merit: Floats, score: Floats) -> Floats:
         merit, tied = merit.round(_DECIMALS), np.isclose(score, self.score, rtol=1e-11, atol=0)
@@ -107,6 +127,9 @@ class Ranking(Rule):
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         batch = training.applicants
         return replace(self, bar=Bar.filling(self.merit(batch), batch.turned, use, room))
+
+    def discreet(self, batch: Batch) -> Self:
+        return replace(self, bar=self.bar and self.bar.off_its_row(self.merit(batch), batch.turned))
 
 
 def reasons(sentences: Sequence[str], which: Ints | Bools) -> Any:

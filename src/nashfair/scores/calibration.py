@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nashfair.arrays import Bools, Floats
+from nashfair.privacy import run_starts
 from nashfair.scores.scale import Scale, expit, logit
 
 _MOST_STEPS = 100
@@ -93,11 +94,15 @@ def isotonic(rank: Floats, good: Bools) -> Staircase:
 
     Past the ends, where a lender's refusals lie, p follows the slope of a logistic fit. Level
     ends would make the worst applicant look as good as the last one accepted.
+
+    It is fitted on the means of short runs of rows, so that no step is one row's score or outcome.
     """
     from scipy.optimize import isotonic_regression
 
-    levels, cases = np.unique(rank, return_counts=True)
-    goods = np.bincount(np.searchsorted(levels, rank[good]), minlength=len(levels))
+    starts = run_starts(rank)
+    run = np.searchsorted(starts, rank, side="right") - 1
+    cases, goods = np.bincount(run), np.bincount(run, good)
+    levels = starts + np.bincount(run, rank - starts[run]) / cases
     goods[0] += 1
     np.add.at(cases, [0, -1], 1)
     steps = isotonic_regression(goods / cases, weights=cases)

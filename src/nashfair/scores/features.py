@@ -1,7 +1,10 @@
-"""Features as a model sees them: numbers standardised, and a column for each category."""
+"""Features as a model sees them: numbers standardised, and a column for each category.
+
+What is learnt here is stored in rule.json, so none of it may be the value of one row.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,14 @@ import pandas as pd
 from nashfair.arrays import Floats, Ints
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, note, warning
+from nashfair.privacy import FEWEST_ROWS, coarse
+from nashfair.scores.codes import codes_among
 
+#: The categories of a blank cell, and of the rare labels together. Labels are stripped, so none
+#: is either of these.
+BLANK, RARE = " ", " rare"
+#: The spellings of a flag.
+TRUE, FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 #: A value is wild if it is this many times as far from the median as nine in ten others are.
 _WILD = 10
 
@@ -24,24 +34,60 @@ class Number:
     highest: float
     mean: float = 0
     spread: float = 1
+    #: Values that stand for something else than an amount. Each is a level of its own.
+    codes: tuple[float, ...] = ()
 
     @classmethod
     def fit(cls, values: Floats) -> "Number":
-        known = values[~np.isnan(values)]
-        median = float(np.median(known)) if known.size else 0.0
-        # Without the values at the median, or a feature that is mostly 0 would have no spread.
-        distance = np.abs(known[known != median] - median)
-        reach = _WILD * float(np.quantile(distance, 0.9, method="lower")) if distance.size else 0
-        tame = known[np.abs(known - median) <= reach]
-        lowest = float(tame.min()) if (known < median - reach).any() else median - reach
-        highest = float(tame.max()) if (known > median + reach).any() else median + reach
-        filled = cls(median, lowest, highest).standardised(values)
+        codes = codes_among(values)
+        values = values[~np.isin(values, codes)]
+        number = cls(*_median_and_limits(values[~np.isnan(values)]), codes=codes)
+        filled = number.filled(values)
         spread = float(filled.std()) if np.ptp(filled) else 1.0
-        return cls(median, lowest, highest, float(filled.mean()), spread)
+        return replace(number, mean=float(filled.mean()), spread=spread)
 
-    def standardised(self, values: Floats) -> Floats:
-        filled = np.where(np.isnan(values), self.median, values).clip(self.lowest, self.highest)
-        return (filled - self.mean) / self.spread
+    def filled(self, values: Floats) -> Floats:
+        return np.where(np.isnan(values), self.median, values).clip(self.lowest, self.highest)
+
+    def entries(self, values: Floats) -> tuple[Ints, Floats]:
+        """Column 0 has the standardised value, and each later one marks a code."""
+        column = np.zeros(len(values), dtype=np.intp)
+        for place, code in enumerate(self.codes, start=1):
+            column[values == code] = place
+        return column, np.where(column, 1, (self.filled(values) - self.mean) / self.spread)
+
+
+def _median_and_limits(values: Floats) -> tuple[float, float, float]:
+    median = float(np.median(values)) if values.size else 0.0
+    # Without the values at the median, or a feature that is mostly 0 would have no spread.
+    distance = np.abs(values[values != median] - median)
+    if not distance.size or distance.size < FEWEST_ROWS <= values.size - distance.size:
+        return median, median, median
+    reach = _WILD * float(np.quantile(distance, 0.9, method="lower"))
+    tame = values[np.abs(values - median) <= reach]
+    lowest = tame.min() if (values < median - reach).any() else median - reach
+    highest = tame.max() if (values > median + reach).any() else median + reach
+    if values.size - distance.size < FEWEST_ROWS:
+        median = coarse(median, float(np.median(distance)))
+    return median, coarse(lowest, reach, np.floor), coarse(highest, reach, np.ceil)
+
+
+def _common(column: "pd.Series[str]") -> list[str]:
+    """The labels that get a level. The others share one, if there are enough of them for that."""
+    counts = column.value_counts()
+    common = sorted(counts.index[counts >= FEWEST_ROWS])
+    pooled = counts[counts < FEWEST_ROWS].sum() >= FEWEST_ROWS or not common
+    return common + [RARE] * int(pooled)
+
+
+def _places(known: list[str]) -> dict[str, int]:
+    """Each label's level. A flag has it under all its spellings."""
+    places = {label: place for place, label in enumerate(known)}
+    if places.keys() <= {*TRUE, *FALSE, BLANK, RARE}:
+        for spellings in TRUE, FALSE:
+            if found := [places[label] for label in spellings if label in places]:
+                places = dict.fromkeys(spellings, found[0]) | places
+    return places
 
 
 @dataclass(frozen=True)
@@ -56,48 +102,90 @@ class Encoding:
             if pd.api.types.is_numeric_dtype(column):
                 found.numbers[str(name)] = Number.fit(column.to_numpy(float))
             else:
-                found.categories[str(name)] = sorted(column.unique())
+                found.categories[str(name)] = _common(column)
         return found
 
-    def entries(self, features: pd.DataFrame) -> list[tuple[Ints, Floats]]:
-        """For each feature, every row's column and value. An unseen category has the value 0."""
-        found, start = [], 0
-        for name, number in self.numbers.items():
-            values = number.standardised(features[name].to_numpy(float))
-            found.append((np.full(len(features), start), values))
-            start += 1
-        for name, known in self.categories.items():
-            column, places = pd.Categorical(features[name]), {k: n for n, k in enumerate(known)}
-            place = np.array([places.get(label, -1) for label in column.categories.tolist()])[
-                column.codes
-            ]
-            found.append((start + np.maximum(place, 0), 1.0 * (place >= 0)))
-            start += len(known)
-        return found
+    @property
+    def widths(self) -> dict[str, int]:
+        """How many columns each feature has."""
+        numbers = {name: 1 + len(number.codes) for name, number in self.numbers.items()}
+        return numbers | {name: len(known) for name, known in self.categories.items()}
 
-    def clipping_notes(self, features: pd.DataFrame) -> Iterator[Message]:
-        for name, number in self.numbers.items():
-            low, high, values = number.lowest, number.highest, features[name]
-            if wild := int(((values < low) | (values > high)).sum()):
-                yield note(
-                    f"Feature {name!r}: {counted(wild, 'wild value')}, clipped to the limits "
-                    f"learnt from the training rows, {low:.6g} to {high:.6g}."
-                )
+    def levels(self, name: str, labels: "pd.Series[str]") -> Ints:
+        """Each row's level. An unknown label has that of the rare ones, or -1 if there is none."""
+        column, places = pd.Categorical(labels), _places(self.categories[name])
+        found = [places.get(label, places.get(RARE, -1)) for label in column.categories.tolist()]
+        return np.array(found, dtype=np.intp)[column.codes]
 
-    def unseen(self, features: pd.DataFrame) -> Iterator[Message]:
-        """A warning for each feature with a category that the training rows lacked."""
-        for name, known in self.categories.items():
-            if len(new := features[name][~features[name].isin(known)]):
-                yield warning(
-                    f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
-                    f"lacks ({listing([repr(label) for label in new.unique()])}), which adds "
-                    f"nothing to the score. The study has {listing([repr(k) for k in known])}."
-                )
+    def entries(self, features: pd.DataFrame) -> Iterator[tuple[Ints, Floats]]:
+        """For each feature, every row's column and value. A label with no level has the value 0."""
+        start = 0
+        for name, width in self.widths.items():
+            if name in self.numbers:
+                column, value = self.numbers[name].entries(features[name].to_numpy(float))
+            else:
+                level = self.levels(name, features[name])
+                column, value = np.maximum(level, 0), 1.0 * (level >= 0)
+            yield start + column, value
+            start += width
+
+    def blended(self, features: pd.DataFrame) -> pd.DataFrame:
+        """For a fit, with the commonest label in place of the few that have no level.
+
+        Otherwise the other levels' weights would add up to those rows' outcomes.
+        """
+        features = features.copy(deep=False)
+        for name, rare in self._without_level(features):
+            if RARE not in self.categories[name]:
+                column = features[name]
+                features[name] = column.mask(column.isin(rare), column.mode()[0])
+        return features
 
     def matrix(self, features: pd.DataFrame) -> Any:
         from scipy.sparse import csr_matrix
 
         columns, values = map(np.column_stack, zip(*self.entries(features), strict=True))
         starts = np.arange(0, values.size + 1, values.shape[1])
-        width = len(self.numbers) + sum(map(len, self.categories.values()))
-        return csr_matrix((values.ravel(), columns.ravel(), starts), (len(features), width))
+        shape = len(features), sum(self.widths.values())
+        return csr_matrix((values.ravel(), columns.ravel(), starts), shape)
+
+    def clipping_notes(self, features: pd.DataFrame) -> Iterator[Message]:
+        """Of the values that are not taken as they are: codes, and wild ones."""
+        for name, number in self.numbers.items():
+            low, high, values = number.lowest, number.highest, features[name]
+            if (coded := values.isin(number.codes)).any():
+                yield note(
+                    f"Feature {name!r}: {counted(int(coded.sum()), 'case')} with a repeated value "
+                    f"far outside the rest ({listing([f'{code:.12g}' for code in number.codes])})."
+                    " Each such value is taken as a code, and is a level of its own."
+                )
+            if wild := int((~coded & ((values < low) | (values > high))).sum()):
+                yield note(
+                    f"Feature {name!r}: {counted(wild, 'wild value')}, clipped to the limits "
+                    f"learnt from the training rows, {low:.6g} to {high:.6g}."
+                )
+
+    def pooling_notes(self, features: pd.DataFrame) -> Iterator[Message]:
+        """For the study's own rows. A rare label can identify a person, so none is named."""
+        for name, rare in self._without_level(features):
+            yield note(
+                f"Feature {name!r}: {counted(len(rare), 'case')} in a category of under "
+                f"{FEWEST_ROWS} training rows. Such categories are pooled."
+            )
+
+    def unseen(self, features: pd.DataFrame) -> Iterator[Message]:
+        """A caution for each feature with a category that the training rows lacked."""
+        for name, new in self._without_level(features):
+            known = self.categories[name]
+            fate = "is scored as the rare ones" if RARE in known else "adds nothing to the score"
+            named = listing([repr(label) for label in known if label != RARE]) or "only rare ones"
+            yield warning(
+                f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
+                f"lacks ({listing([repr(label) for label in new.unique()])}), which {fate}. "
+                f"The study has {named}."
+            )
+
+    def _without_level(self, features: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[str]"]]:
+        for name, known in self.categories.items():
+            if len(labels := features[name][~features[name].isin(list(_places(known)))]):
+                yield name, labels

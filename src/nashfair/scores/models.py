@@ -52,7 +52,8 @@ class Logistic(Learner):
         from sklearn.linear_model import LogisticRegression
 
         encoding = Encoding.fit(inputs)
-        found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(encoding.matrix(inputs), good)
+        matrix = encoding.matrix(encoding.blended(inputs))
+        found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(matrix, good)
         return LinearMargin(encoding, found.coef_[0], float(found.intercept_[0]))
 
 
@@ -83,7 +84,7 @@ class Svm(Learner):
         machine = SVC(gamma=self.gamma) if self.kernel == "rbf" else LinearSVC(loss="hinge")
         weights = "balanced" if self.class_weight == "balanced" else None
         machine.set_params(C=self.C, class_weight=weights, random_state=0)
-        self._converge(machine, encoding.matrix(inputs), good)
+        self._converge(machine, encoding.matrix(encoding.blended(inputs)), good)
         if self.kernel == "rbf":
             return KernelMargin(encoding, machine)
         return LinearMargin(encoding, machine.coef_[0], float(machine.intercept_[0]))
