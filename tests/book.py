@@ -73,7 +73,8 @@ KEYS = {
 
 
 def study_of(table=BOOK, **keys):
-    return Study(table, **merged(KEYS, keys))
+    frames = {key: keys.pop(key) for key in ("test", "apply_to") if key in keys}
+    return Study(table, **merged(KEYS, keys), **frames)
 
 
 ALL = [*METHODS, "nwp_optimal", "most_profit"]

@@ -1,6 +1,6 @@
 """A study's rows: who they are, what the classifier sees and how they turned out."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note, texts
 from nashfair.rules.batch import Attribute
 from nashfair.scores.features import Encoding
-from nashfair.tables.expressions import Evaluator
+from nashfair.tables.expressions import Evaluator, within
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Format, Source
 from nashfair.tables.table import Table
@@ -43,6 +43,8 @@ class Cases:
     inputs: pd.DataFrame
     #: What was skipped, filtered or imputed, and what a reader must check.
     messages: tuple[Message, ...]
+    #: A number for each person, if the study says whose each case is.
+    person: Ints | None = None
     #: The last cases, if they are those of a file to test on.
     later: "Cases | None" = None
 
@@ -72,7 +74,10 @@ class Cases:
 
     def people(self, rows: Bools) -> Ints:
         """How many different people each intersection of groups has among these rows."""
-        return np.bincount(self.groups.codes[rows], minlength=len(self.groups.names))
+        cells, cell = len(self.groups.names), self.groups.codes[rows]
+        if self.person is not None:
+            cell = np.unique(self.person[rows] * cells + cell) % cells
+        return np.bincount(cell, minlength=cells)
 
 
 class Valued(NamedTuple):
@@ -135,9 +140,18 @@ def read_cases(
     ]
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
     cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
-    if test is None:
-        return cases
-    return _with_later(cases, table, read(replace(test, formats=source.formats), columns.wanted))
+    tables = [table]
+    if test:
+        later = read(replace(test, formats=source.formats), columns.wanted)
+        cases, later = _with_later(cases, table, later)
+        tables.append(later)
+    return replace(cases, person=_people(tables, columns.person)) if columns.person else cases
+
+
+def _people(tables: Sequence[Table], name: str) -> Ints:
+    """People are told apart as ids are, and are the same in both files."""
+    with within("person"):
+        return pd.concat(table.identifiers(name, "person") for table in tables).factorize()[0]
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:
@@ -173,7 +187,8 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
     return table, notes
 
 
-def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
+def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Table]:
+    """Both files' cases, and the rows of the later one that are among them."""
     columns, outcome, source = cases.columns, cases.columns.outcome, table.source
     table, notes = _rows(table, columns)
     if table.cells.equals(earlier.cells):
@@ -195,7 +210,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
     later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
 
     categories = dict.fromkeys(seen.select_dtypes("category"), "category")
-    return replace(
+    both = replace(
         cases,
         rows=np.r_[cases.rows, later.rows],
         labelled=np.r_[cases.labelled, labelled],
@@ -205,3 +220,4 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
         messages=(*cases.messages, *notes),
         later=later,
     )
+    return both, table

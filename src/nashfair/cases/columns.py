@@ -30,6 +30,8 @@ class Columns:
     scale: Scale | None = None
     #: Scores that look like codes, and are none.
     accepted: tuple[float, ...] = ()
+    #: Whose case each row is, if a person can have several.
+    person: str | None = None
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -49,4 +51,5 @@ class Columns:
     @property
     def wanted(self) -> set[str]:
         filtered = mentioned(self.where) if self.where else set()
-        return {self.outcome.column, *self.groups, *self.inputs, *filtered}
+        person = [self.person] if self.person else []
+        return {self.outcome.column, *self.groups, *self.inputs, *filtered, *person}

@@ -177,6 +177,9 @@ class Description(Options, Shared):
     test_sheet: str | None = None
     #: The column that identifies a case. Error messages show it, and it seeds random tie-breaks.
     id: str | None = None
+    #: The column that says whose case a row is, if a person can have several. Their rows then stay
+    #: together in splits and resamples.
+    person: str | None = None
     #: Derived columns, of numbers or of text. Each can be used wherever a column can.
     columns: dict[str, Expression] = field(default_factory=dict)
     #: Further ways in which the file writes no value: `[unknown, -999]` for all columns, or
@@ -247,6 +250,7 @@ class Description(Options, Shared):
             score=score.column if score else None,
             scale=Scale(score.kind, score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
+            person=self.person,
         )
 
     @property

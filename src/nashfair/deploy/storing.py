@@ -88,6 +88,7 @@ class _ColumnsForm(Form):
     score: str | None
     scale: forms.ScaleForm | None
     accepted: tuple[float, ...] = ()
+    person: str | None = None
 
 
 @stores(LoanColumns)

@@ -1,7 +1,8 @@
 """Intervals for every method and group, and for each one's change from the baseline.
 
-Test sets overlap, so what is resampled is the case, with all the splits that tested it. Fitted
-rules are held fixed. Every metric is a ratio of sums, so a resample is one matrix product.
+Test sets overlap, so what is resampled is the case, or the person, with all the splits that tested
+it. Fitted rules are held fixed. Every metric is a ratio of sums, so a resample is one matrix
+product.
 
 A few cases that all went well say little of a rare large loss, and a plain bootstrap can't draw
 one. So the cases get exponential weights, and each end of an interval has one more case, with the
@@ -76,14 +77,26 @@ class Resamples:
     def _dealt(self) -> tuple[Ints, Ints, np.random.Generator]:
         rng, group = Stream.BOOTSTRAP.generator(self._seed), self.cases.groups.codes
         most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(self.cases.groups.names))
-        edges = np.r_[0, np.minimum(np.bincount(group), most).cumsum()]
-        return edges[group] + shuffled_rank(group, rng) % most, edges, rng
+        if (person := self.cases.person) is None:
+            sizes, rank = np.bincount(group), shuffled_rank(group, rng)
+        else:  # a person has the same place in each group that they are in
+            sizes, rank = (
+                np.full(group.max() + 1, person.max() + 1),
+                rng.permutation(person.max() + 1)[person],
+            )
+        edges = np.r_[0, np.minimum(sizes, most).cumsum()]
+        return edges[group] + rank % most, edges, rng
 
     def _drawn(self) -> Iterator[tuple[Ints, Floats, Floats]]:
-        rng = self._dealt()[2]
+        rng, by_person = self._dealt()[2], None
+        if self.cases.person is not None:
+            by_person = rng.standard_exponential((self._count + 1, self.edges[1]))
         for start, stop in (*zip(self.edges, self.edges[1:], strict=False), (0, 0)):
             buckets = start + np.flatnonzero(self._used[start:stop])
-            weights = rng.standard_exponential((self._count + 1, len(buckets)))
+            if by_person is None:
+                weights = rng.standard_exponential((self._count + 1, len(buckets)))
+            else:
+                weights = by_person[:, buckets - start]
             weights[0] = 1  # the sample itself
             yield buckets, weights, np.r_[0, rng.standard_exponential(self._count)]
 
@@ -97,7 +110,11 @@ class _Extra:
         self._cell, cells = cases.groups.codes[self._rows], len(cases.groups.names)
         counts = np.abs(times[self._rows], dtype=float)
         self._sign = np.sign(times[self._rows])
-        self._times = [np.bincount(self._cell, x, cells) for x in (counts**2, counts)]
+        together = counts
+        if cases.person is not None:  # it is one more person, with all their rows
+            own = np.unique(cases.person[self._rows] * cells + self._cell, return_inverse=True)[1]
+            together = np.bincount(own, counts)[own]
+        self._times = [np.bincount(self._cell, x, cells) for x in (counts * together, counts)]
         self._ends: dict[str, Floats] = {}
 
     def allow_for(self, name: str, gains: Gains) -> None:

@@ -138,7 +138,8 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
 
 def impact_ratios(rate: Floats, judged: Bools) -> Floats:
     """Groups run along the first axis. First the lowest of the `judged`, then each group's."""
-    ratios = divide(rate, np.fmax.reduce(rate[judged], initial=np.nan))
+    # Rounded, so that 0.6 over 0.75 is four-fifths and not a hair less.
+    ratios = divide(rate, np.fmax.reduce(rate[judged], initial=np.nan)).round(12)
     lowest = (
         np.fmin.reduce(ratios[judged], initial=np.nan) if judged.sum() > 1 else ratios[0] * np.nan
     )

@@ -61,16 +61,18 @@ def fit_scorer(
     model: Model,
     learner: Learner | None = None,
     weight: Floats | None = None,
+    person: Ints | None = None,
 ) -> tuple[Scorer, Floats]:
     """Calibrate `model`, or the one that `learner` trains, and give these rows' scores.
 
     A model flatters the rows that it was trained on, so theirs are out of fold. A row's `weight`
-    counts in calibrating a margin.
+    counts in calibrating a margin. The rows of one `person` are in one fold.
     """
     if learner is None:
         score = model(inputs)
     else:
-        model, score = learner.fit(inputs, good), learner.out_of_fold(inputs, good, _folds(good))
+        folds = _folds(good) if person is None else _folds_of_people(good, person)
+        model, score = learner.fit(inputs, good), learner.out_of_fold(inputs, good, folds)
     if len(score) != len(good):
         raise InputError(f"Unequal lengths: X has {len(score)} rows and y has {len(good)}.")
     return Scorer(model, calibrated(scale, score, good, weight)), score
@@ -85,3 +87,9 @@ def _folds(good: Bools) -> Folds:
             "Scoring rows out of fold takes at least two training rows of each outcome. Add rows."
         )
     return list(StratifiedKFold(min(_FOLDS, rarer), shuffle=True, random_state=0).split(good, good))
+
+
+def _folds_of_people(good: Bools, person: Ints) -> Folds:
+    _, first, person = np.unique(person, return_index=True, return_inverse=True)
+    held = (np.isin(person, people) for _, people in _folds(good[first]))
+    return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]

@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, caution, warning
+from nashfair.rules.lots import hashed, joined
 from nashfair.rules.methods import METHODS
 from nashfair.scores.scale import logit
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement
 from nashfair.study.trials import Trial, shortfalls
+from nashfair.welfare.lending import loans_of
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
 _FAR = 2
@@ -24,6 +27,8 @@ _TOO_GOOD = 0.9
 _RARELY = 0.05
 #: From this |ε| on, only a strength of 1 can overrule the classifier in practice.
 _CERTAIN = 0.99
+#: This share of the rows is many, and repeats are no chance if so many times as common as that.
+_MANY, _BEYOND_CHANCE = 0.1, 10
 #: A method is said to approach parity if it closes this share of the baseline's gap.
 _CLOSER = 0.25
 #: It grants nearly everyone if it refuses under this share, and under half the baseline's.
@@ -36,7 +41,7 @@ def messages(first: Split, trials: Sequence[Trial], method: str) -> Iterator[Mes
         yield warning(sentence)
     yield from map(warning, _outcomes(first, trials[0], method))
     yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
-    yield from map(warning, (*_score(first), *_groups(first)))
+    yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
     yield from map(caution, _operating_point(first, trials[0]))
     yield from shortfalls(trials)
 
@@ -156,6 +161,32 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
 def _groups(split: Split) -> Iterator[str]:
     if len(names := split.cases.groups.names) == 1:
         yield f"There is only one group, {listing(names)}, so there is no gap to measure."
+
+
+def _repeats(split: Split) -> Iterator[str]:
+    """Rows of a few coarse columns agree by chance, which shuffling each column measures."""
+    cases, stakes, rng = split.cases, split.valued.stakes, np.random.default_rng(0)
+    if cases.person is not None:
+        return
+    loans = loans_of(stakes)
+    amounts = (loans.amount, loans.income) if loans else (*stakes.subject, *stakes.institution)
+    keys = [
+        pd.util.hash_pandas_object(each, index=False).to_numpy() for _, each in cases.inputs.items()
+    ]
+    keys += [hashed(each) for each in (cases.groups.codes, *amounts) if each.ndim]
+    seen = pd.Series(joined(keys)).duplicated(keep=False).mean()
+    if seen < _MANY:
+        return
+    if (
+        seen
+        > _BEYOND_CHANCE
+        * pd.Series(joined(map(rng.permutation, keys))).duplicated(keep=False).mean()
+    ):
+        yield (
+            f"{seen:.0%} of the rows agree with another in every column that the rules use. If a "
+            "person has several rows, the intervals are too narrow: name the column that says "
+            "whose they are under `person`."
+        )
 
 
 def levelling(judgement: Judgement) -> Iterator[tuple[str, str]]:

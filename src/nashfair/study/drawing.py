@@ -13,10 +13,13 @@ from nashfair.scores.scorer import GivenScore, Learner, Scorer, fit_scorer
 
 
 def held_out(cases: Cases, number: int, test_share: float, seed: int) -> Bools:
-    """The test rows of the split with this number."""
-    return (
-        cases.in_later_file if cases.later else draw_split(cases.strata, test_share, seed, number)
-    )
+    """The test rows of the split with this number. A person's rows go where their first does."""
+    if cases.later:
+        return cases.in_later_file
+    if cases.person is None:
+        return draw_split(cases.strata, test_share, seed, number)
+    _, first = np.unique(cases.person, return_index=True)
+    return draw_split(cases.strata[first], test_share, seed, number)[cases.person]
 
 
 def draw_split(strata: Ints, test_share: float, seed: int, index: int) -> Bools:
@@ -49,9 +52,9 @@ class Scored(NamedTuple):
 def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None) -> Scored:
     """A user's own score needs no `learner`."""
     train, scale = ~test & cases.labelled, cases.columns.scale or Scale("margin")
-    score = np.empty(len(cases))
+    score, person = np.empty(len(cases)), None if cases.person is None else cases.person[train]
     scorer, score[train] = fit_scorer(
-        scale, cases.inputs[train], cases.good[train], GivenScore(), learner
+        scale, cases.inputs[train], cases.good[train], GivenScore(), learner, person=person
     )
     if not train.all():
         score[~train] = scorer.model(cases.inputs[~train])

@@ -124,14 +124,19 @@ class Table:
         blank = found.among(self.source.blanks_in(name) - wanted)
         return np.where(blank, np.nan, found.among(wanted))
 
+    def identifiers(self, name: str, noun: str) -> "pd.Series[str]":
+        """A column in the form in which labels compare. No cell is blank."""
+        found = self._once("ids", name, lambda: compared(self.column(name)))
+        if (blank := found.isin(self.source.blanks_in(name)).to_numpy()).any():
+            self.refuse(name, blank, f"the {noun} is blank", "Give every row one.")
+        return found
+
     def ids(self) -> "pd.Series[str]":
-        """Each row's id, in the form in which labels compare. None is blank or repeated."""
+        """Each row's id. None is blank or repeated."""
         name = self.source.id
         assert name is not None
         with within("id"):
-            ids = self._once("ids", name, lambda: compared(self.column(name)))
-            if (blank := ids.isin(self.source.blanks_in(name)).to_numpy()).any():
-                self.refuse(name, blank, "the id is blank", "Give every row one.")
+            ids = self.identifiers(name, "id")
             if not ids.is_unique:
                 repeated = ids.duplicated(keep=False).to_numpy()
                 remedy = "Keep one row for each case, or name a column that tells them apart."
