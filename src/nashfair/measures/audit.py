@@ -6,7 +6,8 @@ from scipy.special import betaincinv
 
 from nashfair.arrays import Bools, Floats, divide
 from nashfair.cases.labels import EVERYONE
-from nashfair.measures.sums import FEWEST_SHOWN, Ledger, Sample, Tally, by_group, fractions
+from nashfair.measures.sums import Ledger, Sample, Tally, by_group, fractions
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Attribute
 
 #: The audit's names for the two error rates.
@@ -21,7 +22,7 @@ def audit_table(sample: Sample, granted: Bools, least: float) -> pd.DataFrame:
 
 def _audited(tally: Tally, attribute: Attribute, least: float) -> pd.DataFrame:
     sums = {name: by_group(each[:, 0], attribute) for name, each in tally.sums.items()}
-    shown = np.where(by_group(tally.people, attribute) >= FEWEST_SHOWN, 1, np.nan)
+    shown = np.where(by_group(tally.people, attribute) >= FEWEST_ROWS, 1, np.nan)
     table = pd.DataFrame({"group": [EVERYONE, *attribute.groups], "n": sums["n"].astype(int)})
     for outcome in ("good", "bad"):
         table[f"granted_{outcome}"] = shown * sums[f"granted_{outcome}"]

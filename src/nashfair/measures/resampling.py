@@ -23,6 +23,7 @@ from nashfair.cases.cases import Cases
 from nashfair.cases.labels import EVERYONE
 from nashfair.measures import sums
 from nashfair.measures.sums import COUNTED_BY, Ledger, Sample, Worth, by_group, fractions
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.randomness import Stream, shuffled_rank
 from nashfair.rules.batch import Attribute
 from nashfair.welfare.stakes import Gains
@@ -294,6 +295,6 @@ def _withheld(
         few = table["group"].isin(groups[~among & ~attribute.unknown])
         few &= (table["metric"] == rate) | (rate == "selection_rate")
         table.loc[few, [*LEVEL[1:], *CHANGE[1:]]] = np.nan
-    exposed = table["group"].isin(groups[by_group(people, attribute)[1:] < sums.FEWEST_SHOWN])
+    exposed = table["group"].isin(groups[by_group(people, attribute)[1:] < FEWEST_ROWS])
     table.loc[exposed & ~table["metric"].isin(sums.OF_DECISIONS), LEVEL + CHANGE] = np.nan
     return table.assign(attribute=attribute.name)

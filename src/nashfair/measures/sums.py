@@ -11,6 +11,7 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.cases.cases import Cases
 from nashfair.cases.labels import EVERYONE
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Attribute, Batch
 from nashfair.welfare.aversion import institution_gains
 from nashfair.welfare.lending import loans_of
@@ -22,8 +23,6 @@ FOUR_FIFTHS = 0.8
 ERROR_METRICS = ("accuracy", "fpr", "fnr", "combined_error")
 #: The rates that are compared between groups, and the sum that counts the cases behind each.
 COUNTED_BY = {"selection_rate": "n", "fpr": "bad", "fnr": "good"}
-#: Of fewer people than this, a figure would give away someone's money or outcome.
-FEWEST_SHOWN = 5
 #: The metrics that tell of decisions alone, and so are shown of any group.
 OF_DECISIONS = (
     "n",
@@ -212,7 +211,7 @@ class Tally:
         for attribute in self.attributes:
             groups, shown = (
                 [EVERYONE, *attribute.groups],
-                by_group(self.people, attribute) >= FEWEST_SHOWN,
+                by_group(self.people, attribute) >= FEWEST_ROWS,
             )
             columns: dict[str, Any] = {"method": np.repeat(self.rules, len(groups))}
             columns["group"] = groups * len(self.rules)

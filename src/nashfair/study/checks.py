@@ -1,15 +1,16 @@
 """What a reader must know before trusting a study's numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, caution, warning
-from nashfair.rules.lots import hashed, joined
+from nashfair.rules.lots import Keys, hashed, joined
 from nashfair.rules.methods import METHODS
 from nashfair.scores.scale import logit
 from nashfair.study.splits import Split
@@ -165,23 +166,17 @@ def _groups(split: Split) -> Iterator[str]:
 
 def _repeats(split: Split) -> Iterator[str]:
     """Rows of a few coarse columns agree by chance, which shuffling each column measures."""
-    cases, stakes, rng = split.cases, split.valued.stakes, np.random.default_rng(0)
+    cases, loans, rng = split.cases, loans_of(split.valued.stakes), np.random.default_rng(0)
     if cases.person is not None:
         return
-    loans = loans_of(stakes)
-    amounts = (loans.amount, loans.income) if loans else (*stakes.subject, *stakes.institution)
-    keys = [
-        pd.util.hash_pandas_object(each, index=False).to_numpy() for _, each in cases.inputs.items()
-    ]
-    keys += [hashed(each) for each in (cases.groups.codes, *amounts) if each.ndim]
-    seen = pd.Series(joined(keys)).duplicated(keep=False).mean()
-    if seen < _MANY:
-        return
-    if (
-        seen
-        > _BEYOND_CHANCE
-        * pd.Series(joined(map(rng.permutation, keys))).duplicated(keep=False).mean()
-    ):
+    keys = [hash_pandas_object(each, index=False).to_numpy() for _, each in cases.inputs.items()]
+    keys += map(hashed, [cases.groups.codes, *((loans.amount, loans.income) if loans else ())])
+
+    def repeated(columns: Iterable[Keys]) -> float:
+        return pd.Series(joined(columns)).duplicated(keep=False).mean()
+
+    seen = repeated(keys)
+    if seen >= _MANY and seen > _BEYOND_CHANCE * repeated(map(rng.permutation, keys)):
         yield (
             f"{seen:.0%} of the rows agree with another in every column that the rules use. If a "
             "person has several rows, the intervals are too narrow: name the column that says "

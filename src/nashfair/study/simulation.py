@@ -12,7 +12,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases.labels import EVERYONE
 from nashfair.config.description import Dynamics
 from nashfair.intervals import by_epoch
-from nashfair.measures.sums import FEWEST_SHOWN
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.methods import METHODS
@@ -53,7 +53,7 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
     )
     lenders = {name: _lender(name, trial) for name in trial.rules}
     tested = np.bincount(split.testing.group, minlength=len(names))
-    shown = split.cases.people(np.ones(len(split.cases), dtype=bool)) >= FEWEST_SHOWN
+    shown = split.cases.people(np.ones(len(split.cases), dtype=bool)) >= FEWEST_ROWS
     rows, judged = [], np.flatnonzero(shown & (tested >= trial.settings.small_group))
     for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
         metrics = simulate(lender, population, pool, scenario, seed).metrics
