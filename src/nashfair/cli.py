@@ -76,7 +76,9 @@ def _parser() -> argparse.ArgumentParser:
     decide = commands.add_parser("decide", help=about, description=about)
     option = decide.add_argument
     option("rule", type=Path, help="results/studies/NAME/rule.json, or a copy of it")
-    option("table", type=Path, help="a CSV, TSV, xlsx or Parquet file")
+    option(
+        "table", type=Path, help="a CSV, TSV, xlsx or Parquet file, or - for CSV on standard input"
+    )
     option("-o", "--output", type=Path, help="the CSV file to write, in place of standard output")
     option("--max-grants", type=int, metavar="N", help="serve at most N grants, in order of merit")
     option("--max-amount", type=float, metavar="X", help="lend at most X, in order of merit")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nashfair import Limits, load_rule
+from nashfair import Limits, Study, load_rule
 from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
@@ -25,7 +25,7 @@ from nashfair.study.splits import Split
 from nashfair.tables.source import Source
 from nashfair.welfare.settings import NashSettings
 
-pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature")
+pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature|These decisions break")
 
 
 def book(rows, seed):
@@ -58,9 +58,11 @@ UTILITIES = StudyUtilities(LoanColumns("amount", "income", "0.1 + risk / 2", 0.6
 LIMITS = Settings(limits=Limits(grant_rate=0.4, impact_ratio=0.9))
 
 
-def whole(folder, columns, learner, key="loan", test=None, utilities=UTILITIES):
-    PAST.to_csv(folder / "past.csv", index=False)
-    derived = {"band": '"young" if age <= 30 else "older"'}
+def whole(
+    folder, columns, learner, key="loan", test=None, utilities=UTILITIES, past=PAST, **derived
+):
+    past.to_csv(folder / "past.csv", index=False)
+    derived.setdefault("band", '"young" if age <= 30 else "older"')
     source = Source(str(folder / "past.csv"), derived=derived, id=key)
     cases = read_cases(source, columns, test and replace(source, path=test))
     scored = score_split(cases, 0, cases.in_later_file, learner)
@@ -75,9 +77,9 @@ def files(tmp_path):
     return tmp_path
 
 
-def decide(folder, *arguments, succeeds=True):
+def decide(folder, *arguments, succeeds=True, stdin=""):
     command = [sys.executable, "-c", "from nashfair.cli import main; main()", "decide", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True)
     assert done.returncode == (not succeeds), done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -157,7 +159,7 @@ def test_cases_unlike_the_training_rows_get_a_warning(tmp_path, recwarn):
 
 
 def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
-    printed = decide(files, "rule.json", "new.csv", "--max-grants", "50")
+    printed = decide(files, "rule.json", "-", "--max-grants", "50", stdin=NEW.to_csv(index=False))
     expected = load_rule(files / "rule.json").decide(NEW, max_grants=50)
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(printed.stdout)), expected, check_dtype=False
@@ -267,18 +269,16 @@ def test_a_feature_may_not_come_from_the_column_behind_the_outcome(tmp_path):
 def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     tmp_path, kind, method, settings
 ):
-    columns = SCORES[kind][0]
-    rule = whole(tmp_path, columns, None).frozen(method, settings, 0)
-    cases = NEW.assign(risk=0.2) if kind != "probability" else NEW
-    if kind == "probability":  # the interest must not move with the score
-        utilities = replace(rule.reader.utilities, lending=replace(UTILITIES.lending, interest=0.2))
-        rule = replace(rule, reader=replace(rule.reader, utilities=utilities))
-    needed = rule.decide(cases)["required_score"].dropna()
+    columns, fixed = SCORES[kind][0], replace(UTILITIES.lending, interest=0.2)
+    rule = whole(tmp_path, columns, None, utilities=StudyUtilities(fixed)).frozen(
+        method, settings, 0
+    )
+    needed = rule.decide(NEW)["required_score"].dropna()
     assert len(needed) > 50
     step = 1e-5 if columns.scale.higher_is == "better" else -1e-5
     with warnings.catch_warnings(action="ignore"):
         better, worse = (
-            rule.decide(cases.loc[needed.index].assign(**{columns.score: needed + each}))
+            rule.decide(NEW.loc[needed.index].assign(**{columns.score: needed + each}))
             for each in (step, -step)
         )
     assert (better["grant_chance"] == 1).all()
@@ -287,8 +287,112 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     assert between.all()
     printed = needed.map(lambda score: float(f"{score:.12g}"))
     with warnings.catch_warnings(action="ignore"):
-        again = rule.decide(cases.loc[needed.index].assign(**{columns.score: printed}))
+        again = rule.decide(NEW.loc[needed.index].assign(**{columns.score: printed}))
     assert again["decision"].all()
+
+
+@pytest.mark.parametrize("method", ["nwp_optimal", "most_profit", "nwp"])
+@pytest.mark.parametrize(
+    ("interest", "derived"),
+    [
+        ("0.04 + 0.5 * risk", {}),
+        ("rate", {"rate": "0.05 + 0.9 * risk"}),
+        ('0.3 if grade == "B" else 0.03', {"grade": '"A" if risk < 0.05 else "B"'}),
+    ],
+)
+def test_a_score_that_sets_the_price_is_granted_as_it_is_told(tmp_path, method, interest, derived):
+    utilities = StudyUtilities(replace(UTILITIES.lending, interest=interest))
+    split = whole(tmp_path, *SCORES["probability"], utilities=utilities, **derived)
+    rule = split.frozen(method, Settings(limits=Limits(grant_rate=0.3)), 0)
+    found = rule.decide(NEW)
+    needed = found["required_score"][found["decision"] == 0]
+    told, none = needed.dropna().map(lambda score: float(f"{score:.12g}")), needed[needed.isna()]
+    assert len(told) > 30
+    with warnings.catch_warnings(action="ignore"):
+        assert rule.decide(NEW.loc[told.index].assign(risk=told))["decision"].all()
+        worse = rule.decide(NEW.loc[told.index].assign(risk=told + 1e-6))
+        assert (worse["grant_chance"] < 1).all()
+        for better in (0, 0.3, 0.6) if len(none) else ():
+            cases = NEW.loc[none.index]
+            assert not rule.decide(cases.assign(risk=better * cases["risk"]))["decision"].any()
+
+
+def test_a_required_score_says_so_if_the_price_follows_the_column_behind_it(tmp_path):
+    columns = replace(SCORES["probability"][0], score="doubled")
+    rule = whole(tmp_path, columns, None, doubled="min(2 * risk, 1)").frozen("nwp", LIMITS, 0)
+    with pytest.warns(UserWarning, match="keeps the stakes .* depend on 'risk'"):
+        rule.decide(NEW)
+
+
+def test_a_label_that_the_study_never_saw_behind_a_derived_column_is_named(tmp_path, recwarn):
+    past = PAST.assign(home=["Ann Lee's boat", *PAST["home"][1:]])
+    band = '"owner" if home == "own" else "rest"'
+    split = whole(tmp_path, *SCORES["probability"], past=past, band=band)
+    split.frozen("nwp_optimal", LIMITS, 0).save(tmp_path / "rule.json")
+    assert "boat" not in (tmp_path / "rule.json").read_text()
+    rule = load_rule(tmp_path / "rule.json")
+    rule.decide(NEW)
+    rule.decide(NEW.head(1).assign(home=" Rent"))
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="column 'home': 2 rows with 'Owned', which the study nev"):
+        rule.decide(NEW.head(3).assign(home=["Owned", "rent", "Owned"]))
+
+
+def studied(**keys):
+    return Study(
+        PAST,
+        outcome={"column": "paid", "good": "yes"},
+        columns={"band": '"young" if age <= 30 else "older"'},
+        groups=["band"],
+        score={"column": "risk", "kind": "probability", "higher_is": "worse", "cutoff": 0.25},
+        utilities={
+            "lending": {"amount": "amount", "income": "income", "interest": 0.2, "loss": 0.6}
+        },
+        splits=1,
+        resamples=200,
+        **keys,
+    )
+
+
+def said(rule, cases):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        decided = rule.decide(cases)
+    return decided, " ".join(str(each.message) for each in caught)
+
+
+def test_a_batch_is_warned_of_each_limit_that_it_clearly_breaks(tmp_path):
+    limits = {"amount_per_case": 400, "impact_ratio": 0.8, "grant_rate": 0.9}
+    (study := studied(limits=limits, methods=["nwp_optimal"])).rule.save(tmp_path / "rule.json")
+    stored = json.loads((tmp_path / "rule.json").read_text())["asked"]["statuses"]
+    assert stored == dict(zip(study.limits["limit"], study.limits["status"], strict=True))
+
+    rule, later = load_rule(tmp_path / "rule.json"), book(2000, 3)
+    assert "These decisions" not in said(rule, PAST)[1] + said(rule, later.head(1))[1]
+    young = later["age"] <= 30
+    later = later.assign(amount=3 * later["amount"], risk=np.where(young, 0.3, 0.01))
+    decided, text = said(rule, later.assign(risk=later["risk"].mask(later.index < 300, 0.01)))
+    lent, rates = decided["decision"] @ later["amount"] / 2000, decided["decision"].groupby(young)
+    assert f"break `amount_per_case: 400`: they come to {lent:,.0f} (" in text
+    ratio = rates.mean().min() / rates.mean().max()
+    assert f"break `impact_ratio: 0.8` by band: they come to {ratio:.3g} (" in text
+    assert "grant_rate" not in text
+
+
+def test_a_rule_claims_no_limit_that_it_broke_or_can_not_measure():
+    rule = studied(limits={"impact_ratio": 0.95}, method="baseline", methods=["nwp"]).rule
+    text = said(rule, NEW.drop(columns="age").assign(risk=0.01))[1]
+    assert "This rule broke `impact_ratio: 0.95` on its study's test rows." in text
+    assert "The limits on groups were not checked" in text
+    assert "held" not in text
+
+
+def test_python_warns_of_every_note_that_the_command_prints(tmp_path):
+    rule = whole(tmp_path, *SCORES["logistic"]).frozen("baseline", Settings(), 0)
+    with pytest.warns(UserWarning, match="'home': 1 missing value"):
+        rule.decide(NEW.assign(home=[None, *NEW["home"][1:]]))
+    (tmp_path / "new.csv").write_text("Applicants of May\n\n" + NEW.to_csv(index=False))
+    with pytest.warns(UserWarning, match="above the header"):
+        rule.decide(tmp_path / "new.csv")
 
 
 @pytest.mark.parametrize(

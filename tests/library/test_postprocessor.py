@@ -84,6 +84,28 @@ def test_the_example_in_an_estimators_docstring_runs(public):
     assert not failed
 
 
+def test_a_generator_seeds_the_lots_that_follow_an_id():
+    def granted(random_state):
+        post = OptimalPostProcessor(limits=Limits(grant_rate=0.5), random_state=random_state)
+        post.fit([0.9] * 200, utilities=UTILITIES)
+        first, again = (
+            each.predict([0.9] * 200, utilities=UTILITIES, case_id=range(200)).tolist()
+            for each in (post, pickle.loads(pickle.dumps(post)))
+        )
+        assert first == again
+        return first
+
+    one, same, other = (granted(np.random.default_rng(seed)) for seed in (1, 1, 2))
+    assert one == same != other
+
+
+def test_an_estimator_says_that_it_is_binary_and_how_many_features_it_saw(kind):
+    assert not sklearn.utils.get_tags(kind()).classifier_tags.multi_class
+    assert not hasattr(kind(), "n_features_in_")
+    assert kind().fit(P, Y, **GIVEN).n_features_in_ == 1
+    assert kind(LogisticRegression()).fit(np.c_[P, P, P], Y, **GIVEN).n_features_in_ == 3
+
+
 def test_explain_keeps_the_index_and_adds_up():
     found = fitted().explain(pd.Series(P, index=np.arange(len(P)) + 5), **GIVEN)
     assert found.index[0] == 5

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Ints
+from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns
 from nashfair.cases.utilities import StudyUtilities
@@ -50,10 +51,16 @@ class TableReader:
     def wanted(self) -> set[str]:
         return {*self.columns.inputs, *self.columns.groups, *self.utilities.wanted}
 
-    def table(self, path: str, sheet: str | None = None, encoding: str | None = None) -> Table:
+    def table(
+        self,
+        path: str,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        stream: IO[bytes] | None = None,
+    ) -> Table:
         encoding = encoding or self.source.encoding
         source = replace(self.source, path=path, sheet=sheet, encoding=encoding)
-        return read_table(source, self.wanted)
+        return read_table(source, self.wanted, stream)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         return read_table(replace(self.source, path="The DataFrame"), self.wanted, frame)
@@ -71,6 +78,11 @@ class TableReader:
         if (loans := loans_of(stakes)) and (bank := self.utilities.bank):
             stakes = bank.lending(loans, cases.source.path, cases.rows)
         return Batch(*scores, group, stakes, standing)
+
+    def repriced(self, cases: Table, batch: Batch, name: str, value: Floats | float | str) -> Batch:
+        """The batch of these cases, with the stakes that they would have at another value."""
+        stakes, standing = self.utilities.supposed(cases.replaced(name, value))
+        return replace(batch, stakes=stakes, standing=standing)
 
     def keys(self, cases: Table, batch: Batch, rows: Bools) -> lots.Keys:
         """The id or else all filled cells but the outcome, in any order and however spelt."""

@@ -9,7 +9,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError, suggestion
 from nashfair.tables.expressions import Evaluator, Expression, mentioned
 from nashfair.tables.table import Table, rows_named
-from nashfair.welfare.lending import PAPERS_TERMS, Lending, LoanStakes
+from nashfair.welfare.lending import PAPERS_TERMS, Lending, LoanStakes, loans_of
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 #: The most that each term of a loan can be, as a share of its amount.
@@ -51,6 +51,9 @@ class Bank:
                 "cost more than the bank's capital, the sum of the training rows' incomes. Check "
                 "that `amount` and `income` are in the same unit, or leave these rows out."
             )
+        return self.making(loans)
+
+    def making(self, loans: LoanStakes) -> LoanStakes:
         return replace(loans, capital=np.array(self.capital), shared_by=self.borrowers)
 
 
@@ -96,6 +99,15 @@ class StudyUtilities:
         if self.lending:
             _require_survivable(_loans(values, len(table)), self.lending, table)
         return values
+
+    def supposed(self, table: Table) -> tuple[Stakes, Floats | None]:
+        """As `stakes`, for a table of made-up values. What those leave undefined is not refused."""
+        evaluator = Evaluator(table, self.terms)
+        values = {key: evaluator(given, key) for key, given in self.expressions.items()}
+        stakes, standing = self.stakes(values, len(table))
+        if self.bank and (loans := loans_of(stakes)):
+            stakes = self.bank.making(loans)
+        return stakes, standing
 
     def stakes(self, values: Mapping[str, Floats], rows: int) -> tuple[Stakes, Floats | None]:
         """Each row's stakes and its standing, from what `evaluate` gave."""

@@ -1,5 +1,6 @@
 """`nashfair decide`: a stored rule and a table in, decisions out."""
 
+import io
 import sys
 from argparse import Namespace
 
@@ -18,7 +19,11 @@ def decide(given: Namespace) -> None:
         if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip", ".json"):
             raise InputError(f"Decisions are written as CSV. Name {output} so.")
     rule = load_rule(given.rule)
-    table = rule.reader.table(str(given.table), given.sheet, given.encoding)
+    if str(given.table) == "-":
+        piped = io.BytesIO(sys.stdin.buffer.read())
+        table = rule.reader.table("Standard input", None, given.encoding, piped)
+    else:
+        table = rule.reader.table(str(given.table), given.sheet, given.encoding)
     decided = rule.decided(table, Cap(given.max_grants, given.max_amount))
     try:
         if output:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import counted
+from nashfair.messages import Message, warning
 from nashfair.privacy import FEWEST_ROWS
 
 #: Shares that differ by this much, beyond what chance explains, are far apart.
@@ -30,26 +31,26 @@ class Seen:
         levels = runs[:, 0] + (runs - runs[:, :1]).mean(axis=1)
         return cls(len(score), float(chance.mean()), levels, _at_or_below(score, levels))
 
-    def cautions(self, score: Floats, granted: Bools) -> Iterator[str]:
+    def warnings(self, score: Floats, granted: Bools) -> Iterator[Message]:
         (low, high), middle = self.scores[[0, -1]], self.scores[5]
         noise = np.sqrt(1 / len(score) + 1 / self.rows)
         if (outside := (np.abs(score - (low + high) / 2) > high - low).sum()) > 0:
-            yield (
+            yield warning(
                 f"The score of {counted(int(outside), 'case')} is far outside the training rows' "
                 f"range, {low:.4g} to {high:.4g}. Check the units."
             )
         elif (
             np.abs(_at_or_below(score, self.scores) - self.shares).max() > _FAR_SCORES + 1.4 * noise
         ):
-            yield (
+            yield warning(
                 f"These scores are far from the training rows': their median is "
                 f"{np.median(score):.4g}, against {middle:.4g}. Check the units, or fit anew."
             )
         spread = np.sqrt(max(self.grant_rate * (1 - self.grant_rate), 1 / len(score)))
         if abs(granted.mean() - self.grant_rate) > _FAR_RATE + 3 * spread * noise:
-            yield (
+            yield warning(
                 f"The rule grants {granted.mean():.1%} of these cases, and {self.grant_rate:.1%} "
-                "of the training rows. Its limits held there, and may not hold here."
+                "of the training rows, so what the study found may not hold here."
             )
 
 

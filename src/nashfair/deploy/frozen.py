@@ -2,21 +2,25 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike, fspath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Floats, blocks
 from nashfair.cases.inputs import imputation_notes
 from nashfair.deploy import storing
+from nashfair.deploy.breaches import Asked
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen
 from nashfair.deploy.required import score_for, searched
 from nashfair.errors import counted
-from nashfair.messages import Message, note, texts, warning
+from nashfair.messages import Message, caution, note, warning
 from nashfair.rules.batch import Batch
+from nashfair.rules.limits import Status
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import NO_CAPACITY
 from nashfair.tables.table import Table
@@ -37,6 +41,10 @@ class FrozenRule(storing.StoredRule):
     def policy(self) -> Policy[Table]:
         return Policy(self.method, self.reader, self.scorer, self.rule, self.baseline)
 
+    def judged(self, statuses: dict[str, Status | None]) -> Self:
+        """With how each limit came out on the study's test rows."""
+        return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write rule.json, for `load_rule` and `nashfair decide`."""
         storing.write(self, path)
@@ -50,75 +58,98 @@ class FrozenRule(storing.StoredRule):
     ) -> pd.DataFrame:
         """The cases of a file or a frame, each with its decision and the reasons for it.
 
-        With a cap, grants are served in order of merit until it is met. Warns if the cases are
-        far from the training rows.
+        With a cap, grants are served in order of merit until it is met. What the command would
+        say of the cases comes as warnings, but for the count of the decisions.
         """
+        cap = Cap(max_grants, max_amount)
         if isinstance(cases, pd.DataFrame):
             table = self.reader.table_of(cases)
-            decided = self.decided(table, Cap(max_grants, max_amount))
-            added = decided.table.iloc[:, table.cells.shape[1] :].set_axis(cases.index)
-            decided = decided._replace(table=pd.concat([cases, added], axis="columns"))
+            (found, messages), own = self.decided(table, cap), cases.iloc[table.rows]
+            added = found.iloc[:, table.cells.shape[1] :].set_axis(own.index)
+            found = pd.concat([own, added], axis="columns")
         else:
-            decided = self.decided(self.reader.table(fspath(cases)), Cap(max_grants, max_amount))
-        for text in texts(decided.messages, "warning"):
-            warnings.warn(text, stacklevel=2)
-        return decided.table
+            found, messages = self.decided(self.reader.table(fspath(cases)), cap)
+        for message in messages[1:]:
+            warnings.warn(message.text, stacklevel=2)
+        return found
 
     def decided(self, table: Table, cap: Cap) -> Decided:
-        """Every row as it was written, then the added columns."""
-        policy, scale, inputs = self.policy, self.policy.scorer.scale, self.reader.inputs(table)
+        """Every row as it was written, then the added columns. The first message counts them."""
+        policy, inputs = self.policy, self.reader.inputs(table)
         batch = policy.batch(table)
         columns = policy.explain(table, batch, self.seed)
         granted = columns["decision"] == 1
         served = cap.serve(policy, table, batch, granted, self.seed)
         columns.setdefault("grant_chance", 1.0 * granted)
-        columns["reason"][granted & ~served] = NO_CAPACITY
+        columns["reason"][capped := granted & ~served] = NO_CAPACITY
         columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
+        columns |= self._required(table, batch, columns.get("required_probability"))
 
-        notes = [
-            f"{counted(len(table), 'case')} decided: {served.sum():,} granted, and "
-            f"{columns['overruled'].sum():,} decided against the baseline.",
-            *[f"{(granted & ~served).sum():,} {NO_CAPACITY}."] * bool((granted & ~served).any()),
-            *texts([*table.messages, *imputation_notes(inputs)], "note"),
-            *texts(self.scorer.encoding.clipping_notes(inputs), "note"),
-        ]
-        cautions = [
-            *self.training_rows.cautions(scale.turned(batch.turned), granted),
-            *texts(self.scorer.encoding.unseen(inputs), "warning"),
+        count = f"{counted(len(table), 'case')} decided: {served.sum():,} granted, "
+        count += f"{capped.sum():,} {NO_CAPACITY}, " * bool(capped.any())
+        messages = [
+            note(f"{count}and {columns['overruled'].sum():,} decided against the baseline."),
+            *table.messages,
+            *imputation_notes(inputs),
+            *self.scorer.encoding.clipping_notes(inputs),
+            *(self.asked.messages(self.reader, table, batch, served) if self.asked else ()),
+            *self.training_rows.warnings(self.scorer.scale.turned(batch.turned), granted),
+            *self.scorer.encoding.unseen(inputs),
             *self._twins(table, columns["grant_chance"]),
+            *self._held_fixed(),
         ]
-        if "required_probability" in columns:
-            score = score_for(columns["required_probability"], scale)
-        else:
-            score, columns["required_probability"] = searched(
-                policy.rule, batch, scale, self.training_rows.scores
-            )
-        if self.reader.columns.score:
-            columns["required_score"] = score
         taken = {fold(cell) for cell in table.cells.columns}
         columns = dict.fromkeys(_FIRST) | columns | {"method": self.method}
         added = pd.DataFrame(
             {_free(name, taken): each for name, each in columns.items()}, copy=False
         )
         both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
-        return Decided(both, [*map(note, notes), *map(warning, cautions)])
+        return Decided(both, messages)
 
-    def _twins(self, table: Table, chance: Floats) -> Iterator[str]:
+    def _required(self, table: Table, batch: Batch, formula: Floats | None) -> dict[str, Floats]:
+        """`formula` is the rule's own answer, which takes the stakes as they are."""
+        reader, scale, name = self.reader, self.scorer.scale, self.reader.columns.score or ""
+        priced = fold(name) in reader.source.behind(reader.utilities.wanted)
+        if formula is not None and not priced:
+            score, probability = score_for(formula, scale), formula
+        else:
+            score, probability = np.empty((2, len(table)))
+            for rows in blocks(len(table)):
+                part = batch.take(rows)
+                at = partial(reader.repriced, table.take(rows), part, name) if priced else None
+                found = searched(self.rule, part, scale, self.training_rows.scores, at)
+                score[rows], probability[rows] = found
+        return {"required_probability": probability} | ({"required_score": score} if name else {})
+
+    def _held_fixed(self) -> Iterator[Message]:
+        """Of the ways in which a given score is tied to a decision that no search can follow."""
+        reader, score = self.reader, self.reader.columns.inputs
+        if not reader.columns.score:
+            return
+        behind, used = reader.source.behind, set(map(fold, reader.source.formats))
+        apart = replace(reader.source, derived=reader.source.derived | dict.fromkeys(score, 0))
+        others = apart.behind(reader.utilities.wanted) - set(map(fold, score))
+        others |= behind(reader.columns.groups) if self.rule.uses_group else set()
+        if shared := sorted(behind(score) & others & used):
+            yield caution(
+                "`required_score` keeps the stakes and the group as they are, though they depend "
+                f"on {shared[0]!r}, as the score does. Write the utilities with {score[0]!r}."
+            )
+
+    def _twins(self, table: Table, chance: Floats) -> Iterator[Message]:
         if self.reader.source.id:
             return
         if twins := int(table.cells[chance % 1 > 0].duplicated(keep=False).sum()):
-            yield (
+            yield warning(
                 f"{twins:,} cases that go to a lot are the same as another in every cell, so "
                 "their lots follow their order. Give the study an `id`."
             )
 
 
-def freeze(policy: Policy[Table], training: Batch, seed: int) -> FrozenRule:
+def freeze(policy: Policy[Table], training: Batch, seed: int, asked: Asked) -> FrozenRule:
     """`training` has the rows that the policy was fitted on, and `seed` is that of its lots."""
-    score = policy.scorer.scale.turned(training.turned)
-    return FrozenRule(
-        **vars(policy), seed=seed, training_rows=Seen.of(score, policy.rule.chance(training))
-    )
+    seen = Seen.of(policy.scorer.scale.turned(training.turned), policy.rule.chance(training))
+    return FrozenRule(**vars(policy), seed=seed, training_rows=seen, asked=asked)
 
 
 def load_rule(path: str | PathLike[str]) -> FrozenRule:

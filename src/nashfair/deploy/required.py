@@ -1,10 +1,11 @@
 """The score that each case needed: from its rule's formula if there is one, or else by search."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, blocks
+from nashfair.arrays import Bools, Floats
 from nashfair.rules.batch import Batch
 from nashfair.rules.rule import Rule
 from nashfair.scores.scale import Scale
@@ -13,6 +14,8 @@ from nashfair.scores.scale import Scale
 _DIGITS = 9
 #: Enough to narrow the widest search, of 2 × 10^_DIGITS scores, to one.
 _HALVINGS = 32
+#: Where the score sets the stakes too, a better one can hurt, so the way is first walked in steps.
+_STEPS = 32
 #: Fewer digits than a CSV file is given.
 _PRINTED = 11
 
@@ -24,9 +27,12 @@ def score_for(probability: Floats, scale: Scale) -> Floats:
     return sign * np.ceil(sign * score / unit) * unit
 
 
-def searched(rule: Rule, batch: Batch, scale: Scale, seen: Floats) -> tuple[Floats, Floats]:
-    """The worst score at which each case is granted for certain, and its probability.
+def searched(
+    rule: Rule, batch: Batch, scale: Scale, seen: Floats, priced: Callable[[Floats], Batch] | None
+) -> tuple[Floats, Floats]:
+    """The score nearest its own at which each case turns to being certain of a grant, and its p.
 
+    If the stakes depend on the score, `priced` gives the batch with the stakes of other scores.
     A margin or a rank is tried over the `seen` scores' range and as far again to each side. Both
     values are NaN if no score is enough. If any is, the probability is 0 and the score NaN.
     """
@@ -36,21 +42,24 @@ def searched(rule: Rule, batch: Batch, scale: Scale, seen: Floats) -> tuple[Floa
     sign = 1 if scale.higher_is == "better" else -1
     worst, best = np.sort(sign * ends.round(decimals))
 
-    def certain(part: Batch, level: Floats) -> Bools:
-        return rule.chance(replace(part, **scale.read(sign * level)._asdict())) >= 1
+    @np.errstate(all="ignore")  # stakes that are undefined at a score give no grant
+    def certain(level: Floats) -> Bools:
+        cases = priced(sign * level) if priced else batch
+        return rule.chance(replace(cases, **scale.read(sign * level)._asdict())) >= 1
 
-    found = np.empty(len(batch))
-    for rows in blocks(len(batch)):
-        # Starting from the case's own score keeps the answer on the side of its decision.
-        own = sign * scale.turned((part := batch.take(rows)).turned)
-        granted, low, high = rule.chance(part) >= 1, np.minimum(own, worst), np.maximum(own, best)
-        never, always = ~granted & ~certain(part, high), granted & certain(part, low)
-        low, high = np.where(granted, low, own), np.where(granted, own, high)
-        for _ in range(_HALVINGS):
-            middle = ((low + high) / 2).round(decimals).clip(low, high)
-            enough = certain(part, middle)
-            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-        found[rows] = np.select([never, always], [np.nan, -np.inf], high)
+    # Starting from the case's own score keeps the answer on the side of its decision.
+    own, granted = sign * scale.turned(batch.turned), rule.chance(batch) >= 1
+    end = np.where(granted, np.minimum(own, worst), np.maximum(own, best))
+    near, far, turns = own, own, np.zeros(len(batch), dtype=bool)
+    for share in np.linspace(0, 1, 1 + (_STEPS if priced else 1))[1:]:
+        level = (own + share * (end - own)).round(decimals)
+        near, far = np.where(turns, near, far), np.where(turns, far, level)
+        turns |= certain(level) != granted
+    low, high = np.where(granted, far, near), np.where(granted, near, far)
+    for _ in range(_HALVINGS):
+        middle = ((low + high) / 2).round(decimals).clip(low, high)
+        enough = certain(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
 
-    score = np.where(np.isfinite(found), sign * found, np.nan)
-    return score, np.where(found == -np.inf, 0, scale.probability(scale.turned(score)))
+    score = np.where(turns, sign * high, np.nan)
+    return score, np.where(granted & ~turns, 0, scale.probability(scale.turned(score)))

@@ -14,6 +14,7 @@ from nashfair.arrays import Floats
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.reader import TableReader
 from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
+from nashfair.deploy.breaches import Asked
 from nashfair.deploy.drift import Seen
 from nashfair.errors import InputError, listing
 from nashfair.rules import forms
@@ -48,6 +49,8 @@ class StoredRule:
     rule: Rule
     baseline: BaselineRule
     training_rows: Seen
+    #: None in a file of format 1.
+    asked: Asked | None
 
 
 @stores(Format)
@@ -55,6 +58,7 @@ class _FormatForm(Form):
     kind: str
     decimal: str | None
     unit: str
+    labels: tuple[str, ...] | None = None
 
 
 @stores(Source)
@@ -134,6 +138,13 @@ class _SeenForm(Form):
     shares: Floats
 
 
+@stores(Asked)
+class _AskedForm(Form):
+    limits: forms.LimitsForm
+    small_group: float
+    statuses: dict[str, str | None]
+
+
 @stores(StoredRule)
 class _FileForm(Form):
     method: str
@@ -144,6 +155,7 @@ class _FileForm(Form):
     rule: Any
     baseline: forms.BaselineForm
     training_rows: _SeenForm
+    asked: _AskedForm | None = None
 
 
 def write(stored: StoredRule, path: str | PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """What the estimators share: a policy whose cases come as Python arguments."""
 
 from collections.abc import Hashable
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -33,6 +34,10 @@ def routed(*names: str) -> dict[str, bool]:
     return dict.fromkeys(names, True)
 
 
+def _drawn(random_state: int | np.random.Generator | None) -> int:
+    return int(np.random.default_rng(random_state).integers(2**63))
+
+
 class PostProcessor(ClassifierMixin, BaseEstimator):
     """A fit sets `policy_` last, so a refit that fails leaves the last fit whole."""
 
@@ -42,6 +47,8 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
     prefit = False
     cutoff: float | None = None
     random_state: int | np.random.Generator | None = 0
+    #: Seeds the lots that follow a `case_id`, unless `random_state` is a whole number.
+    _id_seed = 0
     _reads_utilities: ClassVar[bool] = True
     _needs_outcomes: ClassVar[bool] = True
 
@@ -53,6 +60,17 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
     def classes_(self) -> Ints:
         check_is_fitted(self, "policy_")
         return np.arange(2)
+
+    @property
+    def n_features_in_(self) -> int:
+        """That of the wrapped estimator. With none, X is one column."""
+        check_is_fitted(self, "policy_")
+        return 1 if self.estimator_ is None else int(self.estimator_.n_features_in_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         return pickling.dumped(super().__getstate__())
@@ -87,6 +105,7 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
         rules = (fit_rule(name, training, settings) for name in (method, "baseline"))
         self.policy_ = Policy(method, reader, scorer, *rules)
         self.estimator_ = getattr(scorer.model, "estimator", None)
+        self._id_seed = 0 if self.random_state is None else _drawn(deepcopy(self.random_state))
         return training
 
     def _fit_scorer(self, given: Given, y: ArrayLike | None) -> tuple[Scorer, Floats, Bools]:
@@ -115,8 +134,8 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
         if given.case_id is not None:
-            return 0
-        return int(np.random.default_rng(self.random_state).integers(2**63))
+            return self._id_seed
+        return _drawn(self.random_state)
 
     def _predict(self, given: Given) -> Ints:
         return self._policy.decide(given, self._seed(given)).astype(int)

@@ -63,7 +63,7 @@ class Limit:
             )
 
     def __str__(self) -> str:
-        return f"`{self.key}: {str(self.value).lower()}`"
+        return f"`{self.key}: {str(self.value).lower().removesuffix('.0')}`"
 
     @property
     def edge(self) -> float:

@@ -9,6 +9,7 @@ from nashfair.arrays import Floats
 from nashfair.cases.cases import Cases, Valued
 from nashfair.cases.reader import TableReader, group_names
 from nashfair.cases.utilities import Bank
+from nashfair.deploy.breaches import Asked
 from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.errors import InputError
 from nashfair.measures.sums import Sample
@@ -86,7 +87,9 @@ class Split:
                 f"`method: {method}` can't be fitted. {error} Or choose another."
             ) from None
         policy = Policy(name, self.reader, self.scorer, rule, baseline)
-        return freeze(policy, self.training.applicants, seed)
+        return freeze(
+            policy, self.training.applicants, seed, Asked(settings.limits, settings.small_group)
+        )
 
     @cached_property
     def selective(self) -> bool:

@@ -172,7 +172,7 @@ class Study(Worker):
     @property
     def rule(self) -> FrozenRule:
         """The study's `method`: as it was tested on the file `test`, or else fitted on all rows."""
-        return self._rule()
+        return self._rule().judged(self._judgement().statuses[self._method])
 
     @property
     def messages(self) -> list[Message]:

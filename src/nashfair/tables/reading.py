@@ -49,13 +49,18 @@ _DAMAGED = (
 )
 
 
-def read_table(source: Source, wanted: Collection[str], frame: pd.DataFrame | None = None) -> Table:
+def read_table(
+    source: Source, wanted: Collection[str], given: pd.DataFrame | IO[bytes] | None = None
+) -> Table:
     """Read the table in which the `wanted` columns are expected.
 
-    If a `frame` is given, it is read in place of the file, and `source.path` is its name in errors.
+    A `given` frame or stream is read in place of the file, and `source.path` is its name in errors.
     """
     folded = source.behind(wanted)
-    table = _read_file(source, folded) if frame is None else _read_frame(frame, source, folded)
+    if isinstance(given, pd.DataFrame):
+        table = _read_frame(given, source, folded)
+    else:
+        table = _read_file(source, folded, given)
     if not len(table):
         raise InputError(f"{source.path} has no rows below its header.")
     return replace(table, wanted=frozenset(folded))
@@ -76,9 +81,9 @@ def _read_frame(frame: pd.DataFrame, source: Source, wanted: set[str]) -> Table:
     return Table(source, frame.astype("str").fillna("").rename(columns=str), ".", typed=typed)
 
 
-def _read_file(source: Source, wanted: set[str]) -> Table:
+def _read_file(source: Source, wanted: set[str], given: IO[bytes] | None) -> Table:
     try:
-        with Path(source.path).open("rb") as file:
+        with given or Path(source.path).open("rb") as file:
             stream, suffix = _unpacked(file, source.path)
             try:
                 if suffix not in _UNREAD:

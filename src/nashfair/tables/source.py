@@ -27,6 +27,8 @@ class Format:
     decimal: Mark | None = None
     #: Per cent, a currency sign or a word. Only per cent changes the value.
     unit: str = ""
+    #: If an expression compares it with labels, those that the study knows. None if not recorded.
+    labels: tuple[str, ...] | None = ()
 
     def __str__(self) -> str:
         if self.kind == "label":

@@ -6,14 +6,16 @@ Every complaint names the file, the column and the rows, numbered as an editor s
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, Rows
-from nashfair.errors import InputError, listing, suggestion
+from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.messages import Message, warning
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.tables.dates import ISO, Dates, dates_of
 from nashfair.tables.expressions import Evaluator, Expression, mentioned, within
 from nashfair.tables.numbers import CellError, Written
@@ -24,6 +26,8 @@ T = TypeVar("T")
 
 #: The rows that show a column's decimal mark to its neighbours, and the labels searched for a hint.
 _SAMPLE = 10_000
+#: A column with more labels than this is open-ended, so a new one is no surprise.
+_MOST_KNOWN = 2_000
 _DIGITS = "0123456789+-.,"
 
 
@@ -69,6 +73,18 @@ class Table:
         vars(part).update(_formats=self._formats, _read=numbers)
         return part
 
+    def replaced(self, name: str, value: Floats | float | str) -> "Table":
+        """As if the column had one number or label, or these numbers. Derived columns follow."""
+        own, behind = fold(name), self.source.behind
+        kept = {key: found for key, found in self._read.items() if own not in behind(key[1:])}
+        if not np.ndim(value):
+            kept["text", own] = pd.Series(str(value), self.cells.index, dtype="str")
+        if not isinstance(value, str):
+            kept["numbers", own] = np.broadcast_to(value, len(self))
+        changed = replace(self, messages=[])
+        vars(changed).update(_formats=self.formats, _sound=self._sound, _read=kept)
+        return changed
+
     def has(self, name: str) -> bool:
         return fold(name) in self._positions or bool(spelt(name, self.source.derived))
 
@@ -98,7 +114,7 @@ class Table:
     def column(self, name: str) -> "pd.Series[str]":
         if own := self._derived(name):
             return self._once("text", name, lambda: Evaluator(self).text(*self._formula(own)))
-        return self.cells.iloc[:, self._position(name)]
+        return self._once("text", name, lambda: self.cells.iloc[:, self._position(name)])
 
     def labels(self, name: str) -> Labels:
         labels = self._once("labels", name, lambda: Labels.of(self.column(name)))
@@ -119,8 +135,13 @@ class Table:
 
     def matches(self, name: str, labels: Sequence[str | bool], key: str) -> Floats:
         """1 where a row has one of the labels in a config key, NaN where it is blank, or else 0."""
-        self.expect(name, labels, key)
         found, wanted = self.labels(name), spellings(*labels)
+        settled = self.source.formats.get(spelt(name, self.source.formats) or name)
+        if settled is None or settled.labels == ():
+            self.expect(name, labels, key)
+            self._record_labels(name, wanted)
+        elif settled.labels:
+            self._warn_of_new_labels(name, wanted.union(settled.labels), key)
         blank = found.among(self.source.blanks_in(name) - wanted)
         return np.where(blank, np.nan, found.among(wanted))
 
@@ -226,6 +247,24 @@ class Table:
             f"{self.source.path}, column {name!r}, {self.named(wrong)}: "
             f"{problem} ({values}). {remedy}{self.blanked(name, wrong)}"
         ) from None
+
+    def _record_labels(self, name: str, compared_with: set[str]) -> None:
+        """Not the rare ones, since a label of a few rows can identify a person."""
+        form, found = self._format(name), self.labels(name)
+        if form and form.kind == "label" and form.labels is not None:
+            common = list(compress(found.keys, np.bincount(found.codes) >= FEWEST_ROWS))
+            known = tuple(sorted({*form.labels, *common, *compared_with}))
+            self._settle(name, replace(form, labels=known if len(common) <= _MOST_KNOWN else None))
+
+    def _warn_of_new_labels(self, name: str, known: set[str], key: str) -> None:
+        found = self.labels(name)
+        if (new := ~found.among(known | self.source.blanks_in(name))).any():
+            names = [repr(found.names[code]) for code in np.unique(found.codes[new])]
+            self.warn(
+                f"{self.source.path}, column {name!r}: {counted(int(new.sum()), 'row')} with "
+                f"{listing(names)}, which the study never saw, or saw in under {FEWEST_ROWS} rows. "
+                f"In `{key}` that equals no label. Check the spelling and the file's encoding."
+            )
 
     def _once(self, what: str, name: str, read: Callable[[], T]) -> T:
         if (key := (what, fold(name))) not in self._read:
