@@ -111,7 +111,6 @@ def test_parquet_and_xlsx(tmp_path):
             r"t\.csv, column 'status': there are more than two .*'sold' \(1 row, first in row 5\)",
         ),
         ("paid", "repaid", "no row has the good outcome 'paid'. It has 'late' .*mean 'repaid'"),
-        ("004,Nord", "\n004, ", "column 'region', row 6: the group is blank"),
         ("0.75", "75", "column 'risk', row 5: a probability must be from 0 to 1"),
         ("0.75", "", "column 'risk', row 5: the score is missing"),
         ("0.75", "high", r"column 'risk', row 5: not a number \('high'\)"),
@@ -176,7 +175,8 @@ def test_what_is_skipped_or_imputed_is_counted(read):
         "1 of those are left out because a cell it needs is blank.",
         "Feature 'risk': 1 missing value, imputed with the training rows' median.",
         "Feature 'amount': 2 missing values, imputed with the training rows' median.",
-        "The group 'NA' is kept as a group of its own, though it may mean no value.",
+        "The group 'NA' is compared like any other. If it means that 'region' is not known, list "
+        "it under `unknown`.",
     )
 
 

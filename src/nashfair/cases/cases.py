@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from nashfair.tables.expressions import Evaluator, within
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Format, Source
 from nashfair.tables.table import Table
-from nashfair.tables.text import MISSING
 from nashfair.welfare.stakes import Stakes
 
 #: Gives the table in which the wanted columns are expected.
@@ -65,12 +65,19 @@ class Cases:
     def in_later_file(self) -> Bools:
         return np.arange(len(self)) >= len(self) - len(self.later or ())
 
-    @property
+    @cached_property
     def attributes(self) -> list[Attribute]:
-        """The ways in which groups are compared."""
-        names = self.groups.names
-        name, unknown = " & ".join(self.columns.groups), np.zeros(len(names), dtype=bool)
-        return [Attribute(name, names, np.arange(len(names)), unknown)]
+        return self.groups.attributes(self.columns)
+
+    @property
+    def titles(self) -> dict[tuple[str, str], str]:
+        """By attribute and group, a name that no group of another attribute has."""
+        several = len(self.attributes) > 1
+        return {
+            (name, group): f"{name}: {group}" if several and name in self.columns.groups else group
+            for name, groups, *_ in self.attributes
+            for group in groups
+        }
 
     def people(self, rows: Bools) -> Ints:
         """How many different people each intersection of groups has among these rows."""
@@ -133,11 +140,7 @@ def read_cases(
     else:
         inputs.require_no_codes(table, columns)
         inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
-    notes += [
-        note(f"The group {name!r} is kept as a group of its own, though it may mean no value.")
-        for name, key in zip(groups.names, groups.keys, strict=True)
-        if MISSING.intersection(key)
-    ]
+    notes += labels.unknown_groups(groups, columns)
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
     cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
     tables = [table]

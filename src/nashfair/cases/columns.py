@@ -1,12 +1,15 @@
 """What a study asks of its table."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import mentioned
 from nashfair.tables.source import Label
 from nashfair.tables.text import fold
+
+Compare = Literal["intersections", "each", "both"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Columns:
     accepted: tuple[float, ...] = ()
     #: Whose case each row is, if a person can have several.
     person: str | None = None
+    compare: Compare = "intersections"
+    #: The labels of a group that mean "not known".
+    unknown: tuple[Label, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -41,6 +47,8 @@ class Columns:
             )
         if len(set(inputs)) < len(inputs):
             raise InputError("`features` names a column twice. Remove one.")
+        if len(set(map(fold, self.groups))) < len(self.groups):
+            raise InputError("`groups` names a column twice. Remove one.")
         if stray := [name for name in self.categorical if fold(name) not in inputs]:
             raise InputError(f"`categorical` names {stray[0]!r}. Add it to `features` too.")
 

@@ -1,20 +1,24 @@
 """Outcomes and groups, from the labels in a user's table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Ints
-from nashfair.cases.columns import Outcome
+from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError, counted, listing, suggestion
+from nashfair.messages import Message, caution, note, warning
+from nashfair.rules.batch import Attribute
 from nashfair.tables import text
 from nashfair.tables.table import Table
 from nashfair.tables.text import Labels
 
 MOST_GROUPS = 500
 EVERYONE = "all"
+#: The key and the name of the group of rows that have none.
+_BLANK, _BLANK_NAME = "", "(blank)"
 _FLAGS = ("true", "false", "yes", "no", "y", "n")
 
 
@@ -23,6 +27,23 @@ class Groups(NamedTuple):
     codes: Ints
     keys: list[tuple[str, ...]]
     names: list[str]
+    #: For each group column, by a label's key, how it is spelt.
+    spelt: list[dict[str, str]]
+
+    def attributes(self, columns: Columns) -> list[Attribute]:
+        """The ways in which the study compares groups."""
+        unknown = text.spellings(_BLANK, *columns.unknown)
+        found = []
+        for place, (name, spelt) in enumerate(zip(columns.groups, self.spelt, strict=True)):
+            keys = list(spelt)
+            of_cell = np.array([keys.index(key[place]) for key in self.keys])
+            among = np.array([key in unknown for key in keys])
+            found.append(Attribute(name, _distinct(list(spelt.values())), of_cell, among))
+        among = np.array([not unknown.isdisjoint(key) for key in self.keys])
+        crossed = Attribute(" & ".join(columns.groups), self.names, np.arange(len(among)), among)
+        if len(found) == 1 or columns.compare == "intersections":
+            return [crossed]
+        return found + [crossed] * (columns.compare == "both")
 
 
 def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
@@ -75,7 +96,29 @@ def groups(table: Table, columns: Sequence[str]) -> Groups:
         _shown(name, column, len(columns) > 1) for name, column in zip(columns, labels, strict=True)
     ]
     names = [" / ".join(by_row[row] for by_row in shown) for row in first]
-    return Groups(codes, keys, _distinct(names))
+    spelt = [dict(zip(column.keys, column.names, strict=True)) for column in labels]
+    return Groups(codes, keys, _distinct(names), spelt)
+
+
+def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
+    """How many rows are of no known group, and the labels that may mean so too."""
+    unknown, sizes = text.spellings(*columns.unknown), np.bincount(found.codes)
+    for label in columns.unknown:
+        if not any(text.spellings(label).intersection(spelt) for spelt in found.spelt):
+            hint = suggestion(str(label), [k for spelt in found.spelt for k in spelt.values()])
+            yield warning(f"In `unknown`: no row has the group {label!r}. {hint}")
+    for place, (name, spelt) in enumerate(zip(columns.groups, found.spelt, strict=True)):
+        if rows := sizes[[key[place] in {_BLANK, *unknown} for key in found.keys]].sum():
+            yield caution(
+                f"The column {name!r} is {'blank or unknown' if unknown else 'blank'} in "
+                f"{counted(rows, 'row')}. They are counted and shown, but are in no ratio or gap, "
+                "and no limit on groups covers them."
+            )
+        for key in sorted(text.MISSING.intersection(spelt) - {_BLANK, *unknown}):
+            yield note(
+                f"The group {spelt[key]!r} is compared like any other. If it means that {name!r} "
+                "is not known, list it under `unknown`."
+            )
 
 
 def require_few(table: Table, name: str, limit: int, noun: str, remedy: str) -> None:
@@ -102,21 +145,21 @@ def _group_labels(table: Table, name: str) -> Labels:
     require_few(table, name, MOST_GROUPS, "groups", "Name a coarser column in `groups`.")
     labels = table.labels(name)
     # NA may be a region or a people, so only an empty cell or the user's own word is a blank.
-    if (blank := labels.among(text.spellings("", *table.source.missing_in(name)))).any():
-        table.refuse(
-            name,
-            blank,
-            "the group is blank",
-            "Fill it in, say with 'unknown', or leave these rows out with "
-            f'where: "not missing(`{name}`)".',
-        )
-    return labels
+    blanks = text.spellings("", *table.source.missing_in(name))
+    named = {
+        key: each for key, each in zip(labels.keys, labels.names, strict=True) if key not in blanks
+    }
+    if len(named) == len(labels.keys):
+        return labels
+    place = {key: code for code, key in enumerate(named)}
+    codes = np.array([place.get(key, len(named)) for key in labels.keys])[labels.codes]
+    return Labels(codes, [*named, _BLANK], [*named.values(), _BLANK_NAME])
 
 
 def _shown(name: str, labels: Labels, intersected: bool) -> NDArray[np.object_]:
     """Each row's label. In an intersection, a bare code gets its column's name: white=1."""
-    coded = intersected and all(key.isdigit() or key in _FLAGS for key in labels.keys)
-    spelt = [f"{name}={key}" for key in labels.keys] if coded else labels.names
+    coded = intersected and all(key.isdigit() or key in (*_FLAGS, _BLANK) for key in labels.keys)
+    spelt = [f"{name}={key or _BLANK_NAME}" for key in labels.keys] if coded else labels.names
     return np.array(spelt, dtype=object)[labels.codes]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.columns import Columns, Compare, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.deploy.storing import RBF_REFUSAL
 from nashfair.errors import InputError
@@ -190,8 +190,14 @@ class Description(Options, Shared):
     #: A condition that rows must meet.
     where: str | None = None
     outcome: OutcomeKeys
-    #: The group column. Several mean their intersections.
+    #: The column, or columns, of the groups to compare.
     groups: Several[str]
+    #: With several columns, what is compared: their `intersections`, the groups of `each` column
+    #: among themselves, or `both`. It holds for the limits and for every table by group.
+    compare: Compare = Columns.compare
+    #: Labels of a group that mean "not known". Like a blank, they are counted and shown, but are in
+    #: no ratio or gap, and no limit binds them.
+    unknown: OneOrMore = ()
     #: Columns to train the model on.
     features: Several[str] = ()
     #: Those features whose numbers are codes.
@@ -251,6 +257,8 @@ class Description(Options, Shared):
             scale=Scale(score.kind, score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
             person=self.person,
+            compare=self.compare,
+            unknown=_tupled(self.unknown),
         )
 
     @property

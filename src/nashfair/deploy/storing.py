@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from nashfair.arrays import Floats
-from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.columns import Columns, Compare, Outcome
 from nashfair.cases.reader import TableReader
 from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
 from nashfair.deploy.breaches import Asked
@@ -93,6 +93,8 @@ class _ColumnsForm(Form):
     scale: forms.ScaleForm | None
     accepted: tuple[float, ...] = ()
     person: str | None = None
+    compare: Compare = "intersections"
+    unknown: _Labels = ()
 
 
 @stores(LoanColumns)

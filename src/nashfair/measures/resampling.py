@@ -254,14 +254,15 @@ def _compared(
         ("fnr", "fnr_gap"),
     ):
         rates = _Draws(*np.stack([group[rate] for group in groups], axis=1))
-        level = (_ratios if metric == "impact_ratio" else _gap)(rates, judged[rate])
+        among, ratio = judged[rate], metric == "impact_ratio"
+        level = _ratios(rates, among, attribute.unknown) if ratio else _gap(rates, among)
         names = [EVERYONE, *attribute.groups][: len(level.value)]
         change = _Draws(*[level.value - level.value[:, :1]] * 3)
         keys = {"group": names, "method": rules, "metric": [metric]}
         yield _table(keys, level.interval(), change.interval())
 
 
-def _ratios(rate: _Draws, judged: Bools) -> _Draws:
+def _ratios(rate: _Draws, judged: Bools, unknown: Bools) -> _Draws:
     """Each end sets a group's rate at one extreme against the highest at the other."""
     ends = []
     for own, other in ((rate.low, rate.high), (rate.high, rate.low)):
@@ -269,7 +270,7 @@ def _ratios(rate: _Draws, judged: Bools) -> _Draws:
         ratios = np.where(other == highest, 1, divide(own, highest))
         ratios[judged] = np.minimum(ratios[judged], 1)
         ends.append(np.concatenate([np.fmin.reduce(ratios[judged], initial=np.nan)[None], ratios]))
-    value = sums.impact_ratios(rate.value, judged)
+    value = sums.impact_ratios(rate.value, judged, unknown)
     return _Draws(value, *(end + 0 * value for end in ends))
 
 

@@ -135,10 +135,11 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
     return found | {name: (n * np.nan, n) for name in ERROR_METRICS if selective}
 
 
-def impact_ratios(rate: Floats, judged: Bools) -> Floats:
+def impact_ratios(rate: Floats, judged: Bools, unknown: Bools) -> Floats:
     """Groups run along the first axis. First the lowest of the `judged`, then each group's."""
     # Rounded, so that 0.6 over 0.75 is four-fifths and not a hair less.
     ratios = divide(rate, np.fmax.reduce(rate[judged], initial=np.nan)).round(12)
+    ratios[unknown] = np.nan
     lowest = (
         np.fmin.reduce(ratios[judged], initial=np.nan) if judged.sum() > 1 else ratios[0] * np.nan
     )
@@ -201,7 +202,7 @@ class Tally:
             **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
             "n_good": sums["good"],
             "n_bad": sums["bad"],
-            "impact_ratio": impact_ratios(found["selection_rate"][1:], judged),
+            "impact_ratio": impact_ratios(found["selection_rate"][1:], judged, attribute.unknown),
             "lot_share": divide(sums.get("by_lot", np.nan), sums["n"]),
         }
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from nashfair.messages import Message
@@ -17,10 +18,24 @@ class Setting:
 
     words: Words
     baseline: str
+    #: By attribute and group, the group's name on the page.
+    titles: Mapping[tuple[str, str], str]
     #: Rows by group.
     sizes: dict[str, int]
     #: For each rate, the groups too small for it to be judged.
     too_few: dict[str, list[str]]
+
+    def titled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With the groups' titles, and everyone once: by the attribute that is treated worst."""
+        if "attribute" not in table:
+            return table
+        pairs = zip(table["attribute"], table["group"], strict=True)
+        table = table.assign(group=[self.titles.get(pair, pair[1]) for pair in pairs])
+        if "estimate" in table:
+            fairness = table["estimate"] * np.where(table["metric"] == "impact_ratio", 1, -1)
+            table = table.loc[fairness.sort_values(kind="stable").index]
+        keys = table.filter(["grant_rate", "method", "policy", "epoch", "metric", "group"])
+        return table[~keys.duplicated()].sort_index()
 
 
 class Loss(NamedTuple):

@@ -16,7 +16,9 @@ _PANELS = {
 
 
 def draw(table: pd.DataFrame, setting: Setting) -> Figure:
-    overall = table[(table["group"] == EVERYONE) | (table["metric"] == "income_ratio")]
+    ratios = table[(table["metric"] == "income_ratio") & (table["epoch"] == 0)]
+    widest = ratios.sort_values("mean")["group"][:1]  # of the attributes
+    overall = table[table["group"].isin([EVERYONE, *widest])]
     present = [metric for metric in _PANELS if (overall["metric"] == metric).any()]
     figure, panels = NARROW.row([1] * len(present), 2.7)
     style.metrics_over_epochs(panels, overall, {metric: _PANELS[metric] for metric in present})

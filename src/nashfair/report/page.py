@@ -32,12 +32,13 @@ FIGURES = {
 def drawn(name: str, table: pd.DataFrame, setting: Setting) -> bytes:
     """The figure as SVG. It is as wide as a phone, so one drawing serves every screen."""
     with house_style():
-        return as_file(FIGURES[name].draw(table, setting), "svg")
+        return as_file(FIGURES[name].draw(setting.titled(table), setting), "svg")
 
 
 def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
     """With no `figures`, the first screen alone."""
-    tables, setting = findings.tables, findings.setting
+    setting = findings.setting
+    tables = {name: setting.titled(table) for name, table in findings.tables.items()}
     intervals = nested(tables["intervals"], "grant_rate", "method", "group", "metric")
     changes = {
         method: {name: _with_effect(groups[name]["subject_welfare"]) for name in setting.sizes}

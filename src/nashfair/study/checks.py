@@ -1,6 +1,7 @@
 """What a reader must know before trusting a study's numbers."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -160,8 +161,10 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
 
 
 def _groups(split: Split) -> Iterator[str]:
-    if len(names := split.cases.groups.names) == 1:
-        yield f"There is only one group, {listing(names)}, so there is no gap to measure."
+    for name, groups, _, unknown in split.cases.attributes:
+        if len(known := list(compress(groups, ~unknown))) < 2:
+            found = f"only one group, {listing(known)}" if known else "no known group"
+            yield f"Under {name!r} there is {found}, so there is no gap to measure."
 
 
 def _repeats(split: Split) -> Iterator[str]:
@@ -169,7 +172,8 @@ def _repeats(split: Split) -> Iterator[str]:
     cases, loans, rng = split.cases, loans_of(split.valued.stakes), np.random.default_rng(0)
     if cases.person is not None:
         return
-    keys = [hash_pandas_object(each, index=False).to_numpy() for _, each in cases.inputs.items()]
+    inputs = (hash_pandas_object(each, index=False) for _, each in cases.inputs.items())
+    keys: list[Keys] = [np.asarray(each) for each in inputs]
     keys += map(hashed, [cases.groups.codes, *((loans.amount, loans.income) if loans else ())])
 
     def repeated(columns: Iterable[Keys]) -> float:
@@ -191,10 +195,11 @@ def levelling(judgement: Judgement) -> Iterator[tuple[str, str]]:
         "the impact ratio's shortfall": 1 - summary["impact_ratio"],
         "the error gap": summary["error_gap"],
     }
-    for _, table in intervals[intervals["metric"] == "selection_rate"].groupby("attribute"):
-        rates = table.set_index(["method", "group"])
+    for _, own in intervals.groupby("attribute"):
+        rates = own[own["metric"] == "selection_rate"].set_index(["method", "group"])
         before = rates["estimate"][baseline]
-        judged = before[rates["ci_low"][baseline].notna()].drop(EVERYONE)
+        ratios = own[own["metric"] == "impact_ratio"].set_index(["method", "group"])
+        judged = before[ratios["ci_low"][baseline].notna()].drop(EVERYONE, errors="ignore")
         for method in summary.index[1:] if len(judged) > 1 else ():
             closer = [
                 f"narrows {what} from {100 * each[baseline]:.0f} to {100 * each[method]:.0f} points"

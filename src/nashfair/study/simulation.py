@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Floats
 from nashfair.cases.labels import EVERYONE
 from nashfair.config.description import Dynamics
 from nashfair.intervals import by_epoch
+from nashfair.measures.sums import by_group
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
+from nashfair.rules.batch import Attribute
 from nashfair.rules.methods import METHODS
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
@@ -31,7 +33,7 @@ _EDGE = 1e-9
 
 def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> pd.DataFrame:
     """Each policy by epoch, with the split's scores and the rules that were fitted on it."""
-    loans, names = loans_of(split.batch.stakes), split.cases.groups.names
+    loans = loans_of(split.batch.stakes)
     assert loans is not None
     pool = Pool(
         margin=runs.outcome_noise * ndtri(split.batch.probability.clip(_EDGE, 1 - _EDGE)),
@@ -52,17 +54,16 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
         lending=loans.terms,
     )
     lenders = {name: _lender(name, trial) for name in trial.rules}
-    tested = np.bincount(split.testing.group, minlength=len(names))
-    shown = split.cases.people(np.ones(len(split.cases), dtype=bool)) >= FEWEST_ROWS
-    rows, judged = [], np.flatnonzero(shown & (tested >= trial.settings.small_group))
+    rows = []
     for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
         metrics = simulate(lender, population, pool, scenario, seed).metrics
         rows += [
-            {"policy": policy, "metric": metric, "group": group, **row}
-            for metric, group, values in _series(metrics, names, judged, shown)
+            {"policy": policy, "metric": metric, "group": group, **row, "attribute": each.name}
+            for each in split.cases.attributes
+            for metric, group, values in _series(metrics, population, each, split, trial)
             for row in by_epoch(values)
         ]
-    return pd.DataFrame(rows).assign(attribute=" & ".join(split.cases.columns.groups))
+    return pd.DataFrame(rows)
 
 
 def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> Population:
@@ -85,17 +86,25 @@ def _lender(name: str, trial: Trial) -> Lender:
 
 
 def _series(
-    metrics: Mapping[str, Floats], names: list[str], judged: Ints, shown: Bools
+    metrics: Mapping[str, Floats],
+    population: Population,
+    attribute: Attribute,
+    split: Split,
+    trial: Trial,
 ) -> Iterator[tuple[str, str, Floats]]:
     yield from ((metric, EVERYONE, metrics[metric]) for metric in _REPORTED)
-    income = metrics["group_income"]
-    if len(judged) > 1:
-        poorest, richest = judged[income[:, 0, judged].mean(axis=0).argsort(kind="stable")[[0, -1]]]
+    names, people = attribute.groups, split.cases.people(np.ones(len(split.cases), dtype=bool))
+    members = np.eye(len(names))[attribute.of_cell] * np.array(population.sizes)[:, None]
+    shares = members / members.sum(axis=0)
+    income, welfare = metrics["group_income"] @ shares, metrics["group_welfare"] @ shares
+    shown = by_group(people, attribute)[1:] >= FEWEST_ROWS
+    judged = trial.tally.judged(attribute, trial.settings.small_group)["selection_rate"]
+    if len(compared := np.flatnonzero(shown & judged)) > 1:
+        order = income[:, 0, compared].mean(axis=0).argsort(kind="stable")
+        poorest, richest = compared[order[[0, -1]]]
         ends = names[poorest], names[richest]
-        pair = ("“{}” over “{}”" if "over" in " ".join(ends).split() else "{} over {}").format(
-            *ends
-        )
-        yield "income_ratio", pair, income[..., poorest] / income[..., richest]
+        pair = "“{}” over “{}”" if "over" in " ".join(ends).split() else "{} over {}"
+        yield "income_ratio", pair.format(*ends), income[..., poorest] / income[..., richest]
     for g, name in compress(enumerate(names), shown):
-        yield "welfare", name, metrics["group_welfare"][..., g]
+        yield "welfare", name, welfare[..., g]
         yield "mean_income", name, income[..., g]

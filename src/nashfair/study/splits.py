@@ -53,7 +53,10 @@ class Split:
         cases, boundary = self.cases, self.scorer.scale.boundary
         outcomes = cases.labelled[~self.test], cases.good[self.train]
         applicants = self.batch.take(~self.test)
-        return Training(applicants, *outcomes, cases.groups.names, boundary, self.selective)
+        groups, attributes = cases.groups.names, cases.attributes
+        return Training(
+            applicants, *outcomes, groups, boundary, self.selective, attributes=attributes
+        )
 
     @cached_property
     def sample(self) -> Sample:

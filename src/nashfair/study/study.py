@@ -1,8 +1,10 @@
 """A study as one object, whose parts are worked out on first use."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from html import escape
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
@@ -325,11 +327,14 @@ class Study(Worker):
     @cached_property
     def _setting(self) -> Setting:
         tally, cases = Tally.pooled([trial.tally for trial in self._trials]), self._cases()
-        [attribute] = cases.attributes
-        judged = tally.judged(attribute, self._keys.small_group).items()
-        too_few = {rate: np.compress(~among, attribute.groups).tolist() for rate, among in judged}
-        sizes = dict(zip(attribute.groups, np.bincount(cases.groups.codes).tolist(), strict=True))
-        return Setting(self._keys.labels, tally.rules[0], sizes, too_few)
+        sizes, too_few, titles = dict[str, int](), defaultdict[str, list[str]](list), cases.titles
+        for each in cases.attributes:
+            names = [titles[each.name, group] for group in each.groups]
+            rows = np.bincount(each.of_cell[cases.groups.codes], minlength=len(names))
+            sizes |= dict(zip(names, rows.tolist(), strict=True))
+            for rate, among in tally.judged(each, self._keys.small_group).items():
+                too_few[rate] += compress(names, ~among & ~each.unknown)
+        return Setting(self._keys.labels, tally.rules[0], titles, sizes, dict(too_few))
 
     @cached_property
     def _findings(self) -> Findings:

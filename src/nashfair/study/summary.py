@@ -86,7 +86,7 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
         return Interval(*(lowest if limit.is_floor else highest).loc[(limit.metric, name), LEVEL])
 
     measured = {name: {limit.key: level(limit, name) for limit in limits} for name in methods}
-    one_group = len(splits.cases.groups.names) == 1  # then nothing can be unequal
+    one_group = all((~each.unknown).sum() < 2 for each in tally.attributes)  # nothing is unequal
     statuses = {name: _statuses(limits, measured[name], one_group=one_group) for name in methods}
 
     before = groups.loc[[baseline]]
@@ -100,7 +100,7 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
             overview.filter(["selection_rate", "lent_per_case"]),
             *(_with_ends(k, lowest.loc[m, CHANGE]) for k, m in _CHANGES.items() if m in overview),
             _with_ends("worst_off_change", worst_off[CHANGE]).assign(
-                worst_off_group=worst["group"]
+                worst_off_group=splits.cases.titles[worst["attribute"], worst["group"]]
             ),
             _with_ends("impact_ratio", lowest.loc["impact_ratio", LEVEL]),
             overview[["gap", "lot_share"]].rename(columns={"gap": "error_gap"}),
