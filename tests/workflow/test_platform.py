@@ -137,7 +137,7 @@ def pretend_installed(folder, library, version):
 def test_an_upgrade_reruns_a_job(offline):
     offline.run(PREPARED)
     pretend_installed(offline.folder / "site", "fairlearn", "99")
-    offline.env = os.environ | {"PYTHONPATH": str(offline.folder / "site")}
+    offline.env = os.environ | {"PYTHONPATH": f"{offline.folder}/site{os.pathsep}{ROOT}/src"}
     assert offline.planned(PREPARED) == set()
     pretend_installed(offline.folder / "site", "numpy", "99")
     assert offline.planned(PREPARED) == {"prepare_compas"}
