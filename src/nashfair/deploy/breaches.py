@@ -75,7 +75,8 @@ class Asked:
 
 def groups_of(reader: TableReader, table: Table, *, wanted: bool) -> tuple[labels.Groups, str]:
     """The table's own groups. If they can't be read, one group for everyone, and the cause."""
-    everyone = labels.Groups(np.zeros(len(table), dtype=np.intp), [("",)], [""])
+    codes, width = np.zeros(len(table), dtype=np.intp), len(reader.columns.groups)
+    everyone = labels.Groups(codes, [("",) * width], [""], [{"": ""}] * width)
     try:
         return labels.groups(table, reader.columns.groups) if wanted else everyone, ""
     except InputError as error:
