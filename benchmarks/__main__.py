@@ -10,7 +10,7 @@ from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
 
 PARTS = {
-    "scale": ["workflow", "populations", "report"],
+    "scale": ["workflow", "populations", "study", "report"],
     "decide": ["decide"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
     simulation""".split(),

@@ -1,4 +1,4 @@
-"""Wall time and peak memory of the real workflow, on large inputs."""
+"""Wall time and peak memory of the workflow and of a study, as whole processes."""
 
 import os
 import shutil
@@ -15,8 +15,10 @@ from nashfair.bundle import workflow_root
 
 ROOT = workflow_root()
 SIMULATION = "results/tables/simulation.csv"
-REPORT = "results/studies/synthetic_loans/report.html"
-RELEASE = "70685d3"
+EXAMPLES = ROOT / "config/examples"
+NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
+IMPORTS = "import pandas, scipy.optimize, matplotlib.pyplot, jinja2"
+SUMMARY = "import sys, nashfair; nashfair.Study.from_config(sys.argv[1], 'loans').summary"
 
 
 class Run(NamedTuple):
@@ -32,43 +34,41 @@ def awaited(process: subprocess.Popen) -> tuple[int, float, float]:
     return status, usage.ru_utime + usage.ru_stime, megabytes
 
 
-def measure(what: str, folder: Path, *targets: str, root: Path = ROOT, **config) -> Run:
-    """Run the checkout at `root`. Print its times, and the peak memory of its largest process."""
-    (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "snakemake", "--snakefile", root / "Snakefile", *targets]
-    command += ["--cores", "4", "--configfile", "config.yaml"]
-    environment = os.environ | {"PYTHONPATH": str(root / "src")}
+def timed(command: list, folder: Path) -> Run:
     start = time.perf_counter()
     with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        status, cpu, megabytes = awaited(process)
-    seconds = time.perf_counter() - start
+        status, cpu, megabytes = awaited(
+            subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        )
     if status:
         sys.exit((folder / "log").read_text())
-    print(f"| {what} | {seconds:.1f} s | {cpu:.1f} s | {megabytes:,.0f} MB |", flush=True)
-    return Run(seconds, cpu, megabytes)
+    return Run(time.perf_counter() - start, cpu, megabytes)
 
 
-def released(what: str, folder: Path, *targets: str, **config) -> Run:
-    """The same for the release, which git supplies, on a copy of the folder's data."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-    if archive.returncode:
-        sys.exit(f"Comparing with the release needs git and commit {RELEASE}.")
-    release = Path(tempfile.mkdtemp(dir=folder))
-    subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
-    shutil.copytree(folder / "data", release / "data", dirs_exist_ok=True)
-    return measure(what, release, *targets, root=release, **config)
+def shown(what: str, run: Run) -> Run:
+    times = f"{run.seconds:.1f} s | {run.cpu_seconds:.1f} s"
+    print(f"| {what} | {times} | {run.megabytes:,.0f} MB |", flush=True)
+    return run
+
+
+def measure(what: str, folder: Path, *targets: str, **config) -> Run:
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", *targets]
+    return shown(what, timed([*command, "--cores", "4", "--configfile", "config.yaml"], folder))
+
+
+def at_most(what: str, value: float, target: float) -> str:
+    return (
+        f"{what}: {value:,.1f}. The target is at most {target:,}{' (MISSED)' * (value > target)}."
+    )
 
 
 def workflow(folder: Path) -> list[str]:
     whole = measure("`all`, once the data is there", folder, "all")
-    ratio = whole.seconds / released("The release's `all`", folder, "all").seconds
     idle = measure("`all` again, with nothing to do", folder, "all")
     shutil.rmtree(folder / "results")
     figures = measure("Figures 1 to 4 alone", folder, *(f"figure{k}" for k in (1, 2, 3, 4)))
     return [
-        f"`all` takes {ratio:.2f} times the release's time. The target is at most 1"
-        f"{'' if ratio <= 1 else ' (MISSED)'}.",
         f"`all` takes {whole.seconds / idle.seconds:.0f} times a run with nothing to do.",
         f"The figures take {figures.seconds / idle.seconds:.0f} times that run.",
     ]
@@ -85,28 +85,36 @@ def populations(folder: Path) -> list[str]:
     return []
 
 
-def report(folder: Path) -> list[str]:
-    """The release gets the same table and study, and each version runs its default methods."""
-    study, runs = yaml.safe_load((ROOT / "config/examples/lending.yaml").read_text()), []
-    for rows in (100_000, 1_000_000):
-        script = [sys.executable, ROOT / "config/examples/make_lending.py", "--rows", str(rows)]
-        subprocess.run(script, cwd=folder, check=True)
-        runs.append(measure(f"A report on {rows:,} scored rows", folder, REPORT, **study))
-    small, large = runs
-    growth = f"Ten times the rows take {large.seconds / small.seconds:.1f} times as long."
-
-    before = released("The same report under the release", folder, REPORT, **study)
-    ratio, cpu = large.seconds / before.seconds, large.cpu_seconds / before.cpu_seconds
+def study(folder: Path) -> list[str]:
+    """The guide's study. The three commands take turns, and each counts by its quickest run."""
+    timed([sys.executable, EXAMPLES / "make_lending.py"], folder)
+    guide = str(EXAMPLES / "loans.yaml")
+    commands = {
+        "Importing the libraries alone": [sys.executable, "-c", IMPORTS],
+        "`nashfair report` on the guide's study": [*NASHFAIR, "report", "--cores", "2", guide],
+        "`Study(...).summary` on the same": [sys.executable, "-c", SUMMARY, guide],
+    }
+    turns = [{what: timed(each, folder) for what, each in commands.items()} for _ in range(5)]
+    imports, whole, summary = (shown(what, min(t[what] for t in turns)) for what in commands)
     return [
-        growth,
-        f"The large report takes {ratio:.2f} times the release's time, and {cpu:.2f} times its CPU "
-        f"time. The target is at most 1.5{'' if ratio <= 1.5 else ' (MISSED)'}.",
-        f"It needs {large.megabytes:,.0f} MB. The target is under 1,000"
-        f"{'' if large.megabytes < 1000 else ' (MISSED)'}.",
+        at_most("The report's time over the imports'", whole.seconds / imports.seconds, 6),
+        at_most("The summary's time over the imports'", summary.seconds / imports.seconds, 2.5),
     ]
 
 
-ROWS = {runs.__name__: runs for runs in (workflow, populations, report)}
+def report(folder: Path) -> list[str]:
+    command, runs = [*NASHFAIR, "report", "--cores", "2", EXAMPLES / "lending.yaml"], []
+    for rows in (100_000, 1_000_000):
+        timed([sys.executable, EXAMPLES / "make_lending.py", "--rows", str(rows)], folder)
+        runs.append(shown(f"`nashfair report` on {rows:,} scored rows", timed(command, folder)))
+    small, large = runs
+    return [
+        f"Ten times the rows take {large.cpu_seconds / small.cpu_seconds:.1f} times the CPU.",
+        at_most("The large report's megabytes", large.megabytes, 1000),
+    ]
+
+
+ROWS = {runs.__name__: runs for runs in (workflow, populations, study, report)}
 
 
 def main(data: Path, names: list[str]) -> None:
