@@ -30,6 +30,8 @@ class Batch:
     standing: Floats | None = None
     #: For stakes that are not those of loans, which have their own.
     given_amount: Floats | None = None
+    #: What each input adds to the score, if that is a sum of points: a column an input.
+    points: Floats | None = None
 
     @property
     def amount(self) -> Floats | None:
@@ -41,9 +43,9 @@ class Batch:
     def take(self, rows: Rows) -> "Batch":
         arrays = (self.probability, self.epsilon, self.turned)
         p, epsilon, turned = (values[rows] for values in arrays)
-        optional = (self.standing, self.given_amount)
-        standing, amount = (None if values is None else values[rows] for values in optional)
-        return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), standing, amount)
+        optional = (self.standing, self.given_amount, self.points)
+        rest = (None if values is None else values[rows] for values in optional)
+        return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), *rest)
 
 
 class Attribute(NamedTuple):

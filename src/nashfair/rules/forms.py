@@ -25,7 +25,9 @@ from nashfair.rules.settings import Objective
 from nashfair.scores.calibration import Sigmoid, Staircase
 from nashfair.scores.features import Encoding, Number
 from nashfair.scores.models import LinearMargin
+from nashfair.scores.points import GivenParts
 from nashfair.scores.scale import Scale
+from nashfair.scores.scorecard import ScorecardMargin, Steps
 from nashfair.scores.scorer import GivenScore, Scorer
 from nashfair.welfare.settings import NashSettings
 
@@ -128,11 +130,32 @@ class LinearMarginForm(Form, tag="linear"):
     encoding: EncodingForm
     weights: Floats
     intercept: float
+    means: dict[str, float] = msgspec.field(default_factory=dict)
+
+
+@stores(Steps)
+class StepsForm(Form):
+    edges: Floats
+    points: Floats
+
+
+@stores(ScorecardMargin)
+class ScorecardForm(Form, tag="scorecard"):
+    encoding: EncodingForm
+    tables: dict[str, StepsForm]
+    intercept: float
+
+
+@stores(GivenParts)
+class GivenPartsForm(Form, tag="parts"):
+    means: dict[str, float]
+    intercept: float
+    as_probability: bool
 
 
 @stores(Scorer)
 class ScorerForm(Form):
-    model: GivenScoreForm | LinearMarginForm
+    model: GivenScoreForm | GivenPartsForm | LinearMarginForm | ScorecardForm
     scale: ScaleForm
 
 

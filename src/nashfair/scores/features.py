@@ -3,7 +3,7 @@
 What is learnt here is stored in rule.json, so none of it may be the value of one row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,11 +49,16 @@ class Number:
     def filled(self, values: Floats) -> Floats:
         return np.where(np.isnan(values), self.median, values).clip(self.lowest, self.highest)
 
+    def coded(self, values: Floats) -> Ints:
+        """Each value's place among the codes, from 1, or 0 if it is none."""
+        places = np.zeros(len(values), dtype=np.intp)
+        for place, code in enumerate(self.codes, start=1):
+            places[values == code] = place
+        return places
+
     def entries(self, values: Floats) -> tuple[Ints, Floats]:
         """Column 0 has the standardised value, and each later one marks a code."""
-        column = np.zeros(len(values), dtype=np.intp)
-        for place, code in enumerate(self.codes, start=1):
-            column[values == code] = place
+        column = self.coded(values)
         return column, np.where(column, 1, (self.filled(values) - self.mean) / self.spread)
 
 
@@ -110,6 +115,10 @@ class Encoding:
         """How many columns each feature has."""
         numbers = {name: 1 + len(number.codes) for name, number in self.numbers.items()}
         return numbers | {name: len(known) for name, known in self.categories.items()}
+
+    def without(self, names: Collection[str]) -> "Encoding":
+        numbers = {name: each for name, each in self.numbers.items() if name not in names}
+        return Encoding(numbers, {k: each for k, each in self.categories.items() if k not in names})
 
     def levels(self, name: str, labels: "pd.Series[str]") -> Ints:
         """Each row's level. An unknown label has that of the rare ones, or -1 if there is none."""

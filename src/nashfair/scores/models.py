@@ -1,16 +1,19 @@
 """The models that a study trains: logistic regression, and the paper's SVM, H."""
 
 import warnings
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
 from nashfair.keys import Count, Positive
 from nashfair.scores.features import Encoding
+from nashfair.scores.points import Additive
 from nashfair.scores.scorer import Learner, Model
 
 #: A tolerance and the iterations that it is given. Ill-conditioned tables need the second.
@@ -25,14 +28,40 @@ def rounded(margin: Any) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearMargin:
+class LinearMargin(Additive):
     encoding: Encoding
     weights: Floats
     intercept: float
+    #: The mean of an input's term on the training rows, or 0 if it is not here.
+    means: dict[str, float] = field(default_factory=dict)
 
-    def __call__(self, features: pd.DataFrame) -> Floats:
-        terms = (self.weights[column] * value for column, value in self.encoding.entries(features))
-        return rounded(sum(terms) + self.intercept)
+    @classmethod
+    def of(cls, machine: Any, encoding: Encoding, inputs: pd.DataFrame) -> Self:
+        """From a linear model of scikit-learn, and the rows that it was fitted on."""
+        model = cls(encoding, machine.coef_[0], float(machine.intercept_[0]))
+        means = model.points(inputs).mean(axis=0).tolist()
+        return replace(model, means=dict(zip(model.names, means, strict=True)))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.encoding.widths)
+
+    def points(self, inputs: pd.DataFrame) -> Floats:
+        names = self.names
+        points = np.empty((len(inputs), len(names)), order="F")
+        for place, (column, value) in enumerate(self.encoding.entries(inputs)):
+            points[:, place] = self.weights[column] * value - self.means.get(names[place], 0)
+        return points
+
+    def score(self, points: Floats) -> Floats:
+        return rounded(points.sum(axis=1) + (self.intercept + sum(self.means.values())))
+
+    def without(self, names: Collection[str]) -> Self:
+        widths = self.encoding.widths
+        kept = np.repeat([name not in names for name in widths], list(widths.values()))
+        means = {name: mean for name, mean in self.means.items() if name not in names}
+        intercept = self.intercept + sum(self.means.get(name, 0) for name in names)
+        return type(self)(self.encoding.without(names), self.weights[kept], intercept, means)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +83,7 @@ class Logistic(Learner):
         encoding = Encoding.fit(inputs)
         matrix = encoding.matrix(encoding.blended(inputs))
         found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(matrix, good)
-        return LinearMargin(encoding, found.coef_[0], float(found.intercept_[0]))
+        return LinearMargin.of(found, encoding, inputs)
 
 
 @dataclass(frozen=True)
@@ -87,7 +116,7 @@ class Svm(Learner):
         self._converge(machine, encoding.matrix(encoding.blended(inputs)), good)
         if self.kernel == "rbf":
             return KernelMargin(encoding, machine)
-        return LinearMargin(encoding, machine.coef_[0], float(machine.intercept_[0]))
+        return LinearMargin.of(machine, encoding, inputs)
 
     def _converge(self, machine: Any, matrix: Any, good: Bools) -> None:
         from sklearn.exceptions import ConvergenceWarning

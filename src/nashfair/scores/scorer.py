@@ -10,6 +10,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
 from nashfair.scores.features import Encoding
+from nashfair.scores.points import Additive
 from nashfair.scores.scale import Scale, Scores
 
 Model = Callable[[Any], Floats]
@@ -47,6 +48,10 @@ class Scorer:
 
     def __call__(self, inputs: Any) -> Scores:
         return self.scale.read(self.model(inputs))
+
+    def points(self, inputs: Any) -> Floats | None:
+        """What each input adds to each case's score, if the score is such a sum."""
+        return self.model.points(inputs) if isinstance(self.model, Additive) else None
 
     @property
     def encoding(self) -> Encoding:
