@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import deciding, scale
+from benchmarks import deciding, holding, scale
 from nashfair.bundle import workflow_root
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
@@ -12,10 +12,11 @@ from nashfair.paper.downloads import Sources, fetch
 PARTS = {
     "scale": ["workflow", "populations", "study", "report"],
     "decide": ["decide"],
+    "holding": ["holding"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
-    simulation""".split(),
+    confidence simulation""".split(),
 }
-NEED_DATA = {"workflow", "populations", "simulation"}
+NEED_DATA = {"workflow", "populations", "simulation", "holding"}
 
 known = "; ".join(f"{part}: {', '.join(rows)}" for part, rows in PARTS.items())
 parser = argparse.ArgumentParser(usage=__doc__)
@@ -34,6 +35,8 @@ with tempfile.TemporaryDirectory() as data:
         scale.main(Path(data), rows)
     if "decide" in chosen:
         deciding.main()
+    if "holding" in chosen:
+        holding.main(Path(data))
     if rows := [row for row in PARTS["speed"] if row in chosen]:
         from benchmarks import speed
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +138,14 @@ def more_groups(data: Path) -> None:
         within(f"Optimal fit, 500 groups, {', '.join(limits.given)}", many, "50 groups", few, 12)
 
 
+def confidence(data: Path) -> None:
+    rows = work.Rows.draw(100_000)
+    for limits in work.MIXES[0], work.MIXES[1], work.MIXES[3]:
+        jobs = (work.optimal_fit(rows, replace(limits, confidence=c)) for c in (0.95, None))
+        (sure, plain), _ = timed(*jobs)
+        within(f"Optimal fit with confidence, {', '.join(limits.given)}", sure, "without", plain, 3)
+
+
 def simulation(data: Path) -> None:
     pair = (work.simulation(data, 10_000), work.random_numbers(6_000_000))
     (ours, floor), _ = timed(*pair, repeats=20)
@@ -155,6 +164,7 @@ ROWS = {
         optimal,
         groups,
         more_groups,
+        confidence,
         simulation,
     )
 }

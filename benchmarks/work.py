@@ -36,7 +36,7 @@ from nashfair.welfare.settings import NashSettings
 
 TERMS = Lending(interest=0.3, loss=0.5, gain=0.5, harm=0.15)
 #: Both bind. Without the second the impact ratio is 0.82, so the four-fifths rule would be idle.
-LIMITS = Limits(grant_rate=0.3, impact_ratio=0.9)
+LIMITS = Limits(grant_rate=0.3, impact_ratio=0.9, confidence=None)
 #: One for each way in which the solver works.
 MIXES = [
     LIMITS,

@@ -20,6 +20,7 @@ class Stream(IntEnum):
     METHODS = 5
     BOOTSTRAP = 6
     BARGAINING = 7
+    CONFIDENCE = 17
 
     def generator(self, seed: int, index: int = 0) -> np.random.Generator:
         """The stream of one replicate or split."""

@@ -1,5 +1,6 @@
 """Limits in a study: capacities, the impact ratio, levelling and prices."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,8 @@ from fairlearn.metrics import (
     demographic_parity_ratio,
 )
 
-from book import ALL, BOOK, SETTINGS, intervals_of, judged, loans, splits_of
-from nashfair import Limits
+from book import ALL, BOOK, SETTINGS, intervals_of, judged, loans, splits_of, study_of
+from nashfair import Limits, load_rule
 from nashfair.errors import InputError
 from nashfair.rules.settings import Objective, Settings
 from nashfair.study.checks import levelling
@@ -144,3 +145,68 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     assert priced(shifted).loc["grant_rate", ["missed", "status"]].tolist() == [True, "broken"]
     assert (table["on_test_rows_low"] <= table["on_test_rows"]).all()
     assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()
+
+
+def test_a_study_gives_the_chance_that_its_limits_hold_and_what_that_costs(tmp_path):
+    sure = study_of(limits={"grant_rate": 0.3, "impact_ratio": 0.8})
+    on_average = sure.vary(limits={"confidence": None})
+    budget, ratio = (row for _, row in sure.limits.iterrows())
+    assert np.isnan(budget["confidence"])
+    assert on_average.limits["confidence"].isna().all()
+    assert ratio["confidence"] == pytest.approx(0.95, abs=0.01)
+    assert 0.8 < ratio["aimed_at"] < 0.95
+    with_margin, without = (
+        each.summary.set_index("method")["welfare_change"]["nwp_optimal"]
+        for each in (sure, on_average)
+    )
+    assert 0 != ratio["margin_cost"] == pytest.approx(without - with_margin)
+    sure.report(tmp_path / "report.html")
+    page = " ".join((tmp_path / "report.html").read_text().split())
+    assert "holds on new cases is 95%." in page
+    assert f"an impact ratio of {ratio['aimed_at']:.3f}" in page
+
+
+def test_a_study_names_the_group_that_puts_its_confidence_out_of_reach():
+    book = BOOK.assign(group=BOOK["group"].mask(BOOK.index < 60, "few"))
+    study = study_of(book, limits={"grant_rate": 0.3, "impact_ratio": 0.8})
+    assert study.limits["least_certain"][1] == "few"
+    assert any("The group 'few' holds it down" in message.text for message in study.messages)
+
+
+def test_a_limit_on_defaults_holds_the_true_risk_of_the_grants():
+    free = study_of(optimal={"institution_weight": 0})
+    held = free.vary(limits={"bad_grant_share": 0.06})
+    before, after = (
+        np.average(BOOK["risk"], weights=each.rule.decide(BOOK)["decision"])
+        for each in (free, held)
+    )
+    assert after == pytest.approx(0.06, abs=0.01)  # the fit sees outcomes, not the true risk
+    assert before > 0.1
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"), [({}, 0.95), ({"confidence": "0.9"}, 0.9), ({"confidence": "null"}, None)]
+)
+def test_only_null_turns_the_confidence_off(given, meant):
+    study = study_of(limits={"impact_ratio": 0.8, **given}).vary(limits={"grant_rate": 0.3})
+    assert study.rule.policy.rule.limits.confidence == meant
+
+
+@pytest.mark.parametrize("compare", ["each", "both"])
+def test_each_attribute_has_its_band_and_a_stored_rule_decides_a_new_intersection(
+    compare, tmp_path
+):
+    rng = np.random.default_rng(0)
+    book = BOOK.assign(region=np.where(BOOK["risk"] > rng.uniform(0, 1, len(BOOK)), "s", "n"))
+    book.loc[book["risk"] > 0.5, "region"] = "not asked"
+    lacked = (book["group"] == "b") & (book["region"] == "s")
+    keys = {"groups": ["group", "region"], "compare": compare, "unknown": ["not asked"]}
+    study = study_of(book[~lacked], limits={"grant_rate": 0.3, "impact_ratio": 0.8}, **keys)
+    study.rule.save(tmp_path / "rule.json")
+    with warnings.catch_warnings(action="ignore"):
+        chance = load_rule(tmp_path / "rule.json").decide(book)["grant_chance"]
+    by_group, by_region = (chance[~lacked].groupby(book[name]).mean() for name in keys["groups"])
+    assert by_region.pop("not asked") < by_region.min() / 2
+    assert all(0.8 < rates.min() / rates.max() < 1 for rates in (by_group, by_region))
+    assert 0 < chance[lacked].mean() < 1
+    assert set(chance[lacked]) == {0, 1}

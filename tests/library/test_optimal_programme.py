@@ -1,7 +1,7 @@
 """The optimal rule against the full linear programme, which has a variable for each row.
 
 Nothing here comes from the library but its public names: the stakes, the recalibration, the
-baseline and the limits are all worked out again from their definitions.
+baseline, the limits and their margins are all worked out again from their definitions.
 """
 
 import warnings
@@ -14,10 +14,13 @@ from scipy.optimize import linprog
 from scipy.special import expit, logit
 
 from nashfair import Limits, OptimalPostProcessor, Utilities
+from nashfair.rules.optimal import fitting
 
-pytestmark = pytest.mark.filterwarnings("ignore:The group limits do not bind|.*short of the bound")
+pytestmark = pytest.mark.filterwarnings("ignore:The group limits do not bind|.*short of")
 
 CUTOFF, SMALL_GROUP, SHARED_BY, LEAST_SLOPE = 0.6, 20, 3, 1e-3
+#: A t for each of three limits and three attributes.
+TS = 9
 CELLS = ("granted_good", "granted_bad", "refused_good", "refused_bad")
 
 #: The range from which each limit is drawn. Most draws bind.
@@ -37,6 +40,9 @@ MIXES += [
     ("amount_per_case", "fpr_gap", "fnr_gap"),
     tuple(key for key in RANGES if key != "no_group_worse_off"),
 ]
+MIXES += [("bad_grant_share",), *((key, "bad_grant_share") for key in RANGES)]
+ALL = tuple(RANGES)
+RANGES["bad_grant_share"] = (0.1, 0.2)
 
 
 @dataclass(frozen=True)
@@ -60,16 +66,31 @@ class Cases:
         return {"sensitive_features": self.group, "utilities": utilities, "amount": self.amount}
 
 
+class TwoAttributes(Cases):
+    """Each group is an intersection of two attributes."""
+
+    @property
+    def attributes(self):
+        return {"sex": self.group % 2, "region": self.group // 2}
+
+    @property
+    def arguments(self):
+        return super().arguments | {"sensitive_features": self.attributes}
+
+
 @dataclass(frozen=True)
 class Problem:
     cases: Cases
     limits: dict
     institution_weight: float
     aversion: float
+    compare: str = "intersections"
+    confidence: float | None = None
 
     def fit(self):
         best = OptimalPostProcessor(
-            limits=Limits(**self.limits),
+            limits=Limits(**self.limits, confidence=self.confidence),
+            compare=self.compare,
             institution_weight=self.institution_weight,
             aversion=self.aversion,
             cutoff=CUTOFF,
@@ -168,9 +189,10 @@ class Programme:
     """Maximise `objective` · d, where `rows` · d + `free` · t ≤ `most` and 0 ≤ d ≤ 1.
 
     Each term is built from its values for a good and for a bad outcome, so its slope in p is known.
+    `tightened` has a margin and a shift for a limit's key and a place in `groups`.
     """
 
-    def __init__(self, problem, most_profit=None):
+    def __init__(self, problem, most_profit=None, tightened=None):
         cases, limits, p = problem.cases, problem.limits, probability(problem)
         self.p, self.share = p, cases.weight / cases.weight.sum()
         share, one = self.share, np.ones((2, len(p)))
@@ -183,27 +205,37 @@ class Programme:
         self.B = SHARED_BY * np.log(cases.institution[:2] / cases.institution[2:])
         v = problem.institution_weight * self.B + (1 - problem.institution_weight) * self.S
 
-        members = cases.group == np.unique(cases.group)[:, None]
-        self.groups = [share * rows for rows in members if cases.weight @ rows >= SMALL_GROUP]
+        each = [] if problem.compare == "intersections" else list(cases.attributes.values())
+        attributes = each if problem.compare == "each" else [*each, cases.group]
+        members = [(k, of == name) for k, of in enumerate(attributes) for name in np.unique(of)]
+        members = [(k, rows) for k, rows in members if cases.weight @ rows >= SMALL_GROUP]
+        self.attribute = np.array([k for k, _ in members])
+        self.groups = [share * rows for _, rows in members]
         at_baseline = baseline(problem) * self.expected(self.S)
         self.floors = [np.average(at_baseline, weights=g) for g in self.groups]
         self.limits, self.amount, self.most_profit = limits, cases.amount, most_profit
         all_but_p = np.vstack([cases.group, cases.amount, cases.subject, cases.institution])
         self.kind = np.unique(all_but_p, axis=1, return_inverse=True)[1].ravel()
 
-        found = []  # the key, the term, the coefficients of the three t's, and the right-hand side
-        none, (t_rate, t_fpr, t_fnr) = np.zeros(3), np.eye(3)
+        found = []  # the key, the term, the coefficients of the t's, and the right-hand side
+        none, tightened = np.zeros(TS), tightened or {}
         for key, use in ("grant_rate", one), ("amount_per_case", one * cases.amount):
             if key in limits:
                 found.append((key, share * use, none, limits[key]))
-        for g, floor in zip(self.groups, self.floors, strict=True):
+        if (key := "bad_grant_share") in limits:
+            found.append((key, share * (bad - limits[key]), none, 0))
+        for place, (g, floor) in enumerate(zip(self.groups, self.floors, strict=True)):
+            t_rate, t_fpr, t_fnr = np.eye(TS).reshape(3, 3, TS)[self.attribute[place]]
             if (key := "impact_ratio") in limits:
-                rate = g * one / g.sum()
-                found += [(key, rate, -t_rate, 0), (key, -rate, limits[key] * t_rate, 0)]
+                rate, wider = g * one / g.sum(), np.exp(tightened.get((key, place), [0])[0])
+                found.append((key, rate, -t_rate / wider, 0))
+                found.append((key, -rate, limits[key] * t_rate * wider, 0))
             for key, kind, t in ("fpr_gap", bad, t_fpr), ("fnr_gap", good, t_fnr):
                 if key in limits:
                     rate = g * kind / (g @ self.expected(kind))
-                    found += [(key, rate, -t, limits[key]), (key, -rate, t, 0)]
+                    margin, shift = tightened.get((key, place), (0, 0))
+                    found.append((key, rate, -t, limits[key] - margin - shift))
+                    found.append((key, -rate, t, shift - margin))
             if (key := "no_group_worse_off") in limits:
                 found.append((key, -g * self.S / g.sum(), none, -floor))
         if (key := "profit_share") in limits:
@@ -242,14 +274,15 @@ class Programme:
     def _solve(self, rows, free, most):
         size, scale = len(self.p), 1e3 * len(self.p)  # HiGHS's tolerances are absolute
         solved = linprog(
-            -scale * np.r_[self.objective, np.zeros(3)],
+            -scale * np.r_[self.objective, np.zeros(TS)],
             size * np.hstack([rows, free]),
             size * most,
-            bounds=[(0, 1)] * size + [(None, None)] * 3,
+            bounds=[(0, 1)] * size + [(None, None)] * TS,
         )
         if solved.status == 2:
             return None, None
         assert solved.success, solved.message
+        self.d = solved.x[:size]
         return -solved.fun / scale, -solved.ineqlin.marginals * size / scale
 
     def excess(self, d):
@@ -260,12 +293,16 @@ class Programme:
             for of, among in [(d, 1), (d, 1 - p), (d, p), (d * self.expected(self.S), 1)]
         )
         profit, M = share @ (d * self.expected(self.B)), self.most_profit
+        within = [self.attribute == k for k in np.unique(self.attribute)]
         by = {
+            "bad_grant_share": lambda most: share @ (d * (1 - p - most)),
             "grant_rate": lambda most: share @ d - most,
             "amount_per_case": lambda most: share @ (d * self.amount) - most,
-            "impact_ratio": lambda ratio: ratio * rates.max() - rates.min(),
-            "fpr_gap": lambda gap: np.ptp(fprs) - gap,
-            "fnr_gap": lambda gap: np.ptp(tprs) - gap,
+            "impact_ratio": lambda least: max(
+                least * rates[k].max() - rates[k].min() for k in within
+            ),
+            "fpr_gap": lambda gap: max(np.ptp(fprs[k]) for k in within) - gap,
+            "fnr_gap": lambda gap: max(np.ptp(tprs[k]) for k in within) - gap,
             "no_group_worse_off": lambda _: (self.floors - gains).max(),
             "profit_share": lambda kept: M - (1 - kept) * abs(M) - profit,
         }
@@ -334,12 +371,103 @@ def test_the_rule_reaches_the_optimum_within_its_limits(keys, seed):
             id="only early prices punish a better score",
         ),
         pytest.param(("amount_per_case", "fnr_gap"), 13, id="a group has the least slope"),
-        pytest.param(tuple(RANGES), 3, id="the master programme is hard to solve"),
-        pytest.param(tuple(RANGES), 11, id="only punishing a better score meets the limits"),
+        pytest.param(ALL, 3, id="the master programme is hard to solve"),
+        pytest.param(ALL, 11, id="only punishing a better score meets the limits"),
     ],
 )
 def test_rare_problems(keys, seed):
     checked_value(draw(keys, seed))
+
+
+def with_two_attributes(problem, compare):
+    return replace(problem, cases=TwoAttributes(**vars(problem.cases)), compare=compare)
+
+
+@pytest.mark.parametrize("compare", ["each", "both"])
+@each([*KINDS[2:], ("impact_ratio", "fnr_gap"), ("impact_ratio", "bad_grant_share"), ALL])
+def test_the_rule_reaches_the_optimum_with_several_attributes(keys, compare):
+    for seed in range(2):
+        checked_value(with_two_attributes(draw(keys, seed), compare))
+
+
+def tightening(problem, first, latest, z):
+    """The margins at the `first` programme's rates, and the shifts at the `latest` one's."""
+    found, y = {}, problem.cases.y
+    counted = {"impact_ratio": (1, 1), "fpr_gap": (~y, 1 - first.p), "fnr_gap": (y, first.p)}
+    for key in counted.keys() & problem.limits:
+        (seen, expected), limit = counted[key], problem.limits[key]
+        for place, g in enumerate(first.groups):
+            w = g * seen
+            r, n = np.average(first.d, weights=w), w.sum() ** 2 / (w @ w)
+            if key == "impact_ratio":
+                found[key, place] = min(z * np.sqrt((1 - r) / (n * r)), -np.log(limit) / 2), 0
+            else:
+                shift = np.average(latest.d, weights=w) - np.average(latest.d, weights=g * expected)
+                found[key, place] = min(z * np.sqrt(r * (1 - r) / n), limit / 2), shift
+    return found
+
+
+@pytest.mark.parametrize("compare", ["intersections", "each", "both"])
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"grant_rate": 0.4, "impact_ratio": 0.7},
+        {"impact_ratio": 0.7, "bad_grant_share": 0.17},
+        {"grant_rate": 0.4, "impact_ratio": 0.7, "profit_share": 0.99},
+        {"grant_rate": 0.4, "fpr_gap": 0.15},
+        {"grant_rate": 0.4, "fnr_gap": 0.2},
+    ],
+    ids="+".join,
+)
+def test_the_rule_reaches_the_optimum_under_the_tightened_limits(limits, compare, monkeypatch):
+    monkeypatch.setattr(fitting, "least_z", lambda *_: z)
+    monkeypatch.setattr(fitting, "_MOST_TRIES", 1)
+    z, traits = 0.6, {"small": True, "coarse": False, "outcomes": True, "weighted": True}
+    cases = draw_cases(np.random.default_rng(0), 5, **traits)
+    problem = with_two_attributes(Problem(cases, limits, 0.5, 1, confidence=0.95), compare)
+
+    def solved(tightened):
+        most, _ = Programme(problem.profit_alone(), None, tightened).solve()
+        programme = Programme(problem, most, tightened)
+        optimum, _ = programme._solve(programme.rows, programme.free, programme.most)
+        return programme, optimum
+
+    first, on_average = latest, _ = solved({})
+    for _ in range(2):
+        latest, optimum = solved(tightening(problem, first, latest, z))
+    best = problem.fit()
+    assert optimum != pytest.approx(on_average, rel=1e-5)
+    assert (best.value_, best.bound_) == pytest.approx((optimum, optimum), rel=1e-6)
+    assert latest.objective @ chances(best, problem.cases) == pytest.approx(optimum, rel=1e-6)
+
+
+#: Ways to make the most profit hard to pin down, with the same stakes for the bank in every case.
+NEARLY_TIED = {
+    "ties": lambda p: p.round(1),
+    "a hair apart": lambda p: 0.7 + p / 10_000,
+    "always a loss": lambda p: p / 2,
+}
+
+
+@pytest.mark.parametrize("scores", NEARLY_TIED)
+@each([keys for keys in MIXES if "profit_share" in keys and {*keys} <= {*KINDS[2], *KINDS[3]}])
+def test_all_of_the_profit_leaves_welfare_only_the_ties(keys, scores):
+    for seed in 0, 1, 6, 7:
+        problem = draw(keys, seed, outcomes=False)
+        bank = np.outer([1.09, 0.85, 1, 1], np.ones(len(problem.cases.p)))
+        cases = replace(problem.cases, p=NEARLY_TIED[scores](problem.cases.p), institution=bank)
+        problem = replace(problem, cases=cases, limits=problem.limits | {"profit_share": 1})
+        alone = Programme(problem.profit_alone())
+        most, prices = alone._solve(alone.rows, alone.free, alone.most)
+        # The rules with the most profit grant all above its prices, and fill each limit with one.
+        surplus, filled = (alone.objective - prices @ alone.rows) / alone.share, prices > 1e-11
+        bounds = [*zip(surplus > 1e-11, surplus > -1e-11, strict=True), *[(None, None)] * TS]
+        whole, rows = Programme(problem, most), np.hstack([alone.rows, alone.free])
+        objective = -1e6 * np.r_[whole.objective, np.zeros(TS)]
+        solved = linprog(objective, rows, alone.most, rows[filled], alone.most[filled], bounds)
+        d = chances(problem.fit(), cases)
+        assert max(whole.excess(d).values()) < 1e-9
+        assert whole.objective @ d == pytest.approx(-solved.fun / 1e6, abs=1e-8)
 
 
 @pytest.mark.parametrize("institution_weight", [0, 1])

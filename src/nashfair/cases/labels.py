@@ -1,6 +1,7 @@
 """Outcomes and groups, from the labels in a user's table."""
 
 from collections.abc import Iterator, Sequence
+from operator import getitem
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -10,7 +11,7 @@ from nashfair.arrays import Bools, Ints
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.messages import Message, caution, note, warning
-from nashfair.rules.batch import Attribute
+from nashfair.rules.batch import Attribute, unseen_intersections
 from nashfair.tables import text
 from nashfair.tables.table import Table
 from nashfair.tables.text import Labels
@@ -29,6 +30,12 @@ class Groups(NamedTuple):
     names: list[str]
     #: For each group column, by a label's key, how it is spelt.
     spelt: list[dict[str, str]]
+
+    def completed(self) -> "Groups":
+        """With the intersections of its labels that no row has."""
+        more = unseen_intersections(self.keys)
+        names = [" / ".join(map(getitem, self.spelt, key)) for key in more]
+        return self._replace(keys=self.keys + more, names=_distinct(self.names + names))
 
     def attributes(self, columns: Columns) -> list[Attribute]:
         """The ways in which the study compares groups."""

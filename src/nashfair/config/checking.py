@@ -37,7 +37,9 @@ def schema(section: type) -> Keys:
             keys = {key: plain(each) for key, each in found["properties"].items()}
             return {**found, "properties": keys, "additionalProperties": False}
         if "anyOf" in node:  # as one schema with several types, whose errors are plainer
-            options = [plain(each) for each in node["anyOf"] if each.get("type") != "null"]
+            options = [plain(each) for each in node["anyOf"]]
+            if node.get("default") is None:  # null then removes the key, and is never checked
+                options = [each for each in options if each.get("type") != "null"]
             types = {"type": [each.get("type") for each in options]} if len(options) > 1 else {}
             return {key: value for each in options for key, value in each.items()} | types
         parts = {"items", "additionalProperties"}.intersection(node)
@@ -86,6 +88,7 @@ def _convert(keys: Keys, error: ValidationError) -> None:
     for step in parents:
         holder = holder[step]
     value, wanted = error.instance, error.validator_value
+    wanted = wanted[0] if wanted[1:] == ["null"] else wanted
     with suppress(ValueError, KeyError, OverflowError):
         if wanted in ("integer", "number") and type(value) in (str, float):
             number = float(value)

@@ -23,6 +23,8 @@ VARIATIONS = ("variants", "controls")
 DEFAULT = "default"
 #: The keys of the paper's simulation that a study's inherits.
 _DYNAMICS = ("epochs", "feedback", "outcome_noise")
+#: The sections and keys where null does not bring back the default.
+_NULL_IS_A_VALUE = {("limits", "confidence")}
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Keys:
@@ -34,12 +36,13 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Keys:
         below = below if isinstance(below, Mapping) else {}
         return {**below, **{str(k): joined(below.get(str(k)), each) for k, each in above.items()}}
 
-    def pruned(keys: Any, whole: bool = False) -> Any:
+    def pruned(keys: Any, section: str = "") -> Any:
         if not isinstance(keys, Mapping):
             return keys
         named = (*VARIATIONS, "worlds", "what_if")
         kept = ((key, each) for key, each in keys.items() if each not in NULLS)
-        return {key: each if whole else pruned(each, key in named) for key, each in kept}
+        found = {key: each if section in named else pruned(each, key) for key, each in kept}
+        return found | {key: found.get(key) for key in keys if (section, key) in _NULL_IS_A_VALUE}
 
     return pruned(joined(base, override))
 

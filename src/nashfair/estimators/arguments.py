@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from nashfair.arrays import BLOCK, Bools, Floats, Ints, by_name
 from nashfair.errors import InputError, listing
 from nashfair.rules import lots
-from nashfair.rules.batch import NO_STAKES, Batch
+from nashfair.rules.batch import NO_STAKES, Attribute, Batch, unseen_intersections
 from nashfair.scores.scale import Scores
 from nashfair.scores.scorer import Scorer
 from nashfair.welfare.utilities import Utilities, positive
@@ -165,6 +165,25 @@ def group_codes(sensitive_features: Any) -> tuple[Ints, list[Hashable]]:
 def column_names(sensitive_features: Any) -> list[Hashable]:
     named = isinstance(sensitive_features, Mapping) or hasattr(sensitive_features, "columns")
     return list(by_name(sensitive_features)) if named else []
+
+
+def compared(
+    cells: list[Any], columns: list[Hashable], compare: str
+) -> tuple[list[Hashable], list[Attribute]]:
+    """The intersections that a fit can decide, and the attributes that its limits compare."""
+    if compare == "intersections" or not (cells and isinstance(cells[0], tuple)):
+        return cells, []
+    cells = cells + unseen_intersections(cells)
+    by_column = list(zip(*cells, strict=True))
+    names = list(map(str, columns or range(len(by_column))))
+    labels = dict(zip(names, by_column, strict=True))
+    if compare == "both":
+        labels[" & ".join(names)] = tuple(cells)
+    attributes = []
+    for name, of_cell in labels.items():
+        codes, groups = pd.factorize(pd.Series(of_cell))
+        attributes.append(Attribute(name, groups.tolist(), codes, np.zeros(len(groups), bool)))
+    return cells, attributes
 
 
 def _known_group_codes(

@@ -86,12 +86,14 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
         y: ArrayLike | None,
         *,
         grouped: bool = True,
+        compare: str = "intersections",
     ) -> Training:
         scorer, score, good = self._fit_scorer(given, y)
         group, names = np.zeros(len(score), dtype=int), list[Hashable]()
         if grouped or given.sensitive_features is not None:
             group, names = arguments.group_codes(given.sensitive_features)
         columns = arguments.column_names(given.sensitive_features)
+        names, attributes = arguments.compared(names, columns, compare)
         reader = ArgumentReader(names, columns, self._reads_utilities, given.standing is not None)
         training = Training(
             reader.scored(given, scorer.scale.read(score), group),
@@ -101,6 +103,7 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
             scorer.scale.boundary,
             selective=y is None,
             sample_weight=sample_weights(given, len(score)),
+            attributes=attributes,
         )
         rules = (fit_rule(name, training, settings) for name in (method, "baseline"))
         self.policy_ = Policy(method, reader, scorer, *rules)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from nashfair.arrays import Floats, Ints
-from nashfair.errors import InputError
+from nashfair.errors import InputError, suggestion
 from nashfair.estimators.arguments import Given
 from nashfair.estimators.base import PostProcessor, routed
 from nashfair.rules.limits import Limits
@@ -28,6 +28,9 @@ class OptimalPostProcessor(PostProcessor):
     limits : Limits or None
         `amount` is needed only with `amount_per_case`, and `sensitive_features` only with a
         limit on groups. With none, the rule never sees the group.
+    compare : {"intersections", "each", "both"}
+        With several columns in `sensitive_features`, whether group limits compare their
+        intersections, the groups of each column, or both.
     institution_weight : float
         w_inst, from 0 to 1.
     aversion : float
@@ -44,6 +47,9 @@ class OptimalPostProcessor(PostProcessor):
         The mean welfare reached on the rows of the fit, and what no rule can exceed there.
     prices_ : dict
         For each limit, how much `value_` would rise for each unit that it is loosened.
+    confidence_ : float or None
+        The chance that `impact_ratio`, `fpr_gap` and `fnr_gap` all hold on new cases. None with
+        none of them, with `confidence=None`, or for a gap without `y`.
 
     Examples
     --------
@@ -68,12 +74,15 @@ class OptimalPostProcessor(PostProcessor):
     )
 
     _needs_outcomes = False
+    #: For an estimator that was pickled without this parameter.
+    compare = "intersections"
 
     def __init__(
         self,
         estimator: Any = None,
         *,
         limits: Limits | None = None,
+        compare: str = "intersections",
         institution_weight: float = Objective.institution_weight,
         aversion: float = Objective.aversion,
         cutoff: float | None = None,
@@ -83,6 +92,7 @@ class OptimalPostProcessor(PostProcessor):
     ) -> None:
         self.estimator = estimator
         self.limits = limits
+        self.compare = compare
         self.institution_weight = institution_weight
         self.aversion = aversion
         self.cutoff = cutoff
@@ -108,12 +118,21 @@ class OptimalPostProcessor(PostProcessor):
         given = Given(X, sensitive_features, utilities, amount=amount, sample_weight=sample_weight)
         grouped = settings.limits.on_groups
         given = given if grouped else given._replace(sensitive_features=None)
-        training = self._fit("nwp_optimal", settings, given, y, grouped=grouped)
+        training = self._fit(
+            "nwp_optimal", settings, given, y, grouped=grouped, compare=self.compare
+        )
         rule = self.rule_
         self.value_, self.bound_, self.prices_ = rule.value, rule.bound, rule.prices
         if shortfall := rule.shortfall(training.groups):
             warnings.warn(shortfall, stacklevel=2)
         return self
+
+    @property
+    def confidence_(self) -> float | None:
+        rule = self.rule_
+        found = rule.assurance
+        gaps = {limit.key for limit in rule.limits if limit.on_errors}
+        return found.chance if found and gaps <= set(found.aims) else None
 
     def predict_proba(
         self,
@@ -172,5 +191,9 @@ class OptimalPostProcessor(PostProcessor):
             raise InputError(f"limits must be a Limits(grant_rate=..., ...), not {limits!r}.")
         if not (isinstance(self.small_group, Real) and self.small_group >= 0):
             raise InputError(f"small_group must be 0 or more, not {self.small_group!r}.")
+        if self.compare not in (known := ("intersections", "each", "both")):
+            raise InputError(
+                f"Unknown compare {self.compare!r}. {suggestion(str(self.compare), known)}"
+            )
         objective = Objective(self.institution_weight, self.aversion)
         return Settings(objective=objective, limits=limits, small_group=self.small_group)

@@ -9,10 +9,11 @@ from nashfair.rules.limits import Limits
 from nashfair.welfare.utilities import Utilities
 
 #: Each policy's institution weight and limits. The first three are the paper's.
+#: The rows are a whole population, so they need no margin for new cases.
 POLICIES = {
     "max_profit": (1, Limits()),
-    "demographic_parity": (1, Limits(impact_ratio=1)),
-    "equal_opportunity": (1, Limits(fnr_gap=0)),
+    "demographic_parity": (1, Limits(impact_ratio=1, confidence=None)),
+    "equal_opportunity": (1, Limits(fnr_gap=0, confidence=None)),
     "nwp_optimal": (0, Limits(profit_share=0.99)),
 }
 

@@ -13,6 +13,7 @@ from nashfair.measures.sums import FOUR_FIFTHS
 from nashfair.messages import texts
 from nashfair.report import frontier, gains, nwp_sweep, outlook
 from nashfair.report.findings import Findings, Setting
+from nashfair.rules.confidence import falls_short
 from nashfair.rules.methods import METHODS
 
 
@@ -69,6 +70,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
         equal=intervals["equal"],
         changes=changes,
         worse_for_all=[method for method, groups in changes.items() if _only_losses(groups)],
+        falls_short=falls_short,
         least_ratio=FOUR_FIFTHS,
         simulation=None if last is None else nested(last, "policy", "metric", "group"),
         pictures={name: Picture(svg) for name, svg in figures.items()},

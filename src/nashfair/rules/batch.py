@@ -1,8 +1,10 @@
 """The cases that a rule is fitted on or decides."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +16,8 @@ from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 T = TypeVar("T")
 
+#: A rule has a row of prices for each.
+_MOST_INTERSECTIONS = 10_000
 _INDIFFERENT = Cells(*np.ones(4))
 NO_STAKES: Stakes = GivenStakes(_INDIFFERENT, _INDIFFERENT, 1)
 
@@ -52,11 +56,26 @@ class Attribute(NamedTuple):
     """One way to divide the cases into groups, such as by sex, or by race and sex at once."""
 
     name: str
-    groups: Sequence[str]
+    groups: Sequence[Any]
     #: For each code of `Batch.group`, which numbers the intersections, its place in `groups`.
     of_cell: Ints
     #: The groups whose label means "not known". No limit binds them.
     unknown: Bools
+
+    def totals(self, by_cell: Floats) -> Floats:
+        return np.bincount(self.of_cell, by_cell, len(self.groups)).astype(float)
+
+
+def unseen_intersections(seen: Sequence[tuple[T, ...]]) -> list[tuple[T, ...]]:
+    """The other combinations of these labels, which a rule can price if it compares each attribute.
+
+    >>> unseen_intersections([("north", "f"), ("south", "m")])
+    [('north', 'm'), ('south', 'f')]
+    """
+    labels, known = [list(dict.fromkeys(column)) for column in zip(*seen, strict=True)], set(seen)
+    if math.prod(map(len, labels)) > _MOST_INTERSECTIONS:
+        return []
+    return [cell for cell in product(*labels) if cell not in known]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +117,23 @@ class Training:
         """A row a group, with its bad and its good cases."""
         cell = 2 * self.batch.group + self.good
         return np.bincount(cell, minlength=2 * len(self.groups)).reshape(-1, 2)
+
+    def by_cell(self, values: Floats) -> Floats:
+        return np.bincount(self.applicants.group, values, len(self.groups)).astype(float)
+
+    @property
+    def compared(self) -> Sequence[Attribute]:
+        cells = np.arange(len(self.groups))
+        return self.attributes or [Attribute("", self.groups, cells, np.zeros(len(cells), bool))]
+
+    def bound(self, least: float) -> list[tuple[Attribute, Ints]]:
+        """Each attribute, with the groups that limits bind: those known, with `least` rows."""
+        by_cell, found = self.by_cell(self.weights), list[tuple[Attribute, Ints]]()
+        for attribute in self.compared:
+            sizes = attribute.totals(by_cell)
+            large = (sizes >= least) & (sizes > 0)
+            found.append((attribute, np.flatnonzero(large & ~attribute.unknown)))
+        return found
 
     def judged(self, least: float) -> Bools:
         """The groups with `least` cases of each outcome or, if there is none, with one of each."""

@@ -1,7 +1,7 @@
 """The linear constraints in which a limit is put to a solver."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,32 @@ class Row(NamedTuple):
     pools: Sequence[int]
     on_totals: Floats
     most: float
-    #: How far the row gives way for each unit that its limit is loosened, and for each unit of t.
-    give: float = 0
-    give_by_t: float = 0
+    #: For each unit that its limit is loosened, the row gives way by the sum of the first of these,
+    #: the second times t and the third times the share of cases granted.
+    give: tuple[float, float, float] = (0, 0, 0)
     #: A limit has a t for each attribute, which places the band of that attribute's groups.
     attribute: int | None = None
     on_t: float = 0
+
+
+class Edge(NamedTuple):
+    """Where one edge of a band lies, for one group or for each."""
+
+    slope: Any
+    start: Any
+
+    def at(self, t: Any) -> Any:
+        return self.slope * t + self.start
+
+    def reaching(self, rate: Floats) -> Floats:
+        return (rate - self.start) / self.slope
+
+
+class Tightening(NamedTuple):
+    """A group's rate, plus `shift`, must stay `margin` inside both edges of a band."""
+
+    margin: float = 0
+    shift: float = 0
 
 
 class Cohort(NamedTuple):
@@ -36,23 +56,14 @@ class Cohort(NamedTuple):
     sizes: Floats
     #: The least S of a group, or the least B of everyone, where a limit asks for one.
     floor: float = 0
+    #: By the key of each limit that is tightened for it.
+    tightened: Mapping[str, Tightening] = {}
 
     def at_most(self, on_totals: Floats, most: float) -> Row:
         """Scaled to a size of 1. A unit of loosening is one for each case in the cohort."""
         size = float(np.abs(on_totals) @ self.sizes) or 1
-        return Row(self.pools, on_totals / size, most / size, self.totals[ONE] / size)
+        return Row(self.pools, on_totals / size, most / size, (self.totals[ONE] / size, 0, 0))
 
 
 #: For each attribute, the groups that limits bind.
 Groups = Sequence[Sequence[Cohort]]
-
-
-def rates(groups: Groups, counted: Floats) -> Iterator[tuple[int, Cohort, Floats]]:
-    """Each attribute's number and group, with the coefficients of its share of `counted` granted.
-
-    A group with no bad case, or no good one, has no such error rate.
-    """
-    for attribute, cohorts in enumerate(groups):
-        for group in cohorts:
-            if (whole := counted @ group.totals) > 1e-12 * group.totals[ONE]:
-                yield attribute, group, counted / whole

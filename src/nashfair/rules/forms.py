@@ -14,6 +14,7 @@ import numpy as np
 
 from nashfair.arrays import Floats
 from nashfair.rules.baseline import BaselineRule
+from nashfair.rules.confidence import Assurance
 from nashfair.rules.hardt import HardtRule
 from nashfair.rules.limits import Limits
 from nashfair.rules.nash import NashRule
@@ -232,6 +233,16 @@ class LimitsForm(Form):
     fnr_gap: float | None
     no_group_worse_off: bool
     profit_share: float | None
+    bad_grant_share: float | None = None
+    confidence: float | None = None
+    cases: int | None = None
+
+
+@stores(Assurance)
+class AssuranceForm(Form):
+    chance: float
+    aims: dict[str, float]
+    weakest: str
 
 
 @stores(Recalibration)
@@ -250,7 +261,12 @@ class OptimalForm(RankingForm, tag="optimal"):
     shares: Floats
     mean_p: Floats
     noise: float
-    unbound: list[bool]
+    unbound: list[str | bool]
     value: float
     bound: float
     prices: dict[str, float]
+    assurance: AssuranceForm | None = None
+
+    def __post_init__(self) -> None:
+        # Early files have a flag for each group, in place of names. No decision reads them.
+        self.unbound = [name for name in self.unbound if isinstance(name, str)]

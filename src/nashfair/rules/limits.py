@@ -7,7 +7,9 @@ from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Literal
 
-from nashfair.arrays import Floats
+import numpy as np
+
+from nashfair.arrays import Floats, divide
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.rules.constraints import (
@@ -18,9 +20,10 @@ from nashfair.rules.constraints import (
     SUBJECT,
     TERM,
     Cohort,
+    Edge,
     Groups,
     Row,
-    rates,
+    Tightening,
 )
 
 GROUP_LIMITS = ("impact_ratio", "fpr_gap", "fnr_gap", "no_group_worse_off")
@@ -77,8 +80,9 @@ class Limit:
         """
         if math.isnan(measured.estimate):
             return None
-        estimate, *ends = (self._misses(each) for each in measured)
-        return "met" if not estimate else "broken" if all(ends) else "near"
+        if self.keeps(measured.estimate):
+            return "met"
+        return "near" if self.keeps(measured.low) or self.keeps(measured.high) else "broken"
 
     def in_words(
         self,
@@ -100,9 +104,10 @@ class Limit:
     def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
         raise NotImplementedError
 
-    def _misses(self, measured: float) -> bool:
+    def keeps(self, measured: Any) -> Any:
+        """Whether this value, or each of these, is not beyond the limit."""
         excess = self.edge - measured if self.is_floor else measured - self.edge
-        return excess > _ROUNDING * max(self.edge, 1)
+        return np.logical_not(excess > _ROUNDING * max(self.edge, 1))
 
 
 class GrantRate(Limit):
@@ -125,28 +130,79 @@ class AmountPerCase(Limit):
         yield everyone.at_most(TERM[AMOUNT], self.value)
 
 
-class ImpactRatio(Limit):
-    key = metric = "impact_ratio"
-    is_floor = on_groups = True
-    phrase = "{grant} each group at no less than {percent}% of the highest group's rate"
+class Band(Limit):
+    """Within each attribute, the groups' shares granted of the `counted` cases lie in one band."""
 
-    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
-        """The groups' grant rates lie from ρ t to t."""
-        for attribute, group, rate in rates(groups, TERM[ONE]):
-            yield Row(group.pools, -rate, 0, give_by_t=1, attribute=attribute, on_t=self.value)
-            yield Row(group.pools, rate, 0, attribute=attribute, on_t=-1)
-
-
-class Gap(Limit):
-    """The groups' shares of the `counted` cases that are granted lie from t to t + δ."""
-
-    on_groups = on_errors = True
+    on_groups = True
     counted: ClassVar[Floats]
 
+    @property
+    def width(self) -> float:
+        """On the scale of margins and of standard errors."""
+        raise NotImplementedError
+
+    def level(self, lowest: Any, highest: Any) -> Any:
+        """What the limit measures, where these are the groups' extreme rates."""
+        raise NotImplementedError
+
+    def standard_error(self, rate: Floats, n: Floats) -> Floats:
+        raise NotImplementedError
+
+    def edges(self, margin: Any) -> tuple[Edge, Edge]:
+        """The lower and the upper, each moved inward by the margin."""
+        raise NotImplementedError
+
     def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
-        for attribute, group, rate in rates(groups, self.counted):
-            yield Row(group.pools, -rate, 0, attribute=attribute, on_t=1)
-            yield Row(group.pools, rate, self.value, give=1, attribute=attribute, on_t=-1)
+        for attribute, cohorts in enumerate(groups):
+            for group in cohorts:
+                # A group with no bad case, or no good one, has no such error rate.
+                if (whole := self.counted @ group.totals) > 1e-12 * group.totals[ONE]:
+                    margin, shift = group.tightened.get(self.key, Tightening())
+                    rate, (low, high) = self.counted / whole, self.edges(margin)
+                    give = (0, math.exp(margin), 0) if self.is_floor else (1, 0, 0)
+                    yield Row(group.pools, -rate, shift - low.start, give, attribute, low.slope)
+                    most = high.start - shift
+                    yield Row(group.pools, rate, most, attribute=attribute, on_t=-high.slope)
+
+
+class ImpactRatio(Band):
+    """The band is from ρ t to t, and margins are in the logarithm of a rate."""
+
+    key = metric = "impact_ratio"
+    is_floor, counted = True, TERM[ONE]
+    phrase = "{grant} each group at no less than {percent}% of the highest group's rate"
+
+    @property
+    def width(self) -> float:
+        return -math.log(self.value) if self.value else math.inf
+
+    def level(self, lowest: Any, highest: Any) -> Any:
+        return divide(lowest, highest, empty=1)
+
+    def standard_error(self, rate: Floats, n: Floats) -> Floats:
+        return np.sqrt(divide(1 - rate, n * rate, empty=np.inf))
+
+    def edges(self, margin: Any) -> tuple[Edge, Edge]:
+        return Edge(self.value * np.exp(margin), 0), Edge(np.exp(-margin), 0)
+
+
+class Gap(Band):
+    """The band is from t to t + δ."""
+
+    on_errors = True
+
+    @property
+    def width(self) -> float:
+        return self.value
+
+    def level(self, lowest: Any, highest: Any) -> Any:
+        return highest - lowest
+
+    def standard_error(self, rate: Floats, n: Floats) -> Floats:
+        return np.sqrt(divide(rate * (1 - rate), n, empty=np.inf))
+
+    def edges(self, margin: Any) -> tuple[Edge, Edge]:
+        return Edge(1, margin), Edge(1, self.value - margin)
 
 
 class FprGap(Gap):
@@ -188,14 +244,32 @@ class ProfitShare(Limit):
         yield everyone.at_most(-TERM[INSTITUTION], -everyone.floor)
 
 
-_KINDS = (GrantRate, AmountPerCase, ImpactRatio, FprGap, FnrGap, NoGroupWorseOff, ProfitShare)
+class BadGrantShare(Limit):
+    key = metric = "bad_grant_share"
+    phrase = "keep bad outcomes to at most {percent}% of the {cases} {granted}"
+
+    def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
+        bad_beyond_share = (1 - self.value) * TERM[ONE] - TERM[GOOD]
+        yield Row(everyone.pools, bad_beyond_share, 0, give=(0, 0, 1))
+
+
+_KINDS = (
+    GrantRate,
+    AmountPerCase,
+    ImpactRatio,
+    FprGap,
+    FnrGap,
+    NoGroupWorseOff,
+    ProfitShare,
+    BadGrantShare,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Each holds in expectation, on the rows of the fit. One that is not given does not apply.
+    """A limit that is not given does not apply. Iterating gives a `Limit` for each one that is.
 
-    Iterating gives a `Limit` for each one that is given.
+    `impact_ratio` and the two gaps hold on new cases with a `confidence`, and the rest on average.
     """
 
     #: The largest share of cases that any method may grant.
@@ -212,9 +286,33 @@ class Limits:
     no_group_worse_off: bool = False
     #: The share that the institution keeps of the most that the other limits allow it.
     profit_share: float | None = None
+    #: The largest share of grants that may be expected to turn out bad: a limit on defaults.
+    bad_grant_share: float | None = None
+    #: The chance that `impact_ratio` and the gaps all hold on new cases. Null asks only on average.
+    confidence: float | None = 0.95
+    #: Ask with that confidence that they be seen to hold in a batch of so many new cases.
+    cases: int | None = None
 
     def __post_init__(self) -> None:
         list(self)  # each checks its own value
+        confidence, cases = self.confidence, self.cases
+        if confidence is not None and not (_is_number(confidence) and 0 < confidence < 1):
+            meant = confidence if _is_number(confidence) and 1 < confidence < 100 else 95
+            raise InputError(
+                f"The limits' `confidence` must be a chance above 0 and below 1, not "
+                f"{confidence!r}. Write {meant:g}% as {meant / 100:g}, or null for limits that "
+                "hold on average."
+            )
+        if cases is not None and not (_is_number(cases) and cases >= 1 and cases % 1 == 0):
+            raise InputError(
+                f"The limits' `cases` must be a whole number of 1 or more, not {cases!r}. Give the "
+                "size of a batch, or leave it out to ask about all future cases."
+            )
+        if cases is not None and confidence is None:
+            raise InputError(
+                "The limits' `cases` has no effect while `confidence` is null. Give a "
+                "`confidence`, such as 0.95, or leave out `cases`."
+            )
 
     def __iter__(self) -> Iterator[Limit]:
         for kind in _KINDS:
@@ -238,6 +336,11 @@ class Limits:
     @property
     def capacities(self) -> "Limits":
         return self.without(*(limit.key for limit in self if not limit.is_capacity))
+
+    @property
+    def on_average(self) -> "Limits":
+        """The same limits, with no margin for new cases."""
+        return replace(self, confidence=None, cases=None)
 
     def without(self, *keys: str) -> "Limits":
         defaults: dict[str, Any] = {f.name: f.default for f in fields(self) if f.name in keys}

@@ -13,6 +13,9 @@ from nashfair.study.summary import Judgement
 from nashfair.study.trials import Point, Splits, Trial
 
 _COSTS = ("subject_welfare", "institution_welfare", "profit_per_case", "lent_per_case")
+#: What the margins for new cases cost people and the institution, and the name of the rule without.
+_MARGIN_COSTS = {"margin_cost": "subject_welfare", "institution_margin_cost": "institution_welfare"}
+_MARGINS = "on average"
 
 
 def refitted(
@@ -31,15 +34,33 @@ def refitted(
 
 
 def costs(splits: Splits, trials: Sequence[Trial], method: str) -> pd.DataFrame:
-    """What dropping each limit alone would add, so the costs need not sum to that of all."""
+    """What dropping each limit alone would add, so the costs need not sum to that of all.
+
+    Beside them are the chance that the limits hold on new cases, and what its margins cost.
+    """
     limits = trials[0].settings.limits
-    found = refitted(splits, trials, method, {k: limits.without(k) for k in limits.given}, method)
+    dropped, sure = {k: limits.without(k) for k in limits.given}, _assurances(trials, method)
+    margins = {_MARGINS: limits.on_average} if len(sure) else {}
+    found = refitted(splits, trials, method, dropped | margins, method)
     table = pd.DataFrame(index=limits.given)
     for metric in _COSTS:
         if metric in found.loc[method].index:
             columns = [f"{metric}_cost{end}" for end in ("", "_low", "_high")]
             table[columns] = found.xs(metric, level="metric").reindex(table.index)
-    return table
+    for name, metric in _MARGIN_COSTS.items():
+        cost = found.reindex([(_MARGINS, metric)]).iloc[0]
+        sure[[name, f"{name}_low", f"{name}_high"]] = cost.tolist()
+    return table.join(sure)
+
+
+def _assurances(trials: Sequence[Trial], method: str) -> pd.DataFrame:
+    """Indexed by each limit that the method gives a margin for new cases, over the splits."""
+    found = (getattr(trial.rules[method], "assurance", None) for trial in trials)
+    rows = [(k, a.chance, aim, a.weakest) for a in found if a for k, aim in a.aims.items()]
+    table = pd.DataFrame(rows, columns=["limit", "confidence", "aimed_at", "least_certain"])
+    table = table.astype({"confidence": float, "aimed_at": float, "least_certain": "str"})
+    by_limit = table.sort_values("confidence", kind="stable").groupby("limit")
+    return by_limit.agg({"confidence": "mean", "aimed_at": "mean", "least_certain": "first"})
 
 
 def limits_table(limits: Limits, judgement: Judgement, costs: pd.DataFrame) -> pd.DataFrame:

@@ -83,13 +83,20 @@ class Split:
     def frozen(self, method: str, settings: Settings, seed: int) -> FrozenRule:
         """The method, fitted on the training rows and ready for new cases."""
         name = self.baseline if method in BASELINES else method
+        training, reader = self.training, self.reader
+        if name == "nwp_optimal" and len(training.attributes) > 1:
+            # Its prices are sums over a case's groups, so it can decide any intersection of them.
+            groups = self.cases.groups.completed()
+            attributes = groups.attributes(self.cases.columns)
+            training = replace(training, groups=groups.names, attributes=attributes)
+            reader = replace(reader, groups=group_names(groups))
         try:
-            rule, baseline = self.rule(name, settings), self.rule(self.baseline, settings)
+            rule, baseline = fit_rule(name, training, settings), self.rule(self.baseline, settings)
         except InputError as error:
             raise InputError(
                 f"`method: {method}` can't be fitted. {error} Or choose another."
             ) from None
-        policy = Policy(name, self.reader, self.scorer, rule, baseline)
+        policy = Policy(name, reader, self.scorer, rule, baseline)
         return freeze(
             policy, self.training.applicants, seed, Asked(settings.limits, settings.small_group)
         )

@@ -1,7 +1,9 @@
 """Fitting `nwp_optimal` and `most_profit`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -10,13 +12,19 @@ from nashfair.errors import listing
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import held
-from nashfair.rules.constraints import SUBJECT
-from nashfair.rules.limits import ConflictError, Limits
-from nashfair.rules.optimal.pools import Layout, Pools
+from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
+from nashfair.rules.constraints import SUBJECT, Row, Tightening
+from nashfair.rules.limits import ConflictError
+from nashfair.rules.optimal.pools import Pools
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.optimal.solver import Solution, solve
 from nashfair.rules.optimal.terms import welfare
 from nashfair.rules.settings import Objective, Settings
+
+#: For an attribute's name and a group's place in it, how each limit is tightened.
+Tightened = dict[tuple[str, int], dict[str, Tightening]]
+#: Margins are chosen anew, up to so many times, while a refit's chance is this far from their aim.
+_MOST_TRIES, _CLOSE = 3, 0.01
 
 
 def fit_most_profit(training: Training, settings: Settings) -> OptimalRule:
@@ -26,43 +34,113 @@ def fit_most_profit(training: Training, settings: Settings) -> OptimalRule:
 
 
 def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
-    layout, limits = Layout.of(settings), settings.limits
-    found = training.once(_best, layout, settings.objective.institution_weight, limits)
-    if not found.feasible:
-        _refuse(training, layout, limits)
-
+    found, assurance = training.once(_assured, settings)
     width = max(map(len, found.mixes))
     shares, columns = np.zeros((len(found.mixes), width)), np.zeros((len(found.mixes), width, 5))
     for pool, mix in enumerate(found.mixes):
         columns[pool] = mix[0][1]  # those of no weight, too
         shares[pool, : len(mix)], columns[pool, : len(mix)] = zip(*mix, strict=True)
     shares /= shares.sum(axis=1, keepdims=True)
-    pools = Pools.of(training, layout)
+    pools = Pools.of(training, settings)
     return OptimalRule(
         settings.objective,
-        limits,
+        settings.limits,
         pools.unit,
         pools.recalibration,
-        columns[pools.of_group],
-        shares[pools.of_group],
-        np.array([pool.mean_p for pool in pools.each])[pools.of_group],
+        columns[pools.of_cell],
+        shares[pools.of_cell],
+        np.array([pool.mean_p for pool in pools.each])[pools.of_cell],
         found.noise,
         pools.unbound,
         found.value,
         found.bound,
         found.prices,
+        assurance,
     )
 
 
-def _best(training: Training, layout: Layout, weight: float, limits: Limits) -> Solution:
-    """At this weight of the institution. With `profit_share` it starts from the most profit."""
-    if (share := limits.profit_share) is None:
-        return _solve(training, layout, weight, limits)
-    most = training.once(_best, layout, 1, limits.without("profit_share"))
+def _assured(training: Training, settings: Settings) -> tuple[Solution, Assurance | None]:
+    """The best rule with the margins that new cases need, and its chance on them."""
+    limits = settings.limits
+    found = training.once(_best, replace(settings, limits=limits.on_average))
+    if not found.feasible:
+        _refuse(training, settings)
+    if limits.confidence is None or not limits.on_groups:
+        return found, None
+    fit = _Fit.of(found, training, settings)
+    if not fit.rates:
+        return found, None
+    tries = []
+    for _ in range(_MOST_TRIES):
+        z, start = least_z(fit.rates, limits.confidence), fit
+        fit = _with_margins(start, z, training, settings)
+        tries.append((fit.solution, assurance := Assurance.of(fit.rates)))
+        if fit is start or assurance.chance >= limits.confidence - _CLOSE:
+            break
+        if assurance.chance >= chance_of([rates.clipped(z) for rates in start.rates]) - _CLOSE:
+            break  # no margin can do better
+    return max(tries, key=lambda each: each[1].chance)
+
+
+class _Fit(NamedTuple):
+    solution: Solution
+    #: Each training row's chance of a grant, and the rates that those come to.
+    granted: Floats
+    rates: list[Rates]
+
+    @classmethod
+    def of(cls, solution: Solution, training: Training, settings: Settings) -> "_Fit":
+        granted = Pools.of(training, settings).chance(solution.mixes, solution.noise)
+        return cls(solution, granted, rates_of(training, settings, granted))
+
+
+def _with_margins(start: _Fit, z: float, training: Training, settings: Settings) -> _Fit:
+    """Margins that conflict with another limit, or leave no one granted, are given up."""
+    fit = start
+    # An error rate's shift moves with the rule, so it takes a second refit.
+    for _ in range(2 if any(rates.limit.on_errors for rates in start.rates) else z > 0):
+        tightened = tightening(Pools.of(training, settings), start.rates, z, fit.granted, fit.rates)
+        refit = _Fit.of(_best(training, settings, tightened, fit.solution), training, settings)
+        if not (refit.solution.feasible and refit.rates):
+            break
+        fit = refit
+    return fit
+
+
+def tightening(
+    pools: Pools, first: Sequence[Rates], z: float, granted: Floats, latest: Sequence[Rates]
+) -> Tightened:
+    """The margins of the `first` fit, and the `latest` fit's observed less its expected rates."""
+    found: Tightened = defaultdict(dict)
+    totals = pools.totals(granted)
+    whole = np.array([pool.everyone for pool in pools.each])
+    for start, rates in zip(first, latest, strict=True):
+        name, limit = rates.attribute.name, rates.limit
+        each = zip(rates.groups.tolist(), start.margins(z), rates.rate, rates.n, strict=True)
+        for group, margin, observed, n in each:
+            own, shift = pools.groups[name][group], 0.0
+            if limit.on_errors and n:
+                expected = (totals[own] @ limit.counted).sum() / (whole[own] @ limit.counted).sum()
+                shift = observed - expected
+            found[name, group][limit.key] = Tightening(margin, shift)
+    return found
+
+
+def _best(
+    training: Training,
+    settings: Settings,
+    tightened: Tightened | None = None,
+    earlier: Solution | None = None,
+) -> Solution:
+    """With `profit_share`, the most profit is found first, and the search starts from there."""
+    if (share := settings.limits.profit_share) is None:
+        return _solve(training, settings, tightened, earlier)
+    alone = for_profit(settings, "profit_share")
+    most = _best(training, alone, tightened) if tightened else training.once(_best, alone)
     if not most.feasible:
         return most
     least = most.value - (1 - share) * abs(most.value)
-    found = _solve(training, layout, weight, limits, least, most)
+    found = _solve(training, settings, tightened, most, least)
     # Loosening another limit raises the most profit, and with it the share to be kept.
     price, kept = found.prices["profit_share"], 1 - (1 - share) * float(np.sign(most.value))
     prices = {key: found.prices[key] - price * kept * own for key, own in most.prices.items()}
@@ -71,30 +149,47 @@ def _best(training: Training, layout: Layout, weight: float, limits: Limits) -> 
 
 def _solve(
     training: Training,
-    layout: Layout,
-    weight: float,
-    limits: Limits,
-    least: float = 0,
+    settings: Settings,
+    tightened: Tightened | None = None,
     earlier: Solution | None = None,
+    least: float = 0,
 ) -> Solution:
-    pools = Pools.of(training, layout)
+    pools, rows = Pools.of(training, settings), limit_rows(training, settings, tightened, least)
+    return solve(pools.each, welfare(settings.objective), rows, earlier)
+
+
+def limit_rows(
+    training: Training, settings: Settings, tightened: Tightened | None = None, least: float = 0
+) -> dict[str, list[Row]]:
+    """By each limit's key. `least` is the least mean of d B that `profit_share` allows."""
+    pools, limits, tightened = Pools.of(training, settings), settings.limits, tightened or {}
     floors: Floats = np.zeros(len(pools.each))
     if limits.no_group_worse_off:
         chance = held(BaselineRule(), training, limits).chance(training.applicants)
         floors = pools.totals(chance)[:, SUBJECT]
-    everyone = pools.cohort(range(len(pools.each)), least)
-    groups = [[pools.cohort([k], floors[k]) for k in range(pools.bound)]]
-    rows = {limit.key: list(limit.rows(everyone, groups)) for limit in limits}
-    return solve(pools.each, welfare(weight), rows, earlier)
+    everyone = pools.cohort(range(len(pools.each)), least, {})
+    groups = [
+        [
+            pools.cohort(own, floors[own].sum(), tightened.get((name, group), {}))
+            for group, own in bound.items()
+        ]
+        for name, bound in pools.groups.items()
+    ]
+    return {limit.key: list(limit.rows(everyone, groups)) for limit in limits}
 
 
-def _refuse(training: Training, layout: Layout, limits: Limits) -> NoReturn:
+def for_profit(settings: Settings, *dropped: str) -> Settings:
+    objective = replace(settings.objective, institution_weight=1)
+    return replace(settings, objective=objective, limits=settings.limits.without(*dropped))
+
+
+def _refuse(training: Training, settings: Settings) -> NoReturn:
     """Refusing everyone meets every limit but one, so that one is in each conflict."""
-    limits = limits.without("profit_share")
-    for key in limits.without("no_group_worse_off").given:
-        if not _solve(training, layout, 1, limits.without(key)).feasible:
-            limits = limits.without(key)
+    settings = for_profit(settings, "profit_share")
+    for key in settings.limits.without("no_group_worse_off").given:
+        if not _solve(training, fewer := for_profit(settings, key)).feasible:
+            settings = fewer
     raise ConflictError(
-        f"No rule can meet the limits {listing(list(limits), most=7)} together. "
+        f"No rule can meet the limits {listing(list(settings.limits), most=7)} together. "
         "Loosen or drop one of them."
     )

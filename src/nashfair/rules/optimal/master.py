@@ -1,6 +1,6 @@
 """The small programme that mixes each pool's columns within the limits.
 
-A pool is a group that the group limits bind, or all the other rows together.
+A pool is the rows that are in the same groups, of those that the limits bind.
 """
 
 from collections import Counter
@@ -48,9 +48,14 @@ class Mix(NamedTuple):
 
 
 class Master:
-    """It takes each limit's rows, under its key. The objective is to be of size 1, like them."""
+    """It takes each limit's rows, under its key. The objective is to be of size 1, like them.
 
-    def __init__(self, objective: Floats, limits: Mapping[str, Sequence[Row]], pools: int) -> None:
+    It prices all the `pools`, and mixes columns for the first `mixed` of them.
+    """
+
+    def __init__(
+        self, objective: Floats, limits: Mapping[str, Sequence[Row]], pools: int, mixed: int
+    ) -> None:
         from highspy import Highs
 
         self.objective, self.limits, self.pools = objective, limits, pools
@@ -71,7 +76,7 @@ class Master:
 
         self._highs = Highs()
         self._set(_QUICK)
-        lower, upper = np.r_[self._most - np.inf, np.ones(pools)], np.r_[self._most, np.ones(pools)]
+        lower, upper = np.r_[self._most - np.inf, np.ones(mixed)], np.r_[self._most, np.ones(mixed)]
         self._highs.addRows(len(lower), lower, upper, 0, *np.zeros((2, 0), np.int32), np.zeros(0))
         bands = [(key, row.attribute) for key, row in zip(self.keys, rows, strict=True)]
         ts = [band for band in dict.fromkeys(bands) if band[1] is not None]
@@ -125,11 +130,20 @@ class Master:
         """No rule does better. `surplus` is the mean of max(v − price, 0), and t is of size 1."""
         return float(duals @ self._most + np.abs(self._on_t @ duals).sum() + surplus)
 
+    def granted(self, mix: Mix) -> Floats:
+        """For each pool, the weight of its grants."""
+        granted = np.zeros(self.pools)
+        for place in np.flatnonzero(mix.shares).tolist():
+            column = self.columns[place]
+            granted[column.pool] += mix.shares[place] * column.totals[ONE]
+        return granted
+
     def prices(self, mix: Mix) -> dict[str, float]:
         """The rise in the objective for each unit that a limit is loosened."""
         found = dict.fromkeys(self.limits, 0.0)
+        granted = self.granted(mix).sum()
         for key, row, dual, t in zip(self.keys, self.rows, mix.duals, mix.t, strict=True):
-            found[key] += float(dual * (row.give + row.give_by_t * t))
+            found[key] += float(dual * np.dot(row.give, (1, t, granted)))
         return found
 
     def _append(self, costs: Floats, places: Ints, values: Floats, lower: float = 0) -> None:

@@ -1,14 +1,16 @@
-"""The training rows in pools: one for each group that limits bind, then one for the rest."""
+"""The training rows in pools: those that are in the same groups, of the groups that limits bind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Rows, divide, members
+from nashfair.arrays import Bools, Floats, Ints, Rows, members
 from nashfair.errors import InputError
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Training
-from nashfair.rules.constraints import GOOD, ONE, SUBJECT, Cohort
+from nashfair.rules.constraints import GOOD, ONE, SUBJECT, Cohort, Tightening
 from nashfair.rules.optimal.recalibration import recalibrate
 from nashfair.rules.optimal.terms import Terms
 from nashfair.rules.settings import Settings
@@ -18,7 +20,7 @@ from nashfair.welfare.aversion import refused_utility
 class PoolRows:
     """Training rows that share their prices. Their weights are shares of all training rows."""
 
-    def __init__(self, terms: Terms, weight: Floats) -> None:
+    def __init__(self, terms: Terms, weight: Floats, usual_p: float) -> None:
         self.p, self.weight = terms.p, weight
         self.values = np.empty((5, len(weight)))
         for values, start, slope in zip(self.values, terms.start, terms.slope, strict=True):
@@ -26,7 +28,10 @@ class PoolRows:
             values += start
         self.everyone = self.values @ weight
         self.sizes = np.array([np.abs(values) @ weight for values in self.values])
-        self.mean_p = float(divide(self.everyone[GOOD], self.everyone[ONE], empty=0.5))
+        #: A rule stores this, so the mean of a few rows gives way to everyone's.
+        self.mean_p = usual_p
+        if np.count_nonzero(weight) >= FEWEST_ROWS:
+            self.mean_p = float(self.everyone[GOOD] / self.everyone[ONE])
         #: Of B and S, the terms whose slopes in p differ between rows.
         self._slopes = terms.slope[:ONE]
         ends = [(s.min(), s.max()) if s.size else (0, 0) for s in self._slopes]
@@ -40,6 +45,10 @@ class PoolRows:
             return plain, plain
         falling = np.minimum(b * self._slopes[0] + s * self._slopes[1] + on_p, 0)
         return plain, plain + falling * (self.mean_p - self.p)
+
+    def rounding(self, column: Floats) -> float:
+        """More than rounding can add to a column's sum. It matters only at very high prices."""
+        return 1e-13 * float(np.abs(column) @ self.sizes) / (self.sizes[ONE] or 1)
 
     def totals(self, granted: Bools | Floats) -> Floats:
         return self.values @ (self.weight * granted)
@@ -77,27 +86,55 @@ class Pools:
                 f"An `aversion` of {layout.aversion:g} overflows on these utilities. Lower it."
             )
 
-        self.bound, self.unbound, self.of_group = 0, [], np.zeros(1, dtype=int)
+        #: Each intersection's pool, and for each attribute the pools of each group that is bound.
+        self.of_cell: Ints = np.zeros(1, dtype=int)
+        self.groups: dict[str, dict[int, list[int]]] = {}
+        #: The groups that are too small to be bound.
+        self.unbound: list[str] = []
         self.rows: Sequence[Rows] = [slice(None)]
         if layout.on_groups:
-            sizes = np.bincount(batch.group, training.weights, len(training.groups))
-            large = (sizes >= layout.small_group) & (sizes > 0)
-            self.bound, self.unbound = int(large.sum()), (~large).tolist()
-            self.of_group = np.where(large, large.cumsum() - 1, self.bound)
-            self.rows = members(self.of_group[batch.group], self.of_group.max() + 1)
-        self.each = [PoolRows(terms.take(rows), weight[rows]) for rows in self.rows]
+            self._divide(training)
+        usual_p = float(p @ weight)
+        self.each = [PoolRows(terms.take(rows), weight[rows], usual_p) for rows in self.rows]
+
+    def _divide(self, training: Training) -> None:
+        bound, places = training.once(Training.bound, self.layout.small_group), []
+        rows = training.by_cell(training.weights)
+        for attribute, groups in bound:
+            is_bound = np.isin(np.arange(len(attribute.groups)), groups)
+            places.append(np.where(is_bound[attribute.of_cell], attribute.of_cell, len(is_bound)))
+            small = ~is_bound & ~attribute.unknown & (attribute.totals(rows) > 0)
+            self.unbound += map(str, compress(attribute.groups, small))
+        pools, of_cell = np.unique(places, axis=1, return_inverse=True)
+        # The solver takes the pools with no training rows last.
+        order = np.argsort(np.bincount(of_cell.ravel(), rows) == 0, kind="stable")
+        pools, self.of_cell = pools[:, order], np.argsort(order)[of_cell.ravel()]
+        self.rows = members(self.of_cell[training.applicants.group], pools.shape[1])
+        for (attribute, groups), of_pool in zip(bound, pools, strict=True):
+            own = members(of_pool, len(attribute.groups) + 1)
+            self.groups[attribute.name] = {group: own[group].tolist() for group in groups.tolist()}
 
     @classmethod
-    def of(cls, training: Training, layout: Layout) -> "Pools":
+    def of(cls, training: Training, settings: Settings) -> "Pools":
         """Only the latest are kept for the next fit, since they hold a copy of the rows."""
+        layout = Layout.of(settings)
         if "pools" not in training.shared or training.shared["pools"].layout != layout:
             training.shared.pop("pools", None)
             training.shared["pools"] = cls(training, layout)
         return training.shared["pools"]
 
-    def cohort(self, pools: Sequence[int], floor: float) -> Cohort:
+    def cohort(
+        self, pools: Sequence[int], floor: float, tightened: Mapping[str, Tightening]
+    ) -> Cohort:
         totals, sizes = np.sum([(self.each[k].everyone, self.each[k].sizes) for k in pools], axis=0)
-        return Cohort(pools, totals, sizes, floor)
+        return Cohort(pools, totals, sizes, floor, tightened)
+
+    def chance(self, mixes: Sequence[Sequence[tuple[float, Floats]]], noise: float) -> Floats:
+        """Each training row's chance of a grant, where each pool has this mix of columns."""
+        chance = np.empty(sum(len(pool.p) for pool in self.each))
+        for pool, rows, mix in zip(self.each, self.rows, mixes, strict=True):
+            chance[rows] = sum(share * (pool.surplus(column)[1] > noise) for share, column in mix)
+        return chance
 
     def totals(self, chance: Floats) -> Floats:
         """Each pool's totals of the terms, if the training rows have these chances of a grant."""

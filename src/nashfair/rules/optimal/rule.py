@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, blocks
 from nashfair.errors import listing
 from nashfair.rules.batch import Batch
+from nashfair.rules.confidence import Assurance
 from nashfair.rules.constraints import INSTITUTION, SUBJECT
 from nashfair.rules.limits import Limits
 from nashfair.rules.optimal.recalibration import Recalibration
@@ -33,7 +33,7 @@ _REASONS = (
 
 @dataclass(frozen=True, eq=False)
 class OptimalRule(Ranking):
-    """Arrays have a row a group or, with no group limit, one row for everyone."""
+    """Arrays have a row for each intersection of groups or, with no group limit, one in all."""
 
     objective: Objective
     limits: Limits
@@ -48,12 +48,14 @@ class OptimalRule(Ranking):
     #: A column grants where its sum exceeds this.
     noise: float
     #: The groups that have too few training rows for the group limits to bind them.
-    unbound: list[bool]
+    unbound: list[str]
     #: The mean of d v on the training rows, and what no rule can exceed.
     value: float
     bound: float
     #: How much the value would rise for each unit that a limit is loosened.
     prices: dict[str, float]
+    #: None if no limit was given a margin for new cases.
+    assurance: Assurance | None = None
 
     @property
     def uses_group(self) -> bool:
@@ -107,17 +109,19 @@ class OptimalRule(Ranking):
 
     def shortfall(self, groups: Sequence[object]) -> str | None:
         sentences = []
-        if any(self.unbound):
-            names = listing([repr(name) for name in compress(groups, self.unbound)])
+        if self.unbound:
+            names = listing([repr(name) for name in self.unbound])
             sentences.append(
                 f"The group limits do not bind {names}, with fewer training rows than "
-                "`small_group`. Those cases are decided as if there were no group limit."
+                "`small_group`. Nothing keeps such a group level with the others."
             )
         if (lost := self.bound - self.value) > _NEAR * max(abs(self.bound), 1e-9):
             sentences.append(
                 f"The best rule's welfare is {lost / max(abs(self.bound), lost):.0%} short of the "
                 "bound, since it never lets a better score hurt. Looser error limits avoid that."
             )
+        if self.assurance and (doubt := self.assurance.shortfall(self.limits)):
+            sentences.append(doubt)
         return " ".join(sentences) or None
 
     def _recalibrated(self, p: Floats, batch: Batch) -> Floats:

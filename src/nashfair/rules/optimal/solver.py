@@ -14,15 +14,17 @@ from nashfair.rules.optimal.pools import PoolRows
 #: never decides.
 _NOISE = 1e-10
 #: The value is taken as the optimum once it is this close to the bound. A looser stop sends
-#: cases to a lot for no reason.
-_CLOSE = 1e-9
+#: cases to a lot for no reason, and `profit_share: 1` magnifies what the most profit lacks.
+_CLOSE = 1e-11
 #: A search that ends further than this from the bound has stalled.
 _STALLED = 1e-6
 _MOST_ROUNDS = 300
 #: A pool's rows are gone through again only if its prices have moved by more than this.
 _UNMOVED = 1e-14
-#: What breaking a limit costs. Each is tried in turn while a limit is broken by more than _BROKEN.
-_PENALTIES, _BROKEN = (1e3, 1e5, 1e7), 1e-8
+#: What breaking a limit costs. Each is tried in turn while one is broken by more than _CLOSE.
+_PENALTIES = (1e3, 1e5, 1e7)
+#: Limits conflict if one is then still broken by more than this.
+_BROKEN = 1e-8
 #: The ladders are first cut in this many parts in all, and then at these distances from the mix.
 _RUNGS, _STEPS = 32, np.r_[0, -2, np.outer([-1, 1], 4 ** np.arange(8)).ravel()]
 _CONSTANT = TERM[ONE]
@@ -77,14 +79,18 @@ class Solution(NamedTuple):
 
 
 def solve(
-    pools: Sequence[PoolRows],
+    every_pool: Sequence[PoolRows],
     objective: Floats,
     limits: Mapping[str, Sequence[Row]],
     earlier: Solution | None = None,
 ) -> Solution:
-    """Maximise the mean of d · `objective` within each limit's rows."""
+    """Maximise the mean of d · `objective` within each limit's rows.
+
+    Pools with no training rows come last. They take no part, and get their groups' final prices.
+    """
+    pools = [pool for pool in every_pool if pool.everyone[ONE]]
     size = sum(float(np.abs(objective @ pool.values) @ pool.weight) for pool in pools) or 1
-    master = Master(objective / size, limits, len(pools))
+    master = Master(objective / size, limits, len(every_pool), len(pools))
     master.add(
         _column(k, sign * _CONSTANT, (sign > 0) * pool.everyone, master)
         for k, pool in enumerate(pools)
@@ -103,19 +109,20 @@ def solve(
         if not _reached(mix, found, _STALLED):
             # Prices that punish a better score can stall the search. Find the best prices as if
             # that were allowed, and go on from the rule's own columns at those met on the way.
-            free = Master(master.objective, limits, len(pools))
+            free = Master(master.objective, limits, len(every_pool), len(pools))
             free.add(master.columns)
             best = min(best, found, _generate(pools, [], free, penalty, judged=False)[1])
             master.add(_judged(free.columns[len(master.columns) :], pools, master))
             mix, found = _generate(pools, ladders, master, penalty)
         best = min(best, found)
-        if mix.excess <= _BROKEN:
+        if mix.excess <= _CLOSE:
             break
     last = master.priced(mix.duals)
     kept = [(s, c) for s, c in zip(mix.shares, master.columns, strict=False) if s > 1e-11]
     mixes: list[list[tuple[float, Floats]]] = [[] for _ in pools]
     for share, (k, coefficients, *_) in kept:
         mixes[k].append((share, size * _restated(pools[k], coefficients, last[k])))
+    mixes += [[(1.0, size * column)] for column in last[len(pools) :]]
     prices = {key: size * price for key, price in master.prices(mix).items()}
     value, bound_found = size * mix.value, size * max(best, mix.value)
     used = [column for _, column in kept]
@@ -134,20 +141,18 @@ def _generate(
     best, tried, surplus = np.inf, np.full((len(pools), 5), np.inf), np.zeros(len(pools))
     for _ in range(_MOST_ROUNDS):
         mix, new = master.mix(penalty), []
-        priced = master.priced(mix.duals)
+        priced = master.priced(mix.duals)[: len(pools)]
         for k in np.flatnonzero(np.abs(priced - tried).max(axis=1) > _UNMOVED).tolist():
-            plain, own = pools[k].surplus(priced[k])
-            tried[k], surplus[k] = priced[k], np.maximum(plain, 0) @ pools[k].weight
+            column = priced[k] - _CONSTANT * (rounding := pools[k].rounding(priced[k]))
+            plain, own = pools[k].surplus(column)
+            tried[k], surplus[k] = priced[k], np.maximum(plain + rounding, 0) @ pools[k].weight
             used = pools[k].totals((own if judged else plain) > _NOISE)
-            new.append(_column(k, priced[k], used, master))
+            new.append(_column(k, column, used, master))
         best = min(best, master.bound(mix.duals, surplus.sum()))
         if _reached(mix, best, _CLOSE) or not master.add(new):
             break
         if ladders:
-            granted = np.zeros(len(pools))
-            for place in np.flatnonzero(mix.shares):
-                column = master.columns[place]
-                granted[column.pool] += mix.shares[place] * column.totals[ONE]
+            granted = master.granted(mix)
             master.add(cut for each in ladders for cut in each.around(granted[each.number]))
     return mix, best
 
@@ -175,6 +180,8 @@ def _restated(pool: PoolRows, column: Floats, last: Floats) -> Floats:
     granted, surplus = pool.surplus(column)[1] > _NOISE, pool.surplus(last)[1]
     lowest = surplus.compress(granted).min(initial=np.inf)
     highest = surplus.compress(~granted).max(initial=-np.inf)
+    rounding = pool.rounding(last)
+    lowest, highest = lowest - rounding, highest + rounding
     if lowest - highest < 2 * _NOISE:
         return column
     return last + _CONSTANT * np.clip(0, 2 * _NOISE - lowest, -highest)

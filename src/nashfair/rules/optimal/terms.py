@@ -8,12 +8,14 @@ import numpy as np
 from nashfair.arrays import Floats, Rows, take
 from nashfair.rules.batch import Batch
 from nashfair.rules.capacity import amounts
+from nashfair.rules.settings import Objective
 from nashfair.welfare import aversion as gains
 
 
-def welfare(institution_weight: float) -> Floats:
+def welfare(objective: Objective) -> Floats:
     """v, as a column."""
-    return np.array([institution_weight, 1 - institution_weight, 0, 0, 0], float)
+    weight = objective.institution_weight
+    return np.array([weight, 1 - weight, 0, 0, 0], float)
 
 
 class Terms(NamedTuple):
