@@ -10,13 +10,30 @@ from benchmarks.scale import ROOT, awaited
 NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
 RULE, BOOK = "results/studies/loans/rule.json", "data/synthetic_loans.csv"
 #: Reading the result back is off the clock.
-PANDAS = f"""
-import time, pandas as pd
+PANDAS = """
+import sys, time, pandas as pd
 result = pd.read_csv("decided.csv")
 start = time.process_time()
-pd.read_csv("{BOOK}")
+pd.read_csv(sys.argv[1])
 result.to_csv("copy.csv", index=False)
 print(time.process_time() - start)
+"""
+#: A million cases with twelve inputs, and a rule that gives reasons, fitted on the first of them.
+INPUTS = """
+import numpy as np, pandas as pd, nashfair
+rng, rows = np.random.default_rng(0), 1_000_000
+book = pd.DataFrame(rng.normal(size=(rows, 8)).round(3)).add_prefix("x")
+book = book.assign(home=rng.choice(["own", "rent"], rows), job=rng.choice(list("abcde"), rows))
+book = book.assign(income=rng.integers(20_000, 90_000, rows), amount=rng.integers(500, 9_000, rows))
+features, book["sex"] = list(book), np.where(book["x0"] + rng.normal(size=rows) > 0, "f", "m")
+book.to_csv("inputs.csv", index=False)
+past = book.head(20_000)
+past = past.assign(paid=past.iloc[:, :8].sum(axis=1) / 2 + 2 > rng.logistic(size=len(past)))
+nashfair.Study(
+    past, outcome={"column": "paid", "good": True}, groups=["sex"], features=features,
+    model="logistic", splits=1, limits={"grant_rate": 0.3, "impact_ratio": 0.8},
+    utilities={"lending": {"amount": "amount", "income": "income", "interest": 0.1, "loss": 0.6}},
+).rule.save("inputs.json")
 """
 
 
@@ -42,9 +59,16 @@ def main() -> None:
         rows = {"One row, against importing pandas": list(map(min, zip(*turns, strict=True)))}
 
         used([*make, "--rows", "1000000"], folder)
-        ours, megabytes = used([*decide, BOOK], folder)
-        theirs = float(subprocess.check_output([sys.executable, "-c", PANDAS], cwd=folder))
-        rows["A million rows, against pandas reading them and writing the result"] = [ours, theirs]
+        used([sys.executable, "-c", INPUTS], folder)
+        megabytes = 0.0
+        for what, rule, table in (
+            ("a score", RULE, BOOK),
+            ("12 inputs", "inputs.json", "inputs.csv"),
+        ):
+            ours, peak = used([*NASHFAIR, "decide", rule, table, "-o", "decided.csv"], folder)
+            theirs = subprocess.check_output([sys.executable, "-c", PANDAS, table], cwd=folder)
+            name = f"A million rows with {what} and their reasons, against reading and writing them"
+            rows[name], megabytes = [ours, float(theirs)], max(megabytes, peak)
 
     print("\n| `nashfair decide` | Our time | pandas | Ratio | Target |\n" + "| --- " * 5 + "|")
     for what, (ours, theirs) in rows.items():

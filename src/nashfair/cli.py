@@ -82,6 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     option("-o", "--output", type=Path, help="the CSV file to write, in place of standard output")
     option("--max-grants", type=int, metavar="N", help="serve at most N grants, in order of merit")
     option("--max-amount", type=float, metavar="X", help="lend at most X, in order of merit")
+    option(
+        "--refer", action="store_true", help="leave undecided a row that can't be read, and go on"
+    )
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not that of the study's table")
     return parser

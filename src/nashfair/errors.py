@@ -4,11 +4,20 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the cause and the remedy."""
+
+
+class RowError(InputError):
+    """Some rows can't be used, though the others might be. `cause` is what one of them is told."""
+
+    def __init__(self, message: str, rows: ArrayLike = (), cause: str = "") -> None:
+        super().__init__(message)
+        #: By their numbers in the file.
+        self.rows, self.cause = rows, cause
 
 
 def listing(items: Sequence[object] | NDArray[Any], most: int = 5) -> str:

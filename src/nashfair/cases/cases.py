@@ -79,6 +79,10 @@ class Cases:
             for group in groups
         }
 
+    def own_rows(self, table: Table) -> Table:
+        """The rows of their file that these cases are."""
+        return table.take(np.searchsorted(table.rows, self.rows[~self.in_later_file]))
+
     def people(self, rows: Bools) -> Ints:
         """How many different people each intersection of groups has among these rows."""
         cells, cell = len(self.groups.names), self.groups.codes[rows]
@@ -103,7 +107,7 @@ def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table
     for part in filter(None, (cases, cases.later)):
         wanted = {*cases.columns.wanted, *utilities.wanted}
         table = read(replace(part.source, formats=formats), wanted)
-        table = table.take(np.searchsorted(table.rows, part.rows[~part.in_later_file]))
+        table = part.own_rows(table)
         terms = {f"utilities.terms.{name}": term for name, term in utilities.terms.items()}
         for key, expression in (utilities.expressions | terms).items():
             Evaluator(table).require_quoted_dates(expression, key)

@@ -33,7 +33,8 @@ def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.D
         {
             name: _number(table, name) if name in numeric else _category(table, name, columns)
             for name in columns.features
-        }
+        },
+        copy=False,
     )
 
 

@@ -11,7 +11,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import inputs, labels
 from nashfair.cases.columns import Columns
 from nashfair.cases.utilities import StudyUtilities
-from nashfair.errors import InputError, listing
+from nashfair.errors import RowError, listing
 from nashfair.rules import lots
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
@@ -111,11 +111,13 @@ def known_groups(
     codes = np.array([position.get(key, -1) for key in found.keys])[found.codes]
     if (unseen := codes < 0).any():
         names = [repr(found.names[code]) for code in np.unique(found.codes[unseen])]
-        raise InputError(
+        raise RowError(
             f"{table.source.path}, column {listing([repr(name) for name in columns])}, "
             f"{table.named(unseen)}: the study has no group {listing(names)}, only "
             f"{listing([repr(name) for name in known])}. Correct the label, or fit on rows of "
-            "every group. To decide, `method: nwp_blind` needs no group."
+            "every group. To decide, `method: nwp_blind` needs no group.",
+            table.rows[unseen],
+            "the study has no such group",
         )
     return codes
 

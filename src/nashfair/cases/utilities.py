@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.errors import InputError, suggestion
+from nashfair.errors import InputError, RowError, suggestion
 from nashfair.tables.expressions import Evaluator, Expression, mentioned
 from nashfair.tables.table import Table, rows_named
 from nashfair.welfare.lending import PAPERS_TERMS, Lending, LoanStakes, loans_of
@@ -46,10 +46,12 @@ class Bank:
     def lending(self, loans: LoanStakes, path: str, rows: Ints) -> LoanStakes:
         """The stakes of these loans, those `rows` of the file, if this bank makes them."""
         if (ruinous := loans.terms.loss * loans.amount >= self.capital).any():
-            raise InputError(
+            raise RowError(
                 f"{path}, {rows_named(rows[ruinous])}: a default on this loan would "
                 "cost more than the bank's capital, the sum of the training rows' incomes. Check "
-                "that `amount` and `income` are in the same unit, or leave these rows out."
+                "that `amount` and `income` are in the same unit, or leave these rows out.",
+                rows[ruinous],
+                "a default would cost more than the bank's capital",
             )
         return self.making(loans)
 
@@ -152,11 +154,13 @@ def _checked(found: Floats, table: Table, expression: Expression, key: str) -> F
         needed += f"from 0 to {most:g}" if most < np.inf else "of 0 or more"
     if (wrong := ~(sound & np.isfinite(every))).any():
         first = every[wrong][0]
-        raise InputError(
+        raise RowError(
             f"{table.source.path}, {table.named(wrong)}: `{key}: {expression}` "
             f"must be {needed}, but is {'blank or undefined' if np.isnan(first) else first}. "
             "Correct the rows or the expression, or leave the rows out of a study with `where`."
-            + table.blanked(str(expression), wrong)
+            + table.blanked(str(expression), wrong),
+            table.rows[wrong],
+            f"`{expression}` must be {needed}",
         )
     return found
 
@@ -165,10 +169,12 @@ def _require_survivable(loans: LoanStakes, columns: LoanColumns, table: Table) -
     if (ruined := loans.terms.harm * loans.amount >= loans.income).any():
         harm = np.broadcast_to(loans.terms.harm, len(table))[ruined].max()
         largest = (loans.amount / loans.income).max()
-        raise InputError(
+        raise RowError(
             f"{table.source.path}, {table.named(ruined)}: {columns.amount!r} is at "
             f"least {1 / harm:.3g} times {columns.income!r}, so the borrower's utility "
             "after a default would not be positive. Check that both are in the same unit, set "
             f"`utilities.lending.harm` below {0.995 / largest:.3g}, or leave the rows out of a "
-            f'study with where: "{columns.amount} / ({columns.income}) < {0.995 / harm:.3g}".'
+            f'study with where: "{columns.amount} / ({columns.income}) < {0.995 / harm:.3g}".',
+            table.rows[ruined],
+            f"{columns.amount!r} is too large for {columns.income!r}",
         )

@@ -9,7 +9,7 @@ from msgspec import Meta
 from nashfair.cases.columns import Columns, Compare, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.deploy.storing import RBF_REFUSAL
-from nashfair.errors import InputError
+from nashfair.errors import InputError, suggestion
 from nashfair.keys import (
     Count,
     File,
@@ -29,11 +29,12 @@ from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Kind, Scale
 from nashfair.tables.expressions import Expression
 from nashfair.tables.source import Label, Source
+from nashfair.tables.text import spelt
 from nashfair.welfare.settings import NashSettings
 
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv audit.csv values.csv
-what_if.csv simulation.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg outlook.svg rule.json
-report.html""".split()
+what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
+outlook.svg rule.json report.html""".split()
 
 OneOrMore = Label | tuple[Label, ...]
 _RIVALS = [name for name in METHODS if name not in BASELINES]
@@ -209,6 +210,8 @@ class Description(Options, Shared):
     #: Named scenarios, each with the keys of this study that it changes.
     what_if: Overrides = field(default_factory=dict)
     labels: Words = field(default_factory=Words)
+    #: By column, the words that a refused person reads as a reason, in place of its name.
+    reasons: dict[str, str] = field(default_factory=dict)
     #: A file of new cases to decide.
     apply_to: File | None = None
     #: Its worksheet, if several have the columns.
@@ -223,6 +226,21 @@ class Description(Options, Shared):
             raise InputError(
                 "`limits.amount_per_case` needs each case's amount. Give the study "
                 "`utilities.lending`, or limit `grant_rate` instead."
+            )
+        if self.reasons:
+            self._require_factors()
+
+    def _require_factors(self) -> None:
+        staked = self.sources[0].needs(self.valuation.wanted)
+        known = [
+            *self.used_columns.inputs,
+            *self.groups,
+            *sorted(staked - set(self.utilities.terms)),
+        ]
+        if stray := [name for name in self.reasons if not spelt(name, known)]:
+            raise InputError(
+                f"`reasons` names {stray[0]!r}, which is no input of the score, no column of the "
+                f"utilities and no group. {suggestion(stray[0], known)}"
             )
 
     @property
@@ -311,6 +329,7 @@ class Description(Options, Shared):
             "limits.csv": (self.limits.given, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
             "decisions.csv": (self.apply_to, "Add `apply_to`, a file of new cases, to the study."),
+            "reasons.csv": (METHODS[self.method].ranks, "Its `method` does not rank cases."),
             "values.csv": (self.utilities.lending, loans),
             "simulation.csv": (self.utilities.lending, loans),
             "outlook.svg": (self.utilities.lending, loans),

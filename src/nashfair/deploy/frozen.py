@@ -1,23 +1,24 @@
 """A study's policy, fitted on all rows, as it decides new cases: for `apply_to` and ever after."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike, fspath
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Floats, blocks
+from nashfair.arrays import Bools, Floats, blocks
 from nashfair.cases.inputs import imputation_notes
 from nashfair.deploy import storing
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen
+from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
 from nashfair.deploy.required import score_for, searched
-from nashfair.errors import counted
+from nashfair.errors import InputError, RowError, counted
 from nashfair.messages import Message, caution, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.limits import Status
@@ -26,8 +27,15 @@ from nashfair.rules.rule import NO_CAPACITY
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 
-#: The first of the columns that are added to the input's. The rule's own follow.
-_FIRST = ("decision", "method", "reason", "baseline", "overruled")
+#: The first of the columns that are added to the input's, with types that let them be blank.
+_FIRST = {
+    "decision": "Int64",
+    "method": "str",
+    "reason": "str",
+    "baseline": "Int64",
+    "overruled": "Int64",
+}
+_REFER = "To decide the other rows, pass --refer, or refer=True in Python."
 
 
 class Decided(NamedTuple):
@@ -45,6 +53,15 @@ class FrozenRule(storing.StoredRule):
         """With how each limit came out on the study's test rows."""
         return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
 
+    def explained(
+        self, training: Table, weight: Floats, words: Mapping[str, str]
+    ) -> tuple[Self, pd.DataFrame]:
+        """The rule, ready to give reasons, and how often it gives each on these rows."""
+        batch, inputs = self.policy.batch(training), self.reader.inputs(training)
+        cases = Appraisal(self.reader, self.scorer, self.rule, training, batch, inputs)
+        factors = cases.factors(words, weight)
+        return replace(self, factors=factors), reason_counts(cases, factors, weight)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write rule.json, for `load_rule` and `nashfair decide`."""
         storing.write(self, path)
@@ -55,35 +72,78 @@ class FrozenRule(storing.StoredRule):
         *,
         max_grants: int | None = None,
         max_amount: float | None = None,
+        refer: bool = False,
     ) -> pd.DataFrame:
         """The cases of a file or a frame, each with its decision and the reasons for it.
 
-        With a cap, grants are served in order of merit until it is met. What the command would
-        say of the cases comes as warnings, but for the count of the decisions.
+        With a cap, grants are served in order of merit until it is met. With `refer`, a row that
+        can't be decided gets a blank decision, and does not stop the others. What the command
+        would say of the cases comes as warnings, but for the count of the decisions.
         """
         cap = Cap(max_grants, max_amount)
         if isinstance(cases, pd.DataFrame):
             table = self.reader.table_of(cases)
-            (found, messages), own = self.decided(table, cap), cases.iloc[table.rows]
+            (found, messages), own = self.decided(table, cap, refer=refer), cases.iloc[table.rows]
             added = found.iloc[:, table.cells.shape[1] :].set_axis(own.index)
             found = pd.concat([own, added], axis="columns")
         else:
-            found, messages = self.decided(self.reader.table(fspath(cases)), cap)
+            found, messages = self.decided(self.reader.table(fspath(cases)), cap, refer=refer)
         for message in messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found
 
-    def decided(self, table: Table, cap: Cap) -> Decided:
+    def decided(self, table: Table, cap: Cap, *, refer: bool = False) -> Decided:
         """Every row as it was written, then the added columns. The first message counts them."""
-        policy, inputs = self.policy, self.reader.inputs(table)
-        batch = policy.batch(table)
+        usable, causes = self.usable(table) if refer else (table, [])
+        try:
+            columns, messages = self._added(usable, cap)
+        except RowError as error:
+            raise InputError(f"{error} {_REFER}") from None
+        added = pd.DataFrame(columns, copy=False)
+        if refer:
+            added = added.astype(_FIRST).set_axis(usable.rows).reindex(table.rows)
+            added = added.reset_index(drop=True)
+        for cause, rows in causes:
+            added.loc[rows, ["method", "reason"]] = self.method, cause
+            count = counted(int(rows.sum()), "case")
+            messages.append(warning(f"{count} referred, in {table.named(rows)}: {cause}."))
+        taken = {fold(cell) for cell in table.cells.columns}
+        added = added.rename(columns=partial(_free, taken=taken))
+        return Decided(
+            pd.concat([table.cells.reset_index(drop=True), added], axis="columns"), messages
+        )
+
+    def usable(self, table: Table) -> tuple[Table, list[tuple[str, Bools]]]:
+        """The rows that can be decided; and each cause for which others can't, with its rows."""
+        rest, causes = table, []
+        while len(rest):
+            try:
+                self.policy.batch(rest)
+                break
+            except RowError as error:
+                causes.append((error.cause, np.isin(table.rows, error.rows)))
+                rest = rest.take(~np.isin(rest.rows, error.rows))
+        return rest, causes
+
+    def _added(self, table: Table, cap: Cap) -> tuple[dict[str, Any], list[Message]]:
+        if not len(table):
+            return {name: [] for name in _FIRST}, [note("No case could be decided.")]
+        policy, batch, inputs = self.policy, self.policy.batch(table), self.reader.inputs(table)
         columns = policy.explain(table, batch, self.seed)
         granted = columns["decision"] == 1
         served = cap.serve(policy, table, batch, granted, self.seed)
         columns.setdefault("grant_chance", 1.0 * granted)
         columns["reason"][capped := granted & ~served] = NO_CAPACITY
         columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
+        breaches = (
+            list(self.asked.messages(self.reader, table, batch, served)) if self.asked else []
+        )
         columns |= self._required(table, batch, columns.get("required_probability"))
+        if self.factors:
+            cases = Appraisal(self.reader, self.scorer, self.rule, table, batch, inputs)
+            columns |= reason_columns(
+                cases, self.factors, ~served, capped, columns["grant_chance"] > 0
+            )
 
         count = f"{counted(len(table), 'case')} decided: {served.sum():,} granted, "
         count += f"{capped.sum():,} {NO_CAPACITY}, " * bool(capped.any())
@@ -92,19 +152,13 @@ class FrozenRule(storing.StoredRule):
             *table.messages,
             *imputation_notes(inputs),
             *self.scorer.encoding.clipping_notes(inputs),
-            *(self.asked.messages(self.reader, table, batch, served) if self.asked else ()),
+            *breaches,
             *self.training_rows.warnings(self.scorer.scale.turned(batch.turned), granted),
             *self.scorer.encoding.unseen(inputs),
             *self._twins(table, columns["grant_chance"]),
             *self._held_fixed(),
         ]
-        taken = {fold(cell) for cell in table.cells.columns}
-        columns = dict.fromkeys(_FIRST) | columns | {"method": self.method}
-        added = pd.DataFrame(
-            {_free(name, taken): each for name, each in columns.items()}, copy=False
-        )
-        both = pd.concat([table.cells.reset_index(drop=True), added], axis="columns")
-        return Decided(both, messages)
+        return dict.fromkeys(_FIRST) | columns | {"method": self.method}, messages
 
     def _required(self, table: Table, batch: Batch, formula: Floats | None) -> dict[str, Floats]:
         """`formula` is the rule's own answer, which takes the stakes as they are."""
@@ -149,7 +203,7 @@ class FrozenRule(storing.StoredRule):
 def freeze(policy: Policy[Table], training: Batch, seed: int, asked: Asked) -> FrozenRule:
     """`training` has the rows that the policy was fitted on, and `seed` is that of its lots."""
     seen = Seen.of(policy.scorer.scale.turned(training.turned), policy.rule.chance(training))
-    return FrozenRule(**vars(policy), seed=seed, training_rows=seen, asked=asked)
+    return FrozenRule(**vars(policy), seed=seed, training_rows=seen, asked=asked, factors={})
 
 
 def load_rule(path: str | PathLike[str]) -> FrozenRule:

@@ -16,6 +16,7 @@ from nashfair.cases.reader import TableReader
 from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.drift import Seen
+from nashfair.deploy.reasons import Factor
 from nashfair.errors import InputError, listing
 from nashfair.rules import forms
 from nashfair.rules.baseline import BaselineRule
@@ -51,6 +52,8 @@ class StoredRule:
     training_rows: Seen
     #: None in a file of format 1.
     asked: Asked | None
+    #: By column, what the reasons for a refusal are measured against. Empty if it gives none.
+    factors: dict[str, Factor]
 
 
 @stores(Format)
@@ -147,6 +150,15 @@ class _AskedForm(Form):
     statuses: dict[str, str | None]
 
 
+@stores(Factor)
+class _FactorForm(Form):
+    words: str
+    points: float | None
+    enough: float | None
+    value: float | str | None
+    group: int | None
+
+
 @stores(StoredRule)
 class _FileForm(Form):
     method: str
@@ -158,6 +170,7 @@ class _FileForm(Form):
     baseline: forms.BaselineForm
     training_rows: _SeenForm
     asked: _AskedForm | None = None
+    factors: dict[str, _FactorForm] = msgspec.field(default_factory=dict)
 
 
 def write(stored: StoredRule, path: str | PathLike[str]) -> None:

@@ -48,7 +48,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
     }
     parts: dict[str, Any] = {
         name: tables[name].to_dict("records") if name in tables else None
-        for name in ("audit", "limits", "values", "what_if")
+        for name in ("audit", "limits", "values", "what_if", "reasons")
     }
     runs = tables.get("simulation")
     last = None if runs is None else runs[runs["epoch"] == runs["epoch"].max()]

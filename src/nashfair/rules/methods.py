@@ -13,7 +13,7 @@ from nashfair.rules.nash import NashRule, fit_blind, fit_nash
 from nashfair.rules.optimal.fitting import fit_most_profit, fit_optimal
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.pleiss import PleissRule, fit_pleiss
-from nashfair.rules.rule import Rule
+from nashfair.rules.rule import Ranking, Rule
 from nashfair.rules.settings import Settings
 
 
@@ -37,6 +37,11 @@ class Method(NamedTuple):
     reweights: bool = False
     #: Whether its fit keeps to the capacities, so that its bar need not be raised.
     keeps_capacities: bool = False
+
+    @property
+    def ranks(self) -> bool:
+        """Whether it decides by an order of merit, and so can say why it refuses a case."""
+        return Ranking in self.rule.__mro__
 
 
 METHODS = {

@@ -5,7 +5,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from nashfair.arrays import Bools
+from nashfair.arrays import BLOCK, Bools, blocks
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
 from nashfair.rules.lots import Keys, lots
@@ -45,10 +45,15 @@ class Policy(Generic[Cases]):
         granted, baseline = (
             self._decide(r, cases, batch, seed) for r in (self.rule, self.baseline)
         )
+        # In blocks, since a rule works out many more numbers than it shows.
+        parts = [
+            self.rule.explain(batch.take(rows), granted[rows], baseline[rows])
+            for rows in blocks(len(batch), 4 * BLOCK)
+        ]
         return {
             "probability": batch.probability,
             "epsilon": batch.epsilon,
-            **self.rule.explain(batch, granted, baseline),
+            **{name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])},
             "baseline": baseline.astype(int),
             "decision": granted.astype(int),
             "overruled": (granted != baseline).astype(int),

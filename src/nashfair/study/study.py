@@ -171,10 +171,15 @@ class Study(Worker):
         """The cases of `apply_to`, each with its decision."""
         return self._decided().table
 
+    @_table
+    def reasons(self) -> pd.DataFrame:
+        """How often each factor is a reason for a refusal, on the rows of the rule's fit."""
+        return self._rule()[1]
+
     @property
     def rule(self) -> FrozenRule:
         """The study's `method`: as it was tested on the file `test`, or else fitted on all rows."""
-        return self._rule().judged(self._judgement().statuses[self._method])
+        return self._rule()[0].judged(self._judgement().statuses[self._method])
 
     @property
     def messages(self) -> list[Message]:
@@ -287,8 +292,14 @@ class Study(Worker):
         return Split(self._cases(), self._final_scores(), self._valued())
 
     @kept
-    def _rule(self) -> FrozenRule:
-        return self._final.frozen(self._keys.method, self._keys.settings, self._keys.seed)
+    def _rule(self) -> tuple[FrozenRule, pd.DataFrame]:
+        """With how often it gives each reason."""
+        keys, split = self._keys, self._final
+        rule = split.frozen(keys.method, keys.settings, keys.seed)
+        if "reasons.csv" in keys.lacking:
+            return rule, pd.DataFrame()
+        table = self._sources.reader(keys)(rule.reader.source, rule.reader.wanted)
+        return rule.explained(split.cases.own_rows(table), split.training.weights, keys.reasons)
 
     @kept
     def _decided(self) -> Decided:

@@ -251,21 +251,17 @@ class Evaluator:
         return found
 
 
-class _KeyedError(InputError):
-    """An error that already names its config key."""
-
-
 @contextmanager
 def within(key: str) -> Iterator[None]:
     """Makes an error name the innermost config key whose expression was being read."""
     try:
         yield
-    except _KeyedError:
-        raise
     except InputError as error:
-        raise _KeyedError(f"In `{key}`: {error}") from None
+        if not str(error).startswith("In `"):
+            error.args = (f"In `{key}`: {error}",)
+        raise
     except RecursionError:
-        raise _KeyedError(f"In `{key}`: {_TOO_MUCH}") from None
+        raise InputError(f"In `{key}`: {_TOO_MUCH}") from None
 
 
 def _parse(expression: Expression) -> ast.expr:

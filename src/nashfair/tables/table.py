@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, Rows
-from nashfair.errors import InputError, counted, listing, suggestion
+from nashfair.errors import InputError, RowError, counted, listing, suggestion
 from nashfair.messages import Message, warning
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.tables.dates import ISO, Dates, dates_of
@@ -243,9 +243,11 @@ class Table:
     def refuse(self, name: str, wrong: Bools, problem: str, remedy: str) -> NoReturn:
         """Stop, naming the rows of a column where `wrong` holds and what they contain."""
         values = listing([repr(cell) for cell in self.column(name)[wrong].unique()], most=3)
-        raise InputError(
+        raise RowError(
             f"{self.source.path}, column {name!r}, {self.named(wrong)}: "
-            f"{problem} ({values}). {remedy}{self.blanked(name, wrong)}"
+            f"{problem} ({values}). {remedy}{self.blanked(name, wrong)}",
+            self.rows[wrong],
+            f"column {name!r}: {problem}",
         ) from None
 
     def _record_labels(self, name: str, compared_with: set[str]) -> None:
