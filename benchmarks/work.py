@@ -36,10 +36,11 @@ from nashfair.welfare.settings import NashSettings
 
 TERMS = Lending(interest=0.3, loss=0.5, gain=0.5, harm=0.15)
 #: Both bind. Without the second the impact ratio is 0.82, so the four-fifths rule would be idle.
+#: The peers take no margin for new cases.
 LIMITS = Limits(grant_rate=0.3, impact_ratio=0.9, confidence=None)
 #: One for each way in which the solver works.
 MIXES = [
-    LIMITS,
+    Limits(grant_rate=0.3, impact_ratio=0.9),
     Limits(grant_rate=0.3, impact_ratio=0.9, profit_share=0.95),
     Limits(amount_per_case=40, no_group_worse_off=True),
     Limits(grant_rate=0.3, fpr_gap=0.02),

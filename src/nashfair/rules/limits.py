@@ -26,12 +26,6 @@ from nashfair.rules.constraints import (
     Tightening,
 )
 
-GROUP_LIMITS = ("impact_ratio", "fpr_gap", "fnr_gap", "no_group_worse_off")
-#: These need outcomes on both sides of the decision.
-ERROR_LIMITS = ("fpr_gap", "fnr_gap")
-#: Names for the best rule under all the limits, and for the institution's own best.
-ALL_LIMITS, MOST_PROFIT = "all limits", "most profit"
-
 Status = Literal["met", "near", "broken"]
 _ROUNDING = 1e-9
 

@@ -103,15 +103,17 @@ def solve(
         rungs = max(_RUNGS // len(pools), 4)
         master.add(column for ladder in ladders for column in ladder.spread(rungs))
 
-    best = np.inf
+    best, bounded = np.inf, False
     for penalty in _PENALTIES:
         mix, found = _generate(pools, ladders, master, penalty)
-        if not _reached(mix, found, _STALLED):
+        if not (bounded or _reached(mix, found, _STALLED)):
             # Prices that punish a better score can stall the search. Find the best prices as if
             # that were allowed, and go on from the rule's own columns at those met on the way.
             free = Master(master.objective, limits, len(every_pool), len(pools))
             free.add(master.columns)
-            best = min(best, found, _generate(pools, [], free, penalty, judged=False)[1])
+            ideal, lowest = _generate(pools, [], free, penalty, judged=False)
+            # If that broke no limit, a higher penalty would not change it.
+            best, bounded = min(best, found, lowest), ideal.excess <= _CLOSE
             master.add(_judged(free.columns[len(master.columns) :], pools, master))
             mix, found = _generate(pools, ladders, master, penalty)
         best = min(best, found)
