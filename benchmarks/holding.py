@@ -84,7 +84,7 @@ def main(data: Path) -> None:
     warnings.simplefilter("ignore")
     everyone = population(data)
     print(
-        "\n| Limit | Groups | Score | Training rows | Holds on average | With 0.95 "
+        "\n| Limit | Groups | Score | Training rows | Holds with no margin | With 0.95 "
         "| Chance claimed | Welfare kept |\n" + "| --- " * 8 + "|"
     )
     for limits, by, compare, score, size in TRIALS:
