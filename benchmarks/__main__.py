@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import deciding, holding, scale
+from benchmarks import deciding, holding, reweighting, scale
 from nashfair.bundle import workflow_root
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
@@ -13,10 +13,11 @@ PARTS = {
     "scale": ["workflow", "populations", "study", "report"],
     "decide": ["decide"],
     "holding": ["holding"],
+    "reweighting": ["reweighted", "reweighted_holding"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
     confidence simulation""".split(),
 }
-NEED_DATA = {"workflow", "populations", "simulation", "holding"}
+NEED_DATA = {"workflow", "populations", "simulation", "holding", "reweighted_holding"}
 
 known = "; ".join(f"{part}: {', '.join(rows)}" for part, rows in PARTS.items())
 parser = argparse.ArgumentParser(usage=__doc__)
@@ -37,6 +38,7 @@ with tempfile.TemporaryDirectory() as data:
         deciding.main()
     if "holding" in chosen:
         holding.main(Path(data))
+    reweighting.main(Path(data), [row for row in PARTS["reweighting"] if row in chosen])
     if rows := [row for row in PARTS["speed"] if row in chosen]:
         from benchmarks import speed
 

@@ -116,7 +116,7 @@ study_defaults:
   test_share: 0.3
   epochs: 1
   method: nwp_optimal
-  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, most_profit]
+  methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, reweighted, most_profit]
   model: svm
   balance: {steps: 100, rate: 2.0}
   optimal: {institution_weight: 0.5, aversion: 1}

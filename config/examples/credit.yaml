@@ -18,7 +18,15 @@ studies:
     utilities:
       lending: {amount: Amount, income: yearly_income, interest: 0.2, loss: 0.6, gain: 0.3, harm: 0.3}
     limits: {grant_rate: 0.3, impact_ratio: 0.8, profit_share: 0.95}
-    method: nwp_optimal
+    method: reweighted  # `nwp_optimal`, a rival, would read the age
+    reasons:  # the words that an applicant reads
+      Seniority: Time in present job
+      Home: Type of home
+      Time: Term of the loan
+      Records: Credit record
+      Job: Type of job
+      Amount: Amount asked for
+      Price: Price of the purchase
     what_if:
       no_group_limit: {limits: {impact_ratio: null}}
       harsher: {utilities: {lending: {gain: 0.1, harm: 0.45}}}

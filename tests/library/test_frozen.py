@@ -88,7 +88,7 @@ def decide(folder, *arguments, succeeds=True, stdin=""):
 @pytest.mark.parametrize("kind", SCORES)
 def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time(kind, tmp_path):
     split = whole(tmp_path, *SCORES[kind], key="loan" if kind == "rank" else None)
-    for method in METHODS:
+    for method in [name for name in METHODS if split.inputs or name != "reweighted"]:
         fitted = split.frozen(method, LIMITS, 0)
         fitted.save(tmp_path / "rule.json")
         stored, expected = load_rule(tmp_path / "rule.json"), fitted.decide(NEW)

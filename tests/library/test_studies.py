@@ -187,7 +187,7 @@ def test_at_equal_rates_nwp_keeps_the_safest_cases(split_of, strength):
 
 @pytest.mark.parametrize("method", registry.METHODS)
 def test_every_rule_turns_into_plain_data_and_back(split_of, method):
-    split = split_of()
+    split = split_of(columns=TRAINED if method == "reweighted" else SCORED)
     own, rows = split.rule(method, SETTINGS), len(split.training.applicants)
     for rule in (own, own.moved(split.training, np.ones(rows), 0.3 * rows)):
         data = json.loads(json.dumps(to_data(rule), allow_nan=False))

@@ -138,12 +138,12 @@ def read_cases(
         )
     seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
     notes += inputs.imputation_notes(seen)
-    if columns.score is None:
+    if columns.features:
         encoding = Encoding.fit(seen[labelled])
         notes += [*encoding.clipping_notes(seen), *encoding.pooling_notes(seen)]
     else:
         inputs.require_no_codes(table, columns)
-        inputs.require_cutoff_in_range(table, columns, seen.iloc[:, 0].to_numpy())
+        inputs.require_cutoff_in_range(table, columns, seen)
     notes += labels.unknown_groups(groups, columns)
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
     cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))

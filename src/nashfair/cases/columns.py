@@ -1,13 +1,14 @@
 """What a study asks of its table."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import mentioned
 from nashfair.tables.source import Label
-from nashfair.tables.text import fold
+from nashfair.tables.text import fold, spelt
 
 Compare = Literal["intersections", "each", "both"]
 
@@ -38,6 +39,8 @@ class Columns:
     compare: Compare = "intersections"
     #: The labels of a group that mean "not known".
     unknown: tuple[Label, ...] = ()
+    #: In place of `score`, the columns that add up to it.
+    parts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -46,7 +49,8 @@ class Columns:
                 f"The outcome {self.outcome.column!r} cannot also be a feature or the score."
             )
         if len(set(inputs)) < len(inputs):
-            raise InputError("`features` names a column twice. Remove one.")
+            key = "score.parts" if self.parts else "features"
+            raise InputError(f"`{key}` names a column twice. Remove one.")
         if len(set(map(fold, self.groups))) < len(self.groups):
             raise InputError("`groups` names a column twice. Remove one.")
         if stray := [name for name in self.categorical if fold(name) not in inputs]:
@@ -54,7 +58,14 @@ class Columns:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return self.features if self.score is None else (self.score,)
+        return (*self.features, *self.parts) if self.score is None else (self.score,)
+
+    def without(self, inputs: Collection[str]) -> "Columns":
+        features, categorical, parts = (
+            tuple(name for name in names if not spelt(name, inputs))
+            for names in (self.features, self.categorical, self.parts)
+        )
+        return replace(self, features=features, categorical=categorical, parts=parts)
 
     @property
     def wanted(self) -> set[str]:

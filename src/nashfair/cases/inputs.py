@@ -10,6 +10,9 @@ from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note
 from nashfair.scores.codes import codes_among
 from nashfair.scores.features import BLANK, FALSE, TRUE
+from nashfair.scores.points import GivenParts
+from nashfair.scores.scorer import GivenScore, Model
+from nashfair.tables.expressions import within
 from nashfair.tables.numbers import FEW_LABELS
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, spelt
@@ -29,6 +32,8 @@ def numeric_features(table: Table, columns: Columns) -> frozenset[str]:
 def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.DataFrame:
     if columns.score is not None:
         return pd.DataFrame({columns.score: _score(table, columns.score, columns)})
+    if columns.parts:
+        return pd.DataFrame({name: _part(table, name) for name in columns.parts})
     return pd.DataFrame(
         {
             name: _number(table, name) if name in numeric else _category(table, name, columns)
@@ -36,6 +41,13 @@ def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.D
         },
         copy=False,
     )
+
+
+def given_model(columns: Columns, inputs: pd.DataFrame) -> Model:
+    """What makes the user's own score of its inputs. Parts are centred on these rows."""
+    if not (columns.parts and columns.scale):
+        return GivenScore()
+    return GivenParts.fit(inputs, as_probability=columns.scale.kind == "probability")
 
 
 def imputation_notes(inputs: pd.DataFrame) -> list[Message]:
@@ -70,13 +82,15 @@ def require_no_codes(table: Table, columns: Columns, earlier: Floats | None = No
         )
 
 
-def require_cutoff_in_range(table: Table, columns: Columns, score: Floats) -> None:
+def require_cutoff_in_range(table: Table, columns: Columns, inputs: pd.DataFrame) -> None:
     """On the study's own table, a cut-off beyond every score is most likely in another unit."""
-    if columns.score is None or columns.scale is None or (cutoff := columns.scale.cutoff) is None:
+    if columns.scale is None or (cutoff := columns.scale.cutoff) is None:
         return
+    name, score = columns.score, given_model(columns, inputs)(inputs)
     low, high = np.min(score), np.max(score)
-    found = f"the column {columns.score!r} of {table.source.path} runs from {low:g} to {high:g}"
-    if table.formats[spelt(columns.score, table.formats) or columns.score].unit == "%":
+    what = f"the column {name!r}" if name else "the score from the parts"
+    found = f"{what} of {table.source.path} runs from {low:g} to {high:g}"
+    if name and table.formats[spelt(name, table.formats) or name].unit == "%":
         found += ", since 5% is read as 0.05"
     if columns.scale.kind == "probability" and not 0 < cutoff < 1:
         found = f"for a probability it is between 0 and 1, and {found}"
@@ -126,6 +140,16 @@ def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]
         )
     keys = [BLANK if key in blanks else key for key in labels.keys]
     return pd.Categorical(keys)[labels.codes]
+
+
+def _part(table: Table, name: str) -> Floats:
+    remedy = "Each of `score.parts` must be a column of numbers, which add up to the log odds."
+    with within("score.parts"):
+        points = table.numbers(name, remedy=remedy)
+        if np.isnan(points).any():
+            remedy = "Write 0 where an input adds nothing, or leave these rows out with `where`."
+            table.refuse(name, np.isnan(points), "the part is missing", remedy)
+    return points
 
 
 def _score(table: Table, name: str, columns: Columns) -> Floats:

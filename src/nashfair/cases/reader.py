@@ -1,6 +1,6 @@
 """Reading later tables as the study's own table was read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -15,6 +15,7 @@ from nashfair.errors import RowError, listing
 from nashfair.rules import lots
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
 from nashfair.tables import text
@@ -36,15 +37,25 @@ class TableReader:
     numeric: tuple[str, ...]
     groups: dict[str, tuple[str, ...]]
     utilities: StudyUtilities
+    #: Whether it reads for `reweighted`: the inputs' points, and no group's column even for lots.
+    blind: bool = False
+
+    @property
+    def group_columns(self) -> set[str]:
+        """The folded names of the groups' columns, and of those that they are made from."""
+        return self.source.behind(self.columns.groups) & set(map(text.fold, self.source.formats))
+
+    def reads_group(self, names: Collection[str]) -> bool:
+        return bool(self.group_columns & self.source.behind(names))
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""
-        behind = self.source.behind
-        groups = behind(self.columns.groups) & set(map(text.fold, self.source.formats))
+        if isinstance(rule, ReweightedRule):
+            return []
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
         if isinstance(rule, BaselineRule):
             del users["the utilities"]
-        found = [user for user, names in users.items() if groups & behind(names)]
+        found = [user for user, names in users.items() if self.reads_group(names)]
         return ["the rule"] * rule.uses_group + found
 
     @property
@@ -71,13 +82,14 @@ class TableReader:
     def batch(self, cases: Table, scorer: Scorer, *, grouped: bool) -> Batch:
         if self.source.id:
             cases.ids()
-        scores, group = scorer(self.inputs(cases)), np.zeros(len(cases), dtype=np.intp)
+        seen, group = self.inputs(cases), np.zeros(len(cases), dtype=np.intp)
+        scores, points = scorer(seen), scorer.points(seen) if self.blind else None
         if grouped:
             group[:] = known_groups(cases, self.columns.groups, self.groups)
         stakes, standing = self.utilities.stakes(self.utilities.evaluate(cases), len(cases))
         if (loans := loans_of(stakes)) and (bank := self.utilities.bank):
             stakes = bank.lending(loans, cases.source.path, cases.rows)
-        return Batch(*scores, group, stakes, standing)
+        return Batch(*scores, group, stakes, standing, points=points)
 
     def repriced(self, cases: Table, batch: Batch, name: str, value: Floats | float | str) -> Batch:
         """The batch of these cases, with the stakes that they would have at another value."""
@@ -89,8 +101,12 @@ class TableReader:
         if self.source.id:
             return lots.hashed(cases.ids()[rows].to_numpy(object))
         keys = np.zeros(rows.sum(), dtype=np.uint64)
+        unread = {
+            text.fold(self.columns.outcome.column),
+            *(self.group_columns if self.blind else ()),
+        }
         for name, cells in cases.cells[rows].items():
-            if (header := text.fold(str(name))) != text.fold(self.columns.outcome.column):
+            if (header := text.fold(str(name))) not in unread:
                 codes, distinct = pd.factorize(cells)
                 column = lots.hashed(np.array([header], dtype=object))
                 values, filled = _cell_keys(pd.Series(distinct), cases)

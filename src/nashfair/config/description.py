@@ -27,6 +27,8 @@ from nashfair.rules.methods import BASELINES, METHODS
 from nashfair.rules.settings import Cost, Objective, Search, Settings
 from nashfair.scores.models import Logistic, Svm
 from nashfair.scores.scale import Kind, Scale
+from nashfair.scores.scorecard import Direction, Scorecard
+from nashfair.scores.scorer import Learner
 from nashfair.tables.expressions import Expression
 from nashfair.tables.source import Label, Source
 from nashfair.tables.text import spelt
@@ -34,7 +36,7 @@ from nashfair.welfare.settings import NashSettings
 
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv audit.csv values.csv
 what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
-outlook.svg rule.json report.html""".split()
+outlook.svg scorecard.csv scorecard.svg rule.json report.html""".split()
 
 OneOrMore = Label | tuple[Label, ...]
 _RIVALS = [name for name in METHODS if name not in BASELINES]
@@ -52,19 +54,30 @@ class OutcomeKeys:
     bad: OneOrMore = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ScoreKeys:
     #: Your own score, in place of `features`.
-    column: str
+    column: str | None = None
+    #: In place of `column`: columns that add up to your model's log odds, such as SHAP values.
+    parts: Several[str] = ()
     #: A probability is taken as given; the others are calibrated. A margin is a classifier's signed
-    #: distance or log odds, and its size counts. Points and deciles are a rank.
-    kind: Kind
+    #: distance or log odds, and its size counts. Points and deciles are a rank. `parts` are a
+    #: margin, unless you say `probability` to take their sum as calibrated log odds.
+    kind: Kind | None = None
     #: The score's direction.
     higher_is: Literal["better", "worse"]
     #: Your threshold. A score equal to it counts as high: with `worse` and 5, 5 and up are refused.
     cutoff: float | None = None
     #: Scores that are real, though they repeat far outside the rest, as codes do.
     accept: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.column) == bool(self.parts):
+            raise InputError("Give either `column`, or the `parts` that add up to the log odds.")
+        if self.column and not self.kind:
+            raise InputError("Give the column's `kind`: probability, margin or rank.")
+        if self.parts and self.kind == "rank":
+            raise InputError("`parts` add up to log odds, which are no rank. Use `kind: margin`.")
 
 
 @dataclass(frozen=True)
@@ -147,7 +160,7 @@ class Options:
     #: The rivals that it is compared with, besides the baseline.
     methods: Several[Rival] = tuple(_RIVALS)
     #: What is trained on `features`.
-    model: Literal["svm", "logistic"] = "svm"
+    model: Literal["svm", "logistic", "scorecard"] = "svm"
     balance: Search = field(default_factory=Search)
     optimal: Objective = field(default_factory=Objective)
     limits: Limits = field(default_factory=Limits)
@@ -203,6 +216,9 @@ class Description(Options, Shared):
     features: Several[str] = ()
     #: Those features whose numbers are codes.
     categorical: Several[str] = ()
+    #: For `model: scorecard`, the features whose points may move only one way as they rise:
+    #: `{income: increasing, debt: decreasing}`. More points mean a likelier good outcome.
+    monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
     utilities: UtilityKeys
     #: Income or the like, by which NWP boosts the poor. `lending` implies its income.
@@ -221,6 +237,11 @@ class Description(Options, Shared):
         if bool(self.features) == bool(self.score):
             raise InputError(
                 "Give either `features`, to train a model, or your own `score`, but not both."
+            )
+        if self.monotone and (self.score or self.model != "scorecard"):
+            raise InputError(
+                "`monotone` holds only a scorecard's inputs to a direction. Give `features` and "
+                "`model: scorecard`, or remove it."
             )
         if self.limits.amount_per_case is not None and not self.utilities.lending:
             raise InputError(
@@ -272,11 +293,12 @@ class Description(Options, Shared):
             features=self.features,
             categorical=self.categorical,
             score=score.column if score else None,
-            scale=Scale(score.kind, score.higher_is, score.cutoff) if score else None,
+            scale=Scale(score.kind or "margin", score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
             person=self.person,
             compare=self.compare,
             unknown=_tupled(self.unknown),
+            parts=score.parts if score else (),
         )
 
     @property
@@ -286,10 +308,14 @@ class Description(Options, Shared):
         return StudyUtilities(given.lending, person, institution, given.terms, self.standing)
 
     @property
-    def learner(self) -> Svm | Logistic | None:
+    def learner(self) -> Learner | None:
         """None for a study that has its own score."""
         if self.score:
             return None
+        if self.model == "scorecard":
+            return Scorecard(
+                {spelt(k, self.features) or k: way for k, way in self.monotone.items()}
+            )
         return self.svm.effective if self.model == "svm" else Logistic()
 
     @property
@@ -324,7 +350,10 @@ class Description(Options, Shared):
     def lacking(self) -> dict[str, str]:
         """Each result file that this study can't have, with what to do about it."""
         loans = "Only loans have it. Give the study `utilities.lending`."
+        card = isinstance(self.learner, Scorecard), "Give `features` and `model: scorecard`."
         needs = {
+            "scorecard.csv": card,
+            "scorecard.svg": card,
             "audit.csv": (self.score, "Add `score`, your present rule, to the study."),
             "limits.csv": (self.limits.given, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),

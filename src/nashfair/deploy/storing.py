@@ -98,6 +98,7 @@ class _ColumnsForm(Form):
     person: str | None = None
     compare: Compare = "intersections"
     unknown: _Labels = ()
+    parts: tuple[str, ...] = ()
 
 
 @stores(LoanColumns)
@@ -133,6 +134,7 @@ class _ReaderForm(Form):
     numeric: tuple[str, ...]
     groups: dict[str, tuple[str, ...]]
     utilities: _UtilitiesForm
+    blind: bool = False
 
 
 @stores(Seen)

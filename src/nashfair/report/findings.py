@@ -74,6 +74,8 @@ class Findings:
     tables: Mapping[str, pd.DataFrame]
     #: Everyone's metrics under each method, as changes from `method`.
     rivals: pd.DataFrame
+    #: The weight that `reweighted` gives each input, over the splits.
+    weights: pd.DataFrame
     losses: Sequence[Loss]
     spans: Sequence[Span]
     #: A sentence for each method that nears parity in a way that helps no one.

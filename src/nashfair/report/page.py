@@ -11,7 +11,7 @@ from nashfair.display.rendering import Picture, nested, rendered
 from nashfair.display.style import as_file, house_style
 from nashfair.measures.sums import FOUR_FIFTHS
 from nashfair.messages import texts
-from nashfair.report import frontier, gains, nwp_sweep, outlook
+from nashfair.report import frontier, gains, nwp_sweep, outlook, scorecard
 from nashfair.report.findings import Findings, Setting
 from nashfair.rules.confidence import falls_short
 from nashfair.rules.methods import METHODS
@@ -27,6 +27,7 @@ FIGURES = {
     "frontier": Drawing("frontier", frontier.draw),
     "nwp_sweep": Drawing("frontier", nwp_sweep.draw),
     "outlook": Drawing("simulation", outlook.draw),
+    "scorecard": Drawing("scorecard", scorecard.draw),
 }
 
 

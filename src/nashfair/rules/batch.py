@@ -78,6 +78,17 @@ def unseen_intersections(seen: Sequence[tuple[T, ...]]) -> list[tuple[T, ...]]:
     return [cell for cell in product(*labels) if cell not in known]
 
 
+class Inputs(NamedTuple):
+    """The inputs of a score that is a sum of points, and how they stand to the group."""
+
+    #: Those whose points the batch has, and those made from a group's column, whose it has not.
+    names: tuple[str, ...]
+    unread: tuple[str, ...] = ()
+    #: 1 if more points are better, and -1 if they are worse.
+    direction: int = 1
+    group_in_stakes: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """All that a method may see when it fits its rule."""
@@ -94,6 +105,8 @@ class Training:
     sample_weight: Floats | None = None
     #: The attributes within which group limits compare groups. With none, they compare `groups`.
     attributes: Sequence[Attribute] = ()
+    #: None unless the score is a sum of points.
+    inputs: Inputs | None = None
     #: Costly results that several fits on these rows have in common.
     shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

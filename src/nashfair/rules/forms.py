@@ -21,6 +21,7 @@ from nashfair.rules.nash import NashRule
 from nashfair.rules.optimal.recalibration import Recalibration
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.pleiss import PleissRule
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Bar
 from nashfair.rules.settings import Objective
 from nashfair.scores.calibration import Sigmoid, Staircase
@@ -270,3 +271,20 @@ class OptimalForm(RankingForm, tag="optimal"):
     def __post_init__(self) -> None:
         # Early files have a flag for each group, in place of names. No decision reads them.
         self.unbound = [name for name in self.unbound if isinstance(name, str)]
+
+
+@stores(ReweightedRule)
+class ReweightedForm(RankingForm, tag="reweighted"):
+    weights: dict[str, float]
+    unread: tuple[str, ...]
+    intercept: float
+    per_point: float
+    objective: ObjectiveForm
+    limits: LimitsForm
+    unit: float
+    mean_p: float
+    mean_amount: float
+    by_amount: float
+    price: float
+    assurance: AssuranceForm | None
+    missed: str | None

@@ -13,6 +13,8 @@ from nashfair.rules.nash import NashRule, fit_blind, fit_nash
 from nashfair.rules.optimal.fitting import fit_most_profit, fit_optimal
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.pleiss import PleissRule, fit_pleiss
+from nashfair.rules.reweighted.fitting import fit_reweighted
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Ranking, Rule
 from nashfair.rules.settings import Settings
 
@@ -84,6 +86,13 @@ METHODS = {
         OptimalRule,
         Look("NWP, optimal", "#7B3294", "*"),
         "the rule with the most joint welfare that the limits allow",
+        keeps_capacities=True,
+    ),
+    "reweighted": Method(
+        fit_reweighted,
+        ReweightedRule,
+        Look("Reweighted score", "#56B4E9", "X"),
+        "a rule that never reads the group, and meets the limits by turning some inputs down",
         keeps_capacities=True,
     ),
     "most_profit": Method(

@@ -103,6 +103,10 @@ class Ranking(Rule):
 
     bar: Bar | None = None
 
+    def tiebreak(self, batch: Batch) -> Floats:
+        """The order of cases with equal merit."""
+        return batch.turned
+
     def own_chance(self, batch: Batch) -> Floats:
         """The probability of a grant while no bar is set."""
         raise NotImplementedError
@@ -122,14 +126,16 @@ class Ranking(Rule):
     def chance(self, batch: Batch) -> Floats:
         if self.bar is None:
             return self.own_chance(batch)
-        return self.bar.chance(self.merit(batch), batch.turned)
+        return self.bar.chance(self.merit(batch), self.tiebreak(batch))
 
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         batch = training.applicants
-        return replace(self, bar=Bar.filling(self.merit(batch), batch.turned, use, room))
+        return replace(self, bar=Bar.filling(self.merit(batch), self.tiebreak(batch), use, room))
 
     def discreet(self, batch: Batch) -> Self:
-        return replace(self, bar=self.bar and self.bar.off_its_row(self.merit(batch), batch.turned))
+        return replace(
+            self, bar=self.bar and self.bar.off_its_row(self.merit(batch), self.tiebreak(batch))
+        )
 
 
 def reasons(sentences: Sequence[str], which: Ints | Bools) -> Any:

@@ -19,6 +19,7 @@ from nashfair.scores.codes import codes_among
 #: The categories of a blank cell, and of the rare labels together. Labels are stripped, so none
 #: is either of these.
 BLANK, RARE = " ", " rare"
+SHOWN = {BLANK: "(blank)", RARE: "(rare or new)"}
 #: The spellings of a flag.
 TRUE, FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 #: A value is wild if it is this many times as far from the median as nine in ten others are.
@@ -83,6 +84,10 @@ def _common(column: "pd.Series[str]") -> list[str]:
     common = sorted(counts.index[counts >= FEWEST_ROWS])
     pooled = counts[counts < FEWEST_ROWS].sum() >= FEWEST_ROWS or not common
     return common + [RARE] * int(pooled)
+
+
+def _quoted(label: str) -> str:
+    return SHOWN.get(label, repr(label))
 
 
 def _places(known: list[str]) -> dict[str, int]:
@@ -187,10 +192,12 @@ class Encoding:
         for name, new in self._without_level(features):
             known = self.categories[name]
             fate = "is scored as the rare ones" if RARE in known else "adds nothing to the score"
-            named = listing([repr(label) for label in known if label != RARE]) or "only rare ones"
+            named = (
+                listing([_quoted(label) for label in known if label != RARE]) or "only rare ones"
+            )
             yield warning(
                 f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
-                f"lacks ({listing([repr(label) for label in new.unique()])}), which {fate}. "
+                f"lacks ({listing([_quoted(label) for label in new.unique()])}), which {fate}. "
                 f"The study has {named}."
             )
 

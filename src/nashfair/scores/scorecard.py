@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.errors import InputError, suggestion
 from nashfair.privacy import coarse, run_starts
-from nashfair.scores.features import Encoding, Number
+from nashfair.scores.features import SHOWN, Encoding, Number
 from nashfair.scores.models import rounded
 from nashfair.scores.points import Additive
 from nashfair.scores.scorer import Learner
@@ -57,6 +58,22 @@ class ScorecardMargin(Additive):
     def without(self, names: Collection[str]) -> Self:
         tables = {name: table for name, table in self.tables.items() if name not in names}
         return replace(self, encoding=self.encoding.without(names), tables=tables)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each step of a number, `from` one value to `below` another, or for a level."""
+        rows: list[dict[str, object]] = []
+        for name, table in self.tables.items():
+            if number := self.encoding.numbers.get(name):
+                ends = pairwise([np.nan, *table.edges, np.nan])
+                lines: list[dict[str, object]] = [
+                    {"from": low, "below": high} for low, high in ends
+                ]
+                lines += [{"level": f"{code:.12g}"} for code in number.codes]
+            else:
+                lines = [{"level": SHOWN.get(k, k)} for k in self.encoding.categories[name]]
+            pairs = zip(lines, table.points, strict=True)
+            rows += [{"input": name, **line, "points": points} for line, points in pairs]
+        return pd.DataFrame(rows, columns=["input", "from", "below", "level", "points"])
 
 
 @dataclass(frozen=True)

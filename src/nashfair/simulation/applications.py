@@ -80,7 +80,8 @@ class Applications:
             flat(loans.amount), income, flat(self.capital), self.borrowers
         )
         p, epsilon, margin = flat(self.probability), flat(self.epsilon), flat(self.margin)
-        return Batch(p, epsilon, margin, flat(self.group), stakes, income)
+        points = flat(self.distance)[:, None]  # a simulated score has one term
+        return Batch(p, epsilon, margin, flat(self.group), stakes, income, points=points)
 
     def take(self, places: Ints) -> "Applications":
         """Those at these places, counted through one replicate after another."""

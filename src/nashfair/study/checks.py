@@ -55,7 +55,7 @@ def one_sided(split: Split, trial: Trial) -> str | None:
     # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
     if split.selective or (own >= _RARELY and rate <= 1 - _RARELY):
         return None
-    if split.cases.columns.score is not None:
+    if split.cases.columns.scale is not None:
         remedy = "Check `score.cutoff` and `score.higher_is`"
     else:
         remedy = "That happens if one outcome is rare or the features say little. "
@@ -118,9 +118,9 @@ def _score(split: Split) -> Iterator[str]:
                 "that no feature gives the outcome away."
             )
         return
-    rank = split.cases.inputs.iloc[:, 0][split.train].rank().to_numpy()
+    rank = pd.Series(split.scored.score[split.train]).rank().to_numpy()
     if not np.ptp(rank):
-        yield "The score has one value, so it can't tell cases apart. Check `score.column`."
+        yield "The score has one value, so it can't tell cases apart. Check `score`."
         return
     if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
         yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."

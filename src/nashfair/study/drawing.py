@@ -6,10 +6,11 @@ import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases.cases import Cases
+from nashfair.cases.inputs import given_model
 from nashfair.randomness import Stream, shuffled_rank
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
-from nashfair.scores.scorer import GivenScore, Learner, Scorer, fit_scorer
+from nashfair.scores.scorer import Learner, Scorer, fit_scorer
 
 
 def held_out(cases: Cases, number: int, test_share: float, seed: int) -> Bools:
@@ -53,8 +54,10 @@ def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None)
     """A user's own score needs no `learner`."""
     train, scale = ~test & cases.labelled, cases.columns.scale or Scale("margin")
     score, person = np.empty(len(cases)), None if cases.person is None else cases.person[train]
+    inputs = cases.inputs[train]
+    model = given_model(cases.columns, inputs)
     scorer, score[train] = fit_scorer(
-        scale, cases.inputs[train], cases.good[train], GivenScore(), learner, person=person
+        scale, inputs, cases.good[train], model, learner, person=person
     )
     if not train.all():
         score[~train] = scorer.model(cases.inputs[~train])

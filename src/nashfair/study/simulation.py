@@ -18,6 +18,7 @@ from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.batch import Attribute
 from nashfair.rules.methods import METHODS
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool, Population, draw_people
@@ -53,10 +54,10 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
         standing_unit=float(loans.income.mean()),
         lending=loans.terms,
     )
-    lenders = {name: _lender(name, trial) for name in trial.rules}
+    lenders = {name: _lender(name, trial, split, pool) for name in trial.rules}
     rows = []
-    for policy, lender in reported(lenders.items(), len(lenders), "Policies"):
-        metrics = simulate(lender, population, pool, scenario, seed).metrics
+    for policy, (lender, seen) in reported(lenders.items(), len(lenders), "Policies"):
+        metrics = simulate(lender, population, seen, scenario, seed).metrics
         rows += [
             {"policy": policy, "metric": metric, "group": group, **row, "attribute": each.name}
             for each in split.cases.attributes
@@ -78,11 +79,16 @@ def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> P
     return Population(replicates, sizes, people, loans.income[people])
 
 
-def _lender(name: str, trial: Trial) -> Lender:
+def _lender(name: str, trial: Trial, split: Split, pool: Pool) -> tuple[Lender, Pool]:
+    """With the people as it sees them. Feedback moves a reweighted score as it does any other."""
     rule, nash = trial.rules[name], trial.settings.nash
+    if isinstance(rule, ReweightedRule):
+        total = rule.log_odds(split.batch, [*rule.weights.values()]) / abs(rule.per_point)
+        as_one = replace(rule, weights={"score": 1}, per_point=abs(rule.per_point))
+        return RuleLender(nash, as_one), pool._replace(distance=total)
     if METHODS[name].reweights and not trial.settings.limits.capacities.given:
-        return NashLender(replace(nash, group_blind=not rule.uses_group))
-    return RuleLender(nash, rule)
+        return NashLender(replace(nash, group_blind=not rule.uses_group)), pool
+    return RuleLender(nash, rule), pool
 
 
 def _series(

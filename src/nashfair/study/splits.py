@@ -14,12 +14,14 @@ from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.errors import InputError
 from nashfair.measures.sums import Sample
 from nashfair.randomness import Stream
-from nashfair.rules.batch import Batch, Training
+from nashfair.rules.batch import Batch, Inputs, Training
 from nashfair.rules.methods import BASELINES, fit_rule
 from nashfair.rules.optimal.recalibration import recalibrate
 from nashfair.rules.policy import Policy
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Settings
+from nashfair.scores.points import Additive
 from nashfair.study.drawing import Scored
 from nashfair.welfare.lending import loans_of
 
@@ -43,10 +45,20 @@ class Split:
             bank = Bank.of(loans, self.train)
             utilities = replace(utilities, bank=bank)
             stakes = bank.lending(loans, cases.source.path, cases.rows)
-        #: All rows.
-        self.batch = Batch(*self.scorer.scale.read(score), cases.groups.codes, stakes, standing)
         source, groups = replace(cases.source, formats=formats), group_names(cases.groups)
         self.reader = TableReader(source, cases.columns, cases.numeric, groups, utilities)
+        #: For a score that is a sum of points: its inputs, and the model without the group's.
+        self.inputs, self._groupless, points = None, self.scorer.model, None
+        if isinstance(model := self.scorer.model, Additive):
+            unread = tuple(name for name in model.names if self.reader.reads_group([name]))
+            self._groupless = model = model.without(unread)
+            direction = 1 if self.scorer.scale.higher_is == "better" else -1
+            in_stakes = self.reader.reads_group(utilities.wanted)
+            self.inputs = Inputs(model.names, unread, direction, in_stakes)
+            points = model.points(cases.inputs)
+        scores = self.scorer.scale.read(score)
+        #: All rows.
+        self.batch = Batch(*scores, cases.groups.codes, stakes, standing, points=points)
 
     @cached_property
     def training(self) -> Training:
@@ -55,7 +67,13 @@ class Split:
         applicants = self.batch.take(~self.test)
         groups, attributes = cases.groups.names, cases.attributes
         return Training(
-            applicants, *outcomes, groups, boundary, self.selective, attributes=attributes
+            applicants,
+            *outcomes,
+            groups,
+            boundary,
+            self.selective,
+            attributes=attributes,
+            inputs=self.inputs,
         )
 
     @cached_property
@@ -91,20 +109,33 @@ class Split:
             training = replace(training, groups=groups.names, attributes=attributes)
             reader = replace(reader, groups=group_names(groups))
         try:
-            rule, baseline = fit_rule(name, training, settings), self.rule(self.baseline, settings)
+            rule = fit_rule(name, training, settings)
         except InputError as error:
             raise InputError(
                 f"`method: {method}` can't be fitted. {error} Or choose another."
             ) from None
-        policy = Policy(name, reader, self.scorer, rule, baseline)
-        return freeze(
-            policy, self.training.applicants, seed, Asked(settings.limits, settings.small_group)
-        )
+        split = self
+        if isinstance(rule, ReweightedRule):
+            split = self._blinded(rule.unread)
+            reader = replace(split.reader, blind=True)
+        policy = Policy(name, reader, split.scorer, rule, split.rule(self.baseline, settings))
+        asked = Asked(settings.limits, settings.small_group)
+        return freeze(policy, split.training.applicants, seed, asked)
+
+    def _blinded(self, unread: tuple[str, ...]) -> "Split":
+        """With a score that needs none of these inputs."""
+        if not unread:
+            return self
+        inputs = self.cases.inputs.drop(columns=list(unread))
+        cases = replace(self.cases, inputs=inputs, columns=self.cases.columns.without(unread))
+        scorer = replace(self.scorer, model=self._groupless)
+        scored = self.scored._replace(scorer=scorer, score=scorer.model(inputs))
+        return Split(cases, scored, self.valued)
 
     @cached_property
     def selective(self) -> bool:
         """Whether outcomes are known only where the user's own rule granted."""
-        if self.cases.columns.score is None:
+        if self.cases.columns.scale is None:
             return False
         granted, labelled = self.batch.epsilon[~self.test] >= 0, self.cases.labelled[~self.test]
         if granted.all() or not granted.any():

@@ -23,13 +23,14 @@ from nashfair.measures.sums import Sample, Tally
 from nashfair.messages import Message, warning
 from nashfair.report.findings import Findings, Loss, Setting
 from nashfair.rules.methods import BASELINES
+from nashfair.scores.scorecard import ScorecardMargin
 from nashfair.study import checks, frontier, limits, simulation, values
 from nashfair.study.drawing import Scored, held_out, score_split
 from nashfair.study.parts import Step, Worker, kept, work
 from nashfair.study.sources import Sources
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement, judge
-from nashfair.study.trials import Splits, Trial, metrics_table, try_methods
+from nashfair.study.trials import Splits, Trial, metrics_table, try_methods, weights_table
 from nashfair.tables.writing import set_aside, write_csv, write_file
 
 #: Is given the names of the steps as they end, and how many there are. It must run through them.
@@ -165,6 +166,11 @@ class Study(Worker):
         split = self._final
         everyone = Sample(split.cases, split.batch, np.ones_like(split.test), split.selective)
         return audit_table(everyone, split.batch.epsilon >= 0, self._keys.small_group)
+
+    @_table
+    def scorecard(self) -> pd.DataFrame:
+        """The points of each input, in the score that the rule is fitted on."""
+        return cast(ScorecardMargin, self._final_scores().scorer.model).table()
 
     @_table
     def decisions(self) -> pd.DataFrame:
@@ -363,6 +369,7 @@ class Study(Worker):
             assumed=self._entry.assumed,
             tables=tables,
             rivals=judgement.rivals,
+            weights=weights_table(self._trials),
             losses=self._losses(),
             spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
             levelling=dict(checks.levelling(judgement)),

@@ -13,6 +13,7 @@ from nashfair.intervals import Interval
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.measures.sums import Tally, by_group, parties_gains
 from nashfair.rules.limits import Limit, Limits, Status
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.study.trials import Splits, Trial
 from nashfair.welfare.aversion import refused_utility
 
@@ -24,8 +25,8 @@ _CHANGES = {
     "institution_welfare_change": "institution_welfare",
     "welfare_change": "subject_welfare",
 }
-#: The name of the rule that `profit_share` is a share of.
-_MOST = "most profitable"
+#: The names of the rules that `profit_share` is a share of, by the method that finds each.
+_MOST = {"nwp_optimal": "most profitable", "reweighted": "most profitable reweighted"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +68,11 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
         reason = next(trial.shortfalls[method] for trial in trials if method not in trial.rules)
         raise InputError(f"`method: {method}`: {reason} Or choose another method.")
     decided = [
-        trial.granted | ({} if trial.most_profitable is None else {_MOST: trial.most_profitable})
+        trial.granted | {_MOST[name]: each for name, each in trial.most_profitable.items()}
         for trial in trials
     ]
-    found = splits.intervals(decided, against=[method, _MOST])
-    intervals = found[baseline][found[baseline]["method"] != _MOST].reset_index(drop=True)
+    found = splits.intervals(decided, against=[method, *_MOST.values()])
+    intervals = found[baseline][found[baseline]["method"].isin(methods)].reset_index(drop=True)
     overview = tally.overview(splits.small_group)
 
     everyone = intervals[intervals["group"] == EVERYONE].groupby(["metric", "method"])
@@ -82,7 +83,7 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
         if limit.metric == "least_group_gain":
             return Interval(*groups.loc[[name]].sort_values("change")[CHANGE].iloc[0])
         if limit.metric == "profit_share":
-            return _profit_share(found.get(_MOST), name)
+            return _profit_share(found, name)
         return Interval(*(lowest if limit.is_floor else highest).loc[(limit.metric, name), LEVEL])
 
     measured = {name: {limit.key: level(limit, name) for limit in limits} for name in methods}
@@ -108,7 +109,9 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
         axis="columns",
     ).assign(
         uses_group=[bool(reader.uses_of_groups(trials[0].rules[name])) for name in methods],
-        within_limits=[_within(limits, each) for each in statuses.values()],
+        within_limits=[
+            _within(limits, statuses[name]) and _found(name, trials) for name in methods
+        ],
         breaks=[_with_status(each, "broken") for each in statuses.values()],
         unchecked=[_with_status(each, None) for each in statuses.values()],
         best=[name == method for name in methods],
@@ -139,11 +142,12 @@ def _groups_welfare(intervals: pd.DataFrame, tally: Tally, splits: Splits) -> pd
     return welfare.set_index("method")
 
 
-def _profit_share(against_most: pd.DataFrame | None, method: str) -> Interval:
-    if against_most is None:
+def _profit_share(against: dict[str, pd.DataFrame], method: str) -> Interval:
+    best = _MOST.get(method, _MOST["nwp_optimal"])
+    if (against_most := against.get(best)) is None:
         return Interval(np.nan, np.nan, np.nan)
     gains = against_most[against_most["metric"] == "institution_welfare"].set_index("method")
-    most = max(abs(gains["estimate"][_MOST]), 1e-9)
+    most = max(abs(gains["estimate"][best]), 1e-9)
     return Interval(*(1 + gains.loc[method, CHANGE] / most))
 
 
@@ -162,6 +166,14 @@ def _within(limits: Limits, statuses: dict[str, Status | None]) -> bool:
     """No limit is broken, and every group limit is met."""
     return "broken" not in statuses.values() and all(
         statuses[limit.key] == "met" for limit in limits if limit.on_groups
+    )
+
+
+def _found(method: str, trials: Sequence[Trial]) -> bool:
+    """A search that mostly missed the limits on its training rows can meet them only by luck."""
+    rules = [trial.rules[method] for trial in trials]
+    return 2 * sum(isinstance(rule, ReweightedRule) and bool(rule.missed) for rule in rules) <= len(
+        rules
     )
 
 

@@ -18,6 +18,7 @@ from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
 from nashfair.rules.limits import ConflictError
 from nashfair.rules.methods import method
+from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Objective, Settings
 from nashfair.study.drawing import Scored
@@ -43,8 +44,9 @@ class Trial:
     granted: Decisions
     granted_at_equal_rate: Decisions
     tally: Tally
-    #: For `profit_share`: the decisions of the institution's best rule within the other limits.
-    most_profitable: Bools | None
+    #: For `profit_share`: the decisions of the institution's best rule within the other limits,
+    #: by the method that finds it. `reweighted` has its own, which does not read the group either.
+    most_profitable: Decisions
 
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
@@ -70,12 +72,13 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
     by_lot = (rule.chance(testing) % 1 > 0 for rule in rules.values())
     tally = Ledger(split.sample, granted[split.baseline]).tally(granted, by_lot)
 
-    most = None
+    most = {}
     if settings.limits.profit_share is not None:
         objective, others = Objective(institution_weight=1), settings.limits.without("profit_share")
-        with suppress(InputError):  # then no method can be checked against that limit
-            best = split.rule("nwp_optimal", replace(settings, objective=objective, limits=others))
-            most = best.decide(testing, lot)
+        for name in ("nwp_optimal", *{"reweighted"}.intersection(rules)):
+            with suppress(InputError):  # then no method can be checked against that limit
+                best = split.rule(name, replace(settings, objective=objective, limits=others))
+                most[name] = best.decide(testing, lot)
     if split.baseline == "svm":
         epsilon = testing.epsilon
         if (np.abs(epsilon - np.median(epsilon)) < _SAME_MARGIN).mean() > 0.5:
@@ -101,6 +104,19 @@ def shortfalls(trials: Sequence[Trial]) -> Iterator[Message]:
 def metrics_table(trials: Iterable[Trial]) -> pd.DataFrame:
     tables = {trial.number: trial.tally.table(trial.settings.small_group) for trial in trials}
     return pd.concat(tables, names=["split"]).reset_index(level=0).reset_index(drop=True)
+
+
+def weights_table(trials: Iterable[Trial]) -> pd.DataFrame:
+    """The weight that `reweighted` gives each input over the splits, the least first."""
+    rules = (rule for trial in trials for rule in trial.rules.values())
+    fits = pd.DataFrame(
+        dict.fromkeys(rule.unread, np.nan) | rule.weights
+        for rule in rules
+        if isinstance(rule, ReweightedRule)
+    )
+    columns = {"weight": fits.mean(), "least": fits.min(), "most": fits.max()}
+    table = pd.DataFrame(columns).fillna(0).assign(read=fits.notna().all())
+    return table.sort_values("weight", kind="stable").reset_index(names="input")
 
 
 class Point(NamedTuple):

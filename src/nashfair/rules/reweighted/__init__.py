@@ -1,0 +1,1 @@
+"""`reweighted`: a rule that keeps the group limits and never reads the group."""

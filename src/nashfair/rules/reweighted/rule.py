@@ -1,0 +1,99 @@
+"""The fitted rule: the score with some inputs turned down, and one bar for everyone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nashfair.arrays import Bools, Floats
+from nashfair.rules.batch import Batch
+from nashfair.rules.confidence import Assurance
+from nashfair.rules.constraints import AMOUNT
+from nashfair.rules.limits import Limits
+from nashfair.rules.optimal.terms import Terms, welfare
+from nashfair.rules.rule import Ranking, reasons
+from nashfair.rules.settings import Objective
+from nashfair.scores.scale import expit
+
+_REASONS = (
+    "refused: its merit is below the one required",
+    "granted: its merit is above the one required",
+    "refused by lot: it is at the margin",
+    "granted by lot: it is at the margin",
+)
+#: What a grant uses is never less than this share of an average one, so that merit is finite.
+LEAST_USE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightedRule(Ranking):
+    """A case's merit is v(p′) for what its grant uses up, where p′ = σ(c + Σ α_j T_j)."""
+
+    #: α, from 0 to 1, in the order of the batch's points.
+    weights: dict[str, float]
+    #: The inputs that are made from a group's column. The rule does not read them.
+    unread: tuple[str, ...]
+    #: c, and the log odds of a good outcome that one point is worth.
+    intercept: float
+    per_point: float
+    #: The institution's weight is above the study's where `profit_share` needs that.
+    objective: Objective
+    limits: Limits
+    #: ū, the mean of p and the mean amount on the training rows.
+    unit: float
+    mean_p: float
+    mean_amount: float
+    #: How much of what a grant uses up goes by its amount. The rest is the same for every grant.
+    by_amount: float
+    #: The least merit that is granted, unless the capacities set a `bar`.
+    price: float = 0
+    assurance: Assurance | None = None
+    #: What the fit has to say, if it found no rule within the limits and this is the nearest.
+    missed: str | None = None
+
+    @property
+    def uses_group(self) -> bool:
+        return False
+
+    def probability(self, batch: Batch) -> Floats:
+        """p′."""
+        return expit(self.intercept + self.log_odds(batch, list(self.weights.values())))
+
+    def merit(self, batch: Batch) -> Floats:
+        lends = self.limits.amount_per_case is not None
+        p, aversion = self.probability(batch), self.objective.aversion
+        terms = Terms.of(batch, p, aversion, self.unit, lends=lends)
+        start, slope = terms.line(welfare(self.objective), self.mean_p)
+        return (start + slope * p) / self.use(terms.start[AMOUNT])
+
+    def use(self, amount: Floats) -> Floats:
+        return np.maximum(1 + self.by_amount * (amount / self.mean_amount - 1), LEAST_USE)
+
+    def tiebreak(self, batch: Batch) -> Floats:
+        """The order of p, but for the inputs that are not read."""
+        return self.log_odds(batch, [1] * len(self.weights)).round(9)
+
+    def own_chance(self, batch: Batch) -> Floats:
+        return 1.0 * (self.merit(batch) > self.price)
+
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        chance = self.chance(batch)
+        return {
+            "reweighted_probability": self.probability(batch),
+            "merit": self.merit(batch),
+            "price": np.full(len(batch), self.bar.merit if self.bar else self.price),
+            # What a case needs depends on which of its inputs would be better.
+            "required_probability": np.full(len(batch), np.nan),
+            "grant_chance": chance,
+            "reason": reasons(_REASONS, granted + 2 * (chance % 1 > 0)),
+        }
+
+    def shortfall(self, groups: Sequence[object]) -> str | None:
+        return self.missed or (self.assurance.shortfall(self.limits) if self.assurance else None)
+
+    def log_odds(self, batch: Batch, weights: Sequence[float]) -> Floats:
+        """The weighted points, added input by input so that a case has one sum in any batch."""
+        assert batch.points is not None
+        terms = (weight * points for weight, points in zip(weights, batch.points.T, strict=True))
+        return self.per_point * sum(terms, np.zeros(len(batch)))
