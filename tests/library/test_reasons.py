@@ -43,7 +43,7 @@ def merit(rule, cases):
 
 
 @pytest.mark.parametrize(
-    "method", ["nwp_optimal", "nwp", "nwp_balanced", "most_profit", "baseline"]
+    "method", ["nwp_optimal", "nwp", "nwp_balanced", "most_profit", "baseline", "reweighted"]
 )
 def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(method, tmp_path):
     trained(method=method).rule.save(tmp_path / "rule.json")
@@ -63,6 +63,8 @@ def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(metho
     model, new = stored["scorer"]["model"], NEW.assign(copy=NEW["income"])
     per_year = model["weights"][0] / model["encoding"]["numbers"]["years"]["spread"]
     owning = (model["weights"][-2] - model["weights"][-1]) / per_year
+    if kept := stored["rule"].get("weights"):
+        owning *= kept["home"] / kept["years"]
     owned = (near["home"] == "own").mean() - (new["home"] == "own")
     cheapest = max("ab", key=lambda group: merit(twin, near.assign(group=group)).mean())
     changes = {
@@ -87,8 +89,31 @@ def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(metho
         expected = rises.loc[row].nlargest(4).clip(lower=0).tolist()
         said = [*rises.loc[row, names], *[0] * (4 - len(names))]
         assert said == pytest.approx(expected, abs=rises.abs().max(axis=None) / 200)
-    assert set(refused[REASONS].stack().dropna()) >= {"years: too low", "debt: too high", "home"}
-    assert not set(refused[REASONS].stack()) & {"years: too high", "debt: too low"}
+    sentences = set(refused[REASONS].stack().dropna())
+    assert sentences >= {"years: too low", "home"}
+    assert ("debt: too high" in sentences) == (not kept or kept["debt"] > 1e-6)
+    assert not sentences & {"years: too high", "debt: too low"}
+
+
+@pytest.mark.parametrize("model", ["scorecard", "parts"])
+def test_under_a_cut_off_the_reasons_are_the_inputs_that_lose_the_most_points(model):
+    past = PAST.assign(a=0.1 * PAST["years"], b=-0.3 * PAST["debt"], c=0.02 * PAST["income"])
+    keys = {"score": None, "features": ["years", "debt", "income"], "model": "scorecard"}
+    if model == "parts":
+        parts = {"parts": ["a", "b", "c"], "kind": "margin", "higher_is": "better", "cutoff": 0}
+        keys = {"score": parts | {"column": None}}
+    rule = study_of(past, **keys, method="baseline", limits={"grant_rate": 0.4}).rule
+    found, scorer = rule.decide(past), rule.scorer
+    inputs = rule.reader.inputs(rule.reader.table_of(past))
+    points = pd.DataFrame(scorer.points(inputs), columns=scorer.model.names)
+    granted = found[found["grant_chance"] > 0]
+    near = granted.nsmallest(int(np.ceil(len(granted) / 10)), "epsilon", keep="all").index
+    lost = (points.loc[near].mean() - points)[found["grant_chance"] == 0]
+    clear = lost[lost.apply(lambda row: np.diff(np.sort([0, *row])).min() > 0.01, axis=1)]
+    assert len(clear) > 500
+    for row, each in clear[:200].iterrows():
+        said = [reason.split(":")[0] for reason in found.loc[row, REASONS].dropna()]
+        assert said == each[each > 0].sort_values(ascending=False).index.tolist()
 
 
 def test_a_safe_and_rich_applicant_is_told_the_true_reason_in_the_studys_words():

@@ -217,14 +217,12 @@ def reason_counts(cases: Appraisal, factors: Mapping[str, Factor], weight: Float
     for rows in _in_blocks(weight > 0):
         for rank, place in enumerate(cases.take(rows).ranked(factors)[0].T):
             counts[min(rank, 1)] += np.bincount(place + 1, weight[rows], len(factors) + 1)
-    behind = cases.reader.source.behind
-    groups = behind(cases.reader.columns.groups) & set(map(fold, cases.reader.source.formats))
     first, among = counts[:, 1:].cumsum(axis=0) / (weight.sum() or np.nan)
     columns = {
         "factor": list(factors),
         "words": [factor.words for factor in factors.values()],
         "is_group": [
-            factor.group is not None or bool(groups & behind([name]))
+            factor.group is not None or cases.reader.reads_group([name])
             for name, factor in factors.items()
         ],
         "first_reason": first,
