@@ -145,7 +145,7 @@ def policy_shards(w):
     """As named inputs: the shards of each of the user's own policies."""
     files = rules.simulate_policy.output
     return {
-        f"policy_{k}": expand(files, policy=name, shard=PLAN.shards())
+        f"runs_{k}": expand(files, policy=name, shard=PLAN.shards())
         for k, name in enumerate(POLICIES)
     }
 

@@ -38,7 +38,7 @@ use rule judge_claims as judge_variants with:
 
 
 # What each part of NWP causes.
-use rule summarise_simulation as compare_controls with:
+use rule tabulate_simulation as compare_controls with:
     input:
         unpack(lambda w: simulations(PLAN.controls.values())),
         paper=all_shards(rules.simulate),
@@ -47,8 +47,7 @@ use rule summarise_simulation as compare_controls with:
     log:
         "logs/compare_controls.log",
     params:
-        names=list(PLAN.controls),
-        table="controls_table",
+        others=list(PLAN.controls),
 
 
 # The simulation over a grid of w_inst and strength.

@@ -10,29 +10,9 @@ DRAWINGS = {
 }
 
 
-rule tabulate_simulation:
-    """The numbers of Figures 1 to 3."""
-    input:
-        all_shards(rules.simulate),
-    output:
-        "results/tables/{figure}.csv",
-    log:
-        "logs/tabulate/{figure}.log",
-    wildcard_constraints:
-        figure="figure[123]",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        settings=settings("select_applicants"),
-        code=code("tabulate_simulation"),
-    script:
-        "../scripts/tabulate_simulation.py"
-
-
 use rule tabulate_simulation as tabulate_tradeoff with:
     input:
-        all_shards(rules.sweep_tradeoff),
+        paper=all_shards(rules.sweep_tradeoff),
     wildcard_constraints:
         figure="tradeoff",
 

@@ -27,20 +27,12 @@ rule simulate_policy:
         "../scripts/simulate_policy.py"
 
 
-rule compare_policies:
-    """Each policy's differences from the SVM, paired by replicate."""
+# Each policy's differences from the SVM, paired by replicate.
+use rule summarise_simulation as compare_policies with:
     input:
         unpack(policy_shards),
+        paper=[],
     output:
         "results/tables/policies.csv",
     log:
         "logs/compare_policies.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        names=list(POLICIES),
-        settings=settings("select_applicants"),
-        code=code("compare_policies"),
-    script:
-        "../scripts/compare_policies.py"

@@ -100,8 +100,29 @@ rule simulate:
         "../scripts/simulate.py"
 
 
-rule summarise_simulation:
-    """Means over the replicates, with their intervals."""
+rule tabulate_simulation:
+    """The numbers of Figures 1 to 3."""
+    input:
+        paper=all_shards(rules.simulate),
+    output:
+        "results/tables/{figure}.csv",
+    log:
+        "logs/tabulate/{figure}.log",
+    wildcard_constraints:
+        figure="figure[123]",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        others=[],
+        settings=settings("select_applicants"),
+        code=code("tabulate_runs"),
+    script:
+        "../scripts/tabulate_runs.py"
+
+
+# Means over the replicates, with their intervals.
+use rule tabulate_simulation as summarise_simulation with:
     input:
         unpack(policy_shards),
         paper=all_shards(rules.simulate),
@@ -109,12 +130,5 @@ rule summarise_simulation:
         "results/tables/simulation.csv",
     log:
         "logs/summarise_simulation.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
     params:
-        names=list(POLICIES),
-        table="simulation_table",
-        code=code("compare_runs"),
-    script:
-        "../scripts/compare_runs.py"
+        others=list(POLICIES),

@@ -29,8 +29,7 @@ class Runs:
 
     def __init__(self, shards: Sequence[str | Path]) -> None:
         self._shards = shards
-        with np.load(shards[0]) as first:
-            keys = [key.split("/") for key in first]
+        keys = [key.split("/") for first in shards[:1] for key in _keys(first)]
         self.policies = list(dict.fromkeys(policy for policy, _ in keys))
         self.metrics = list(dict.fromkeys(name for _, name in keys if name != _HISTOGRAMS))
 
@@ -45,3 +44,8 @@ class Runs:
         for shard in self._shards:
             with np.load(shard) as stored:
                 yield stored[f"{policy}/{name}"]
+
+
+def _keys(shard: str | Path) -> list[str]:
+    with np.load(shard) as stored:
+        return list(stored)

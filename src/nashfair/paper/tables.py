@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Floats
+from nashfair.errors import InputError
 from nashfair.intervals import by_epoch, mean_interval
 from nashfair.paper.claims import mean_over_epochs
 from nashfair.paper.runs import Runs
@@ -124,10 +125,19 @@ def _pairs(runs: Runs, policy: str, groups: Sequence[str]) -> Iterator[tuple[str
             yield metric, "all", pair
 
 
-#: The numbers that each figure draws, from the runs and the names of the groups.
-DRAWN: dict[str, Callable[[Runs, Sequence[str]], pd.DataFrame]] = {
-    "figure1": distribution_table,
-    "figure2": lambda runs, _: product_table(runs),
-    "figure3": lambda runs, _: _metric_table(runs, ["combined_error", "fpr", "fnr"]),
-    "tradeoff": tradeoff_table,
+def policies_table(own: Mapping[str, Runs], groups: Sequence[str]) -> pd.DataFrame:
+    if not own:
+        raise InputError("There is no policy to compare. Name yours under `simulation.policies`.")
+    return pd.concat(differences_table(runs, name, groups) for name, runs in own.items())
+
+
+#: Each table by its file's name, from the paper's runs, any others, and the names of the groups.
+TABLES: dict[str, Callable[[Runs, Mapping[str, Runs], Sequence[str]], pd.DataFrame]] = {
+    "simulation": lambda runs, others, _: simulation_table(runs, others),
+    "controls": lambda runs, others, _: controls_table(runs, others),
+    "policies": lambda _, others, groups: policies_table(others, groups),
+    "figure1": lambda runs, _, groups: distribution_table(runs, groups),
+    "figure2": lambda runs, *_: product_table(runs),
+    "figure3": lambda runs, *_: _metric_table(runs, ["combined_error", "fpr", "fnr"]),
+    "tradeoff": lambda runs, _, groups: tradeoff_table(runs, groups),
 }

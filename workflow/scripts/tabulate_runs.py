@@ -1,0 +1,16 @@
+"""Write one table of simulated runs: the paper's, and any others that are set beside them."""
+
+from pathlib import Path
+
+from support.job import Job, run
+
+from nashfair.paper.runs import Runs
+from nashfair.paper.tables import TABLES
+from nashfair.tables.writing import write_csv
+
+
+@run
+def main(job: Job) -> None:
+    paper, tabulate = Runs(job.input.paper), TABLES[Path(job.output[0]).stem]
+    others = {name: Runs(job.input[f"runs_{k}"]) for k, name in enumerate(job.params.others)}
+    write_csv(tabulate(paper, others, job.params.settings["groups"]), job.output[0])
