@@ -65,7 +65,7 @@ def test_the_policy_and_its_svm_share_the_world_that_bargain_sets(small, tmp_pat
     ("name", "message"),
     [
         ("mine", "Error: The policy `mine` has no file at absent.py."),
-        ("nwp", "`simulation.policies.nwp`: a built-in policy has this name."),
+        ("nwp", "`simulation`: `policies.nwp` has a built-in policy's name."),
     ],
 )
 @pytest.mark.slow

@@ -115,6 +115,7 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(small, change,
 )
 def test_a_module_reruns_the_rules_that_import_it_and_no_others(small, tmp_path, module, rules):
     shutil.copytree(ROOT / "src", tmp_path / "src")
+    (tmp_path / "config").symlink_to(ROOT / "config")
     with (tmp_path / "src/nashfair" / module).open("a") as file:
         file.write("EDITED = True\n")
     env = os.environ | {"PYTHONPATH": str(tmp_path / "src")}

@@ -127,7 +127,7 @@ class Simulation(Dynamics):
         if not 2 <= len(self.groups) <= self.population:
             raise InputError("There must be two `groups` or more, and a `population` for them all.")
         if taken := sorted(set(self.policies).intersection(_BUILT_IN)):
-            raise InputError(f"A built-in policy has the name `{taken[0]}`. Choose another.")
+            raise InputError(f"`policies.{taken[0]}` has a built-in policy's name. Choose another.")
 
 
 @dataclass(frozen=True)
