@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.cases import inputs, labels
+from nashfair.cases import inputs, labels, weights
 from nashfair.cases.columns import Columns
 from nashfair.cases.reader import group_names, known_groups
 from nashfair.cases.utilities import StudyUtilities, stacked
@@ -47,9 +47,20 @@ class Cases:
     person: Ints | None = None
     #: The last cases, if they are those of a file to test on.
     later: "Cases | None" = None
+    #: How many like cases each row stands for. None if one, as it is once the rows are repeated.
+    count: Ints | None = None
+    #: The sampling weight of each of those cases, with a mean of 1 in each file. None if all equal.
+    weight: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """What each row counts for in an estimate: its count times its weight. None if 1."""
+        if self.count is None:
+            return self.weight
+        return self.count * (1.0 if self.weight is None else self.weight)
 
     @property
     def strata(self) -> Ints:
@@ -88,6 +99,8 @@ class Cases:
         cells, cell = len(self.groups.names), self.groups.codes[rows]
         if self.person is not None:
             cell = np.unique(self.person[rows] * cells + cell) % cells
+        elif self.count is not None:
+            return np.bincount(cell, self.count[rows], cells).astype(np.int64)
         return np.bincount(cell, minlength=cells)
 
 
@@ -117,21 +130,30 @@ def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table
 
 
 def read_cases(
-    source: Source, columns: Columns, test: Source | None = None, read: Read = read_table
+    source: Source,
+    columns: Columns,
+    test: Source | None = None,
+    repeat: bool = True,
+    read: Read = read_table,
 ) -> Cases:
-    """The cases of the table and then, read in the same way, those of the file `test`."""
+    """The cases of the table and then, read in the same way, those of the file `test`.
+
+    To be split and fitted on, a row must `repeat` as often as its count says. Sums don't need that.
+    """
     table = read(source, columns.wanted)
     table.require_names()
     _require_outcome_unseen(table, columns)
-    table, notes = _rows(table, columns)
+    table, notes = _rows(table, columns, repeat=repeat)
+    count = None if repeat else weights.counts(table, columns)
+    each = np.ones(len(table)) if count is None else count
     groups = labels.groups(table, columns.groups)
-    if len(groups.names) > max(20, len(table) / 2):
+    if len(groups.names) > max(20, each.sum() / 2):
         raise InputError(
             f"{source.path}: `groups` {list(columns.groups)} makes {len(groups.names)} groups of "
             f"{len(table)} rows. Is it an identifier? Name a coarser column."
         )
     labelled, good = labels.outcomes(table, columns.outcome)
-    if min(good.sum(), (labelled & ~good).sum()) < _FEWEST_OF_EACH_OUTCOME:
+    if min(each[good].sum(), each[labelled & ~good].sum()) < _FEWEST_OF_EACH_OUTCOME:
         raise InputError(
             f"{source.path}, column {columns.outcome.column!r}: a study needs at least "
             f"{_FEWEST_OF_EACH_OUTCOME} rows of each outcome. Add rows, or widen `where`."
@@ -147,6 +169,7 @@ def read_cases(
     notes += labels.unknown_groups(groups, columns)
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
     cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
+    cases = replace(cases, count=count, weight=weights.weights(table, columns, count))
     tables = [table]
     if test:
         later = read(replace(test, formats=source.formats), columns.wanted)
@@ -170,7 +193,7 @@ def _require_outcome_unseen(table: Table, columns: Columns) -> None:
         )
 
 
-def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
+def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, list[Message]]:
     notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
     for name in (columns.outcome.column, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
@@ -189,18 +212,21 @@ def _rows(table: Table, columns: Columns) -> tuple[Table, list[Message]]:
                 note(f"{unknown.sum():,} of those are left out because a cell it needs is blank.")
             )
         table = table.take(kept)
+    table, zeros = weights.without_zeros(table, columns)
+    notes += zeros + weights.described(table, columns)
     if table.source.id:
         table.ids()
-    return table, notes
+    return weights.repeated(table, columns) if repeat else table, notes
 
 
 def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Table]:
     """Both files' cases, and the rows of the later one that are among them."""
     columns, outcome, source = cases.columns, cases.columns.outcome, table.source
-    table, notes = _rows(table, columns)
+    table, notes = _rows(table, columns, repeat=cases.count is None)
     if table.cells.equals(earlier.cells):
         raise InputError(f"`test`: {source.path} has the rows of the table. Give it later cases.")
-    if source.id and (shared := table.ids().isin(earlier.ids()).to_numpy()).any():
+    ids = [each.identifiers(source.id, "id") for each in (table, earlier) if source.id]
+    if ids and (shared := ids[0].isin(ids[1]).to_numpy()).any():
         raise InputError(
             f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
             "rule can't be tested on a case that it was fitted on; remove it from one file."
@@ -214,6 +240,8 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Tabl
     seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
     inputs.require_no_codes(table, columns, cases.inputs.iloc[:, 0].to_numpy())
     notes = [note(f"{source.path}: {text}") for _, text in (*notes, *inputs.imputation_notes(seen))]
+    count = None if cases.count is None else weights.counts(table, columns)
+    weight = weights.weights(table, columns, count)
     later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
 
     categories = dict.fromkeys(seen.select_dtypes("category"), "category")
@@ -226,5 +254,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Tabl
         inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),
         messages=(*cases.messages, *notes),
         later=later,
+        count=None if count is None else np.r_[cases.count, count],
+        weight=None if weight is None else np.r_[cases.weight, weight],
     )
     return both, table

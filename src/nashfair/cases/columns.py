@@ -41,6 +41,9 @@ class Columns:
     unknown: tuple[Label, ...] = ()
     #: In place of `score`, the columns that add up to it.
     parts: tuple[str, ...] = ()
+    #: How many like cases a row stands for, and the sampling weight of each.
+    count: str | None = None
+    weight: str | None = None
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -53,6 +56,8 @@ class Columns:
             raise InputError(f"`{key}` names a column twice. Remove one.")
         if len(set(map(fold, self.groups))) < len(self.groups):
             raise InputError("`groups` names a column twice. Remove one.")
+        if self.count and self.weight and fold(self.count) == fold(self.weight):
+            raise InputError("`count` and `weight` name the same column. Remove one.")
         if stray := [name for name in self.categorical if fold(name) not in inputs]:
             raise InputError(f"`categorical` names {stray[0]!r}. Add it to `features` too.")
 
@@ -70,5 +75,5 @@ class Columns:
     @property
     def wanted(self) -> set[str]:
         filtered = mentioned(self.where) if self.where else set()
-        person = [self.person] if self.person else []
-        return {self.outcome.column, *self.groups, *self.inputs, *filtered, *person}
+        optional = filter(None, (self.person, self.count, self.weight))
+        return {self.outcome.column, *self.groups, *self.inputs, *filtered, *optional}

@@ -194,6 +194,11 @@ class Description(Options, Shared):
     #: The column that says whose case a row is, if a person can have several. Their rows then stay
     #: together in splits and resamples.
     person: str | None = None
+    #: The column that says how many like cases a row stands for. It equals repeating the row.
+    count: str | None = None
+    #: The column of sampling weights, as in a survey or an undersampled table. They enter every fit
+    #: and estimate, and only their ratios matter.
+    weight: str | None = None
     #: Derived columns, of numbers or of text. Each can be used wherever a column can.
     columns: dict[str, Expression] = field(default_factory=dict)
     #: Further ways in which the file writes no value: `[unknown, -999]` for all columns, or
@@ -296,6 +301,8 @@ class Description(Options, Shared):
             scale=Scale(score.kind or "margin", score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
             person=self.person,
+            count=self.count,
+            weight=self.weight,
             compare=self.compare,
             unknown=_tupled(self.unknown),
             parts=score.parts if score else (),
@@ -339,7 +346,7 @@ class Description(Options, Shared):
         """What each stage of the work on the splits takes from the study, by the stage's rule."""
         source, *test = self.sources
         return {
-            "read_cases": (source, self.used_columns, test[0] if test else None),
+            "read_cases": (source, self.used_columns, test[0] if test else None, True),
             "value_cases": (self.valuation,),
             "draw_splits": (self.test_share, self.seed),
             "score_splits": (self.learner,),

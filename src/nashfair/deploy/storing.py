@@ -99,6 +99,8 @@ class _ColumnsForm(Form):
     compare: Compare = "intersections"
     unknown: _Labels = ()
     parts: tuple[str, ...] = ()
+    count: str | None = None
+    weight: str | None = None
 
 
 @stores(LoanColumns)

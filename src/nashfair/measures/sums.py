@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.cases.cases import Cases
@@ -32,6 +33,8 @@ OF_DECISIONS = (
     "impact_ratio",
     "lot_share",
 )
+#: The sums that count cases, of which a tally also knows the number without weights.
+_COUNTS = ("n", "good", "bad", "granted", "granted_good", "granted_bad")
 _LENT = "lent_per_case"
 _TOTALS = {_LENT: "amount_lent", "profit_per_case": "profit"}
 
@@ -91,27 +94,50 @@ class Ledger:
             else:
                 added[name], added[f"expected_{name}"] = gains.expected(result), gains.expected(p)
         self.names = [*self._fixed, *added]
-        self._if_granted = list(added.values())
+        self._if_granted = added
 
     def sums(self, decisions: Iterable[Bools], bucket: Ints, buckets: int) -> Floats:
-        """By set of decisions, name and bucket of rows."""
-        fixed, found = [np.bincount(bucket, each, buckets) for each in self._fixed.values()], []
+        """By set of decisions, name and bucket of rows. A row counts by its count and weight."""
+        return self._sums(self.names, self._sample.cases.mass, decisions, bucket, buckets)
+
+    def _sums(
+        self,
+        names: Collection[str],
+        mass: Floats | Ints | None,
+        decisions: Iterable[Bools],
+        bucket: Ints,
+        buckets: int,
+    ) -> Floats:
+        always, if_granted = (
+            [self._scaled(values, mass) for name, values in each.items() if name in names]
+            for each in (self._fixed, self._if_granted)
+        )
+        fixed, found = [np.bincount(bucket, each, buckets) for each in always], []
         for rows in map(np.flatnonzero, decisions):
             own = bucket[rows]
-            found.append([*fixed, *(np.bincount(own, v[rows], buckets) for v in self._if_granted)])
+            found.append([*fixed, *(np.bincount(own, v[rows], buckets) for v in if_granted)])
         return np.array(found, dtype=float)
+
+    def _scaled(self, values: NDArray[Any], mass: Floats | Ints | None) -> NDArray[Any]:
+        return values if mass is None else values * mass[self._sample.rows]
 
     def tally(self, granted: Mapping[str, Bools], by_lot: Iterable[Bools] = ()) -> "Tally":
         """`by_lot` has, for each rule in turn, the cases that it decides at random."""
         sample, group = self._sample, self._sample.judged.group
-        cells = len(sample.cases.groups.names)
-        sums = dict(
-            zip(self.names, self.sums(granted.values(), group, cells).T.swapaxes(0, 1), strict=True)
-        )
-        if drawn := [np.bincount(group, each, cells) for each in by_lot]:
+        cases, cells = sample.cases, len(sample.cases.groups.names)
+
+        def summed(names: Sequence[str], mass: Floats | Ints | None, tag: str) -> dict[str, Floats]:
+            found = self._sums(names, mass, granted.values(), group, cells).T.swapaxes(0, 1)
+            return {tag + name: each for name, each in zip(names, found, strict=True)}
+
+        sums = summed(self.names, cases.mass, "")
+        if cases.mass is not None and cases.weight is not None:
+            sums |= summed(_COUNTS, cases.count, "cases_")
+            sums |= summed(_COUNTS, cases.weight * cases.mass, "squares_")
+        if drawn := [np.bincount(group, self._scaled(each, cases.mass), cells) for each in by_lot]:
             sums["by_lot"] = np.transpose(drawn)
-        people = sample.cases.people(sample.rows)
-        return Tally(list(granted), sums, people, sample.cases.attributes, sample.selective)
+        people = cases.people(sample.rows)
+        return Tally(list(granted), sums, people, cases.attributes, sample.selective)
 
 
 def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple[Floats, Floats]]:
@@ -184,11 +210,23 @@ class Tally:
         selective = any(each.selective for each in tallies)
         return replace(tallies[0], rules=rules, sums=sums, selective=selective)
 
+    def cases(self, name: str, attribute: Attribute) -> Floats:
+        """The number of cases in a sum such as `n` or `granted`, whatever their weights.
+
+        Like a metric, it has a row for everyone and for each group, and a column for each rule.
+        """
+        return by_group(self.sums.get(f"cases_{name}", self.sums[name]), attribute)
+
+    def effective(self, name: str, attribute: Attribute) -> Floats:
+        """Kish's size: how many cases of equal weight would give a rate over them as precisely."""
+        total = by_group(self.sums[name], attribute)
+        if (squares := self.sums.get(f"squares_{name}")) is None:
+            return total
+        return divide(total**2, by_group(squares, attribute), empty=0)
+
     def judged(self, attribute: Attribute, least: float) -> dict[str, Bools]:
         """For each rate, the groups that have `least` cases behind it, and so are compared."""
-        counts = {
-            rate: by_group(self.sums[k][:, 0], attribute)[1:] for rate, k in COUNTED_BY.items()
-        }
+        counts = {rate: self.cases(name, attribute)[1:, 0] for rate, name in COUNTED_BY.items()}
         return {rate: (n >= least) & (n > 0) & ~attribute.unknown for rate, n in counts.items()}
 
     def metrics(self, attribute: Attribute, least: float) -> dict[str, Floats]:
@@ -197,11 +235,11 @@ class Tally:
         found = {k: divide(*each) for k, each in fractions(sums, selective=self.selective).items()}
         judged = self.judged(attribute, least)["selection_rate"]
         return {
-            "n": sums["n"],
+            "n": self.cases("n", attribute),
             **found,
             **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
-            "n_good": sums["good"],
-            "n_bad": sums["bad"],
+            "n_good": self.cases("good", attribute),
+            "n_bad": self.cases("bad", attribute),
             "impact_ratio": impact_ratios(found["selection_rate"][1:], judged, attribute.unknown),
             "lot_share": divide(sums.get("by_lot", np.nan), sums["n"]),
         }

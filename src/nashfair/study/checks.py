@@ -170,7 +170,7 @@ def _groups(split: Split) -> Iterator[str]:
 def _repeats(split: Split) -> Iterator[str]:
     """Rows of a few coarse columns agree by chance, which shuffling each column measures."""
     cases, loans, rng = split.cases, loans_of(split.valued.stakes), np.random.default_rng(0)
-    if cases.person is not None:
+    if cases.person is not None or cases.columns.count:
         return
     inputs = (hash_pandas_object(each, index=False) for _, each in cases.inputs.items())
     keys: list[Keys] = [np.asarray(each) for each in inputs]

@@ -224,7 +224,8 @@ class Table:
         known = ("text", fold(name)) in self._read or fold(name) in self._positions
         if not (name and known):
             return numbers
-        ids = self.column(name)[rows].str.strip().replace("", "none").to_numpy()
+        cells = self.column(name)[rows].str.strip().replace("", "none")
+        ids = cells[~cells.index.duplicated()].tolist()
         return f"{numbers} (id{'s' * (len(ids) > 1)} {listing(ids)})"
 
     def blanked(self, expression: str, rows: Bools) -> str:
@@ -409,4 +410,6 @@ class Table:
 
 
 def rows_named(rows: Ints) -> str:
+    """Each once, though a row with a count comes several times."""
+    rows = pd.unique(rows)
     return f"row{'s' * (len(rows) > 1)} {listing(rows)}"
