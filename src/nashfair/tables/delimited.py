@@ -5,24 +5,33 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import IO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
 from nashfair.errors import InputError
-from nashfair.tables.layout import DELIMITERS, HEADER_WITHIN, Row, assembled, best_header
+from nashfair.tables.layout import DELIMITERS, HEADER_WITHIN, Row, all_cases, assembled, best_header
 from nashfair.tables.source import Source
 from nashfair.tables.table import Table
 
 _QUOTING = 'Quote a whole cell or none of it, and double any " inside it.'
 _LONGEST_LINE = 2_000_000
+#: The characters in a block of lines.
+_BLOCK = 1_000_000
 
 
 class NotTextError(InputError):
     """The bytes are not text in the study's encoding."""
 
 
-def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table:
+def read_delimited(
+    stream: IO[bytes], source: Source, wanted: set[str], *, only: bool = False
+) -> Table:
     try:
         encoding = codecs.lookup(source.encoding).name
     except LookupError:
@@ -30,7 +39,7 @@ def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
         with io.TextIOWrapper(stream, encoding, newline="") as text:
-            return _table(_lines(text, source.path), source, wanted)
+            return _table(text, source, wanted, only=only)
     except UnicodeError:
         raise NotTextError(
             f"{source.path} is not {source.encoding} text. Set the study's `encoding`: Excel on "
@@ -38,9 +47,9 @@ def read_delimited(stream: IO[bytes], source: Source, wanted: set[str]) -> Table
         ) from None
 
 
-def _lines(text: IO[str], path: str) -> Iterator[str]:
+def _lines(text: IO[str], path: str, first: int = 1) -> Iterator[str]:
     """No line is read to its end if that could fill the memory."""
-    for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), start=1):
+    for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), first):
         if len(line) == _LONGEST_LINE:
             raise NotTextError(
                 f"{path}, row {number} is longer than {_LONGEST_LINE:,} characters. Save the "
@@ -49,8 +58,8 @@ def _lines(text: IO[str], path: str) -> Iterator[str]:
         yield line
 
 
-def _table(lines: Iterator[str], source: Source, wanted: set[str]) -> Table:
-    top = list(islice(lines, HEADER_WITHIN))
+def _table(text: IO[str], source: Source, wanted: set[str], *, only: bool) -> Table:
+    top = list(islice(_lines(text, source.path), HEADER_WITHIN))
     if any("\0" in line for line in top):
         raise NotTextError(
             f"{source.path} has NUL characters. If it is UTF-16 text, set `encoding: utf-16`; "
@@ -59,8 +68,66 @@ def _table(lines: Iterator[str], source: Source, wanted: set[str]) -> Table:
     headers = {mark: best_header(_split(top, mark), wanted) for mark in DELIMITERS}
     delimiter = max(headers, key=lambda mark: headers[mark][0])
     title = headers[delimiter][1]
-    rows = _records(chain(top[title:], lines), delimiter, title, source.path)
-    return assembled(source, rows, title, None if delimiter == ";" else ".")[0]
+    file = _File(text, source.path, delimiter, title, top[title:])
+    decimal, kept = None if delimiter == ";" else ".", wanted if only else None
+    return assembled(source, file.rows(), title, decimal, kept, file.blocks())[0]
+
+
+@dataclass
+class _File:
+    """The header, then the `blocks` that hold nothing but cases, and then the other `rows`.
+
+    Arrow splits a block ten times as fast as Python does, but can't say what is wrong with one.
+    """
+
+    text: IO[str]
+    path: str
+    delimiter: str
+    #: The number of lines that are dealt with, and the lines that have been read beyond them.
+    done: int
+    ahead: list[str]
+    #: The header's cells, once it is known to be a plain line.
+    width: int = 0
+
+    def rows(self) -> Iterator[Row]:
+        if self.ahead and self._is_plain(self.ahead[0]):
+            [header] = _records([self.ahead.pop(0)], self.delimiter, self.done, self.path)
+            self.done, self.width = self.done + 1, len(header[1])
+            yield header
+        lines = list(_lines(io.StringIO("".join(self.ahead), newline=""), self.path, self.done + 1))
+        rest = _lines(self.text, self.path, self.done + len(lines) + 1)
+        yield from _records(chain(lines, rest), self.delimiter, self.done, self.path)
+
+    def blocks(self) -> Iterator[pa.Table]:
+        while self.width > 1:
+            self.ahead += self.text.read(_BLOCK), self.text.readline(_LONGEST_LINE)
+            if (block := self._split("".join(self.ahead))) is None or not all_cases(block):
+                return
+            self.done, self.ahead = self.done + len(block), []
+            yield block
+
+    def _is_plain(self, lines: str) -> bool:
+        """Whole lines, in which a cell is quoted whole or not at all, and starts with no space."""
+        mark = f"\\x{ord(self.delimiter):02x}"
+        cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{mark} \x{{feff}}][^"\r\n{mark}]*|)'
+        plain = rf"^(?:{cell}(?:{mark}{cell})*\r?\n)+$"
+        return bool(pc.match_substring_regex(pa.scalar(lines), plain).as_py())
+
+    def _split(self, lines: str) -> pa.Table | None:
+        if not self._is_plain(lines):
+            return None
+        names, data = list(map(str, range(self.width))), lines.encode()
+        try:
+            return pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(data)
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            )
+        except pa.ArrowInvalid:  # a row is too short or too long
+            return None
 
 
 def _split(lines: list[str], delimiter: str) -> Iterator[list[str]]:

@@ -12,6 +12,7 @@ from itertools import filterfalse, islice
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nashfair.errors import InputError, counted, listing
 from nashfair.messages import note
@@ -40,25 +41,47 @@ def best_header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[
     return best, merits.index(best)
 
 
+def all_cases(block: pa.Table) -> bool:
+    """Whether no row is empty or called a total. Few rows start like either, and need a look."""
+    suspect = pc.match_substring_regex(block[0], r"(?i)(?:^|totals?|sum)[^\pL\pN]*$")
+    rows = zip(*block.filter(suspect).to_pydict().values(), strict=True)
+    return all((filled := _filled(row)) and not _TOTAL.fullmatch(filled[0]) for row in rows)
+
+
 def assembled(
-    source: Source, rows: Iterator[Row], title: int, decimal: str | None
+    source: Source,
+    rows: Iterator[Row],
+    title: int,
+    decimal: str | None,
+    only: set[str] | None = None,
+    blocks: Iterable[pa.Table] = (),
 ) -> tuple[Table, list[int]]:
-    """The first row as the header and the cases as cells. Also, each column's place in the file."""
-    _, header = next(rows, (0, []))
+    """The first row as the header and the cases as cells. Also, each column's place in the file.
+
+    Any `blocks` hold the cases that come between the header and the other rows.
+    """
+    number, header = next(rows, (0, []))
     if not "".join(header).strip():
         raise InputError(f"{source.path} is empty.")
     body = _Body(source.path, header)
-    cells = body.without_totals(_frame(body.cases(rows), len(header)))
-    used = [k for k, name in enumerate(header) if name.strip() or cells[k].str.strip().ne("").any()]
+    kept = [k for k, name in enumerate(header) if only is None or fold(name) in only] or [0]
+    cells = body.without_totals(_frame(number + 1, blocks, body.cases(rows), len(header), kept))
+    used = [k for k in kept if header[k].strip() or cells[k].str.strip().ne("").any()]
     notes = [f"{counted(title, 'line')} above the header skipped."] * bool(title)
     cells = cells[used].set_axis([header[k] for k in used], axis="columns")
     return Table(source, cells, decimal, [*map(note, (*notes, *body.notes()))]), used
 
 
-def _frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
+def _frame(
+    first: int, blocks: Iterable[pa.Table], rows: Iterator[Row], width: int, kept: list[int]
+) -> pd.DataFrame:
     """Built a few rows at a time, since Python's strings take many times the room of Arrow's."""
     numbers = array("q")
-    columns: list[list[pa.Array]] = [[] for _ in range(width)]
+    columns: dict[int, list[pa.Array]] = {k: [] for k in kept}
+    for block in blocks:
+        numbers.frombytes((first + len(numbers) + np.arange(len(block), dtype="q")).tobytes())
+        for k, column in columns.items():
+            column += block[k].chunks
     while True:
         flat: list[str] = []  # one list, since many would keep the garbage collector busy
         for number, cells in islice(rows, _ROWS_AT_ONCE):
@@ -66,10 +89,12 @@ def _frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
             flat += cells
         if not flat:
             break
-        for k, column in enumerate(columns):
+        for k, column in columns.items():
             column.append(pa.array(flat[k::width], pa.large_string()))
-    text = (pd.array(pa.chunked_array(c, pa.large_string()), dtype="str") for c in columns)
-    return pd.DataFrame(dict(enumerate(text)), np.array(numbers), copy=False)
+    text = {
+        k: pd.array(pa.chunked_array(c, pa.large_string()), dtype="str") for k, c in columns.items()
+    }
+    return pd.DataFrame(text, np.array(numbers), copy=False)
 
 
 class _Body:
@@ -156,7 +181,7 @@ class _Body:
         return number, (cells + [""] * self.width)[: self.width]
 
 
-def _filled(cells: list[str]) -> list[str]:
+def _filled(cells: Iterable[str]) -> list[str]:
     return [cell.strip() for cell in cells if cell.strip()]
 
 

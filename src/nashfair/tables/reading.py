@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -50,17 +51,24 @@ _DAMAGED = (
 
 
 def read_table(
-    source: Source, wanted: Collection[str], given: pd.DataFrame | IO[bytes] | None = None
+    source: Source,
+    wanted: Collection[str],
+    given: pd.DataFrame | IO[bytes] | None = None,
+    *,
+    only: bool = False,
 ) -> Table:
     """Read the table in which the `wanted` columns are expected.
 
     A `given` frame or stream is read in place of the file, and `source.path` is its name in errors.
+    With `only`, the other columns of a text file or a frame are dropped, to spare the memory.
     """
     folded = source.behind(wanted)
     if isinstance(given, pd.DataFrame):
+        if only:
+            given = given.loc[:, [fold(str(name)) in folded for name in given.columns]]
         table = _read_frame(given, source, folded)
     else:
-        table = _read_file(source, folded, given)
+        table = _read_file(source, folded, given, partial(read_delimited, only=only))
     if not len(table):
         raise InputError(f"{source.path} has no rows below its header.")
     return replace(table, wanted=frozenset(folded))
@@ -81,13 +89,15 @@ def _read_frame(frame: pd.DataFrame, source: Source, wanted: set[str]) -> Table:
     return Table(source, frame.astype("str").fillna("").rename(columns=str), ".", typed=typed)
 
 
-def _read_file(source: Source, wanted: set[str], given: IO[bytes] | None) -> Table:
+def _read_file(
+    source: Source, wanted: set[str], given: IO[bytes] | None, read_text: Callable[..., Table]
+) -> Table:
     try:
         with given or Path(source.path).open("rb") as file:
             stream, suffix = _unpacked(file, source.path)
             try:
                 if suffix not in _UNREAD:
-                    return _READERS.get(suffix, read_delimited)(stream, source, wanted)
+                    return _READERS.get(suffix, read_text)(stream, source, wanted)
             except NotTextError:
                 if suffix in _TEXT:
                     raise
