@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import deciding, holding, reweighting, scale
+from benchmarks import auditing, deciding, holding, reweighting, scale
 from nashfair.bundle import workflow_root
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
@@ -12,6 +12,7 @@ from nashfair.paper.downloads import Sources, fetch
 PARTS = {
     "scale": ["workflow", "populations", "study", "report"],
     "decide": ["decide"],
+    "audit": ["audit"],
     "holding": ["holding"],
     "reweighting": ["reweighted", "reweighted_holding"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
@@ -36,6 +37,8 @@ with tempfile.TemporaryDirectory() as data:
         scale.main(Path(data), rows)
     if "decide" in chosen:
         deciding.main()
+    if "audit" in chosen:
+        auditing.main()
     if "holding" in chosen:
         holding.main(Path(data))
     reweighting.main(Path(data), [row for row in PARTS["reweighting"] if row in chosen])

@@ -39,7 +39,9 @@ nashfair.Study(
 
 def used(command, folder) -> tuple[float, float]:
     """A command's CPU seconds and peak megabytes."""
-    process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     status, seconds, megabytes = awaited(process)
     if status:
         sys.exit(f"{command} failed.")

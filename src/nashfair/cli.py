@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from nashfair.bundle import workflow_root
 
@@ -17,7 +18,7 @@ Any other arguments go to Snakemake, which runs the packaged workflow in the cur
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] not in (["report"], ["decide"], ["-h"], ["--help"]):
+    if arguments[:1] not in (["audit"], ["report"], ["decide"], ["-h"], ["--help"]):
         from snakemake import cli
 
         cli.main(["--snakefile", str(workflow_root() / "Snakefile"), *arguments])
@@ -39,6 +40,10 @@ def main() -> None:
             from nashfair.commands.report import report
 
             report(given.config, given.cores, others)
+        elif given.command == "audit":
+            from nashfair.commands.audit import audit
+
+            audit(parser.parse_args(arguments))
         else:
             from nashfair.commands.decide import decide
 
@@ -57,10 +62,59 @@ def _cores(given: str) -> int:
     return int(given)
 
 
+def _pair(given: str) -> tuple[str, str]:
+    name, equals, value = given.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"give a column's name, then =, then its value: {given!r}")
+    return name, value
+
+
+def _add_audit_options(parser: argparse.ArgumentParser) -> None:
+    labels: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "LABEL"}
+    columns: dict[str, Any] = labels | {"metavar": "COLUMN"}
+    pairs: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _pair, "default": []}
+
+    option = parser.add_argument
+    option("table", type=Path, help="a CSV, TSV, xlsx or Parquet file with a row for each case")
+    option("--decision", required=True, metavar="COLUMN", help="the column of recorded decisions")
+    option("--granted", required=True, **labels, help="its labels that mean approved")
+    option("--refused", **labels, help="those that mean refused; rows with others are left out")
+    option("--groups", required=True, **columns, help="the columns to compare by, such as sex")
+    folder, about = Path("results/studies/audit"), "for audit.csv and report.html (%(default)s)"
+    option("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=about)
+
+    option = parser.add_argument_group("what is compared").add_argument
+    option("--unknown", **labels, help="labels of a group that mean that it is not known")
+    about = "the group to compare with, in place of the one with the highest rate"
+    option("--reference", **pairs, metavar="COLUMN=LABEL", help=about)
+    option("--within", **columns, help="also compare like with like, such as within each product")
+    about = "the groups of each column, their intersections, or both (%(default)s)"
+    option("--compare", choices=["each", "intersections", "both"], default="both", help=about)
+    option("--small-group", type=int, metavar="N", help="judge only groups of at least N cases")
+    option("--outcome", metavar="COLUMN", help="how each case turned out, for error rates")
+    option("--good", **labels, help="its labels that mean a good outcome")
+    option("--bad", **labels, help="those that mean a bad one, if there are several")
+
+    option = parser.add_argument_group("how the table is read").add_argument
+    option("--count", metavar="COLUMN", help="how many like cases a row stands for")
+    option("--weight", metavar="COLUMN", help="each row's sampling weight")
+    option("--person", metavar="COLUMN", help="whose case a row is, if a person can have several")
+    option("--where", metavar="CONDITION", help="audit only the rows that meet it: 'year >= 2024'")
+    about = "columns to work out: 'older=age >= 40'"
+    option("--columns", **pairs, metavar="NAME=FORMULA", help=about)
+    option("--missing", **labels, help="further ways in which the file writes no value")
+    option("--sheet", help="the worksheet, if several have the columns")
+    option("--encoding", help="the file's encoding, if it is not UTF-8")
+    option("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma, if in doubt")
+
+
 def _parser() -> argparse.ArgumentParser:
     plain = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser("nashfair", description=_ABOUT, formatter_class=plain)
     commands = parser.add_subparsers(dest="command", title="commands", required=True)
+
+    about = "find out whether the decisions in a table treat groups differently"
+    _add_audit_options(commands.add_parser("audit", help=about, description=about))
 
     about = "build the report and the rule of every study in a YAML file, on all cores"
     more = "With any of Snakemake's options, such as -n or --executor, the workflow does the work."

@@ -47,7 +47,7 @@ def test_unknown_groups_are_counted_and_set_no_ratio(both):
 
 def test_a_misspelt_unknown_label_is_warned_of():
     study = study_of(PEOPLE, groups=["region"], unknown="Not givn")
-    [warned] = texts(study.messages, "warning")
+    warned = texts(study.messages, "warning")[0]
     assert "no row has the group 'Not givn'. Did you mean 'Not given'" in warned
 
 

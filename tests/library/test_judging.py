@@ -19,13 +19,12 @@ from book import (
     loans,
     said,
     splits_of,
+    study_of,
 )
 from nashfair import Limits
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.config.description import Dynamics
 from nashfair.measures import resampling
-from nashfair.measures.audit import audit_table
-from nashfair.measures.sums import Sample
 from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.study.checks import one_sided
@@ -219,10 +218,8 @@ def test_the_sweep_of_values_says_where_the_verdict_turns(split_of):
     assert 1 in harm.worse
 
 
-def test_the_audit_names_each_rate_for_what_it_is(split_of):
-    split = split_of()
-    everyone = Sample(split.cases, split.batch, np.ones(len(BOOK), dtype=bool))
-    table = audit_table(everyone, split.batch.epsilon >= 0, 20).set_index("group")
+def test_the_audit_names_each_rate_for_what_it_is():
+    table = study_of().audit.set_index("group")
     for group, rows in BOOK.assign(granted=BOOK["risk"] < 0.2).groupby("group"):
         good, bad = (rows["granted"][rows["paid"] == paid] for paid in (1, 0))
         found = table.loc[group]

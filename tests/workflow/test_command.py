@@ -100,3 +100,40 @@ def test_bad_input_gets_our_message_alone(nashfair, tmp_path, old, new, message)
     assert message in printed.partition("Error: ")[2]
     assert len(printed.splitlines()) < 12
     assert "nakemake" not in printed
+
+
+AUDIT = "audit hires.csv --decision result --granted hired --groups sex age --count n".split()
+HIRES = """sex,age,result,n
+f,old,hired,12
+f,old,turned down,28
+m,old,hired,48
+m,old,turned down,32
+m,old,withdrawn,5
+"""
+
+
+def test_audit_prints_its_findings_and_writes_only_its_two_files(nashfair, tmp_path, capsys):
+    (tmp_path / "hires.csv").write_text(HIRES)
+    (tmp_path / "decisions.csv").write_text("mine")
+    assert "the refusals under `--refused`" in nashfair(*AUDIT)
+    assert "`--reference` names 'x'" in nashfair(
+        *AUDIT, "--refused", "turned down", "--reference", "sex=x"
+    )
+    assert not (tmp_path / "results").exists()
+
+    assert nashfair(*AUDIT, "--refused", "turned down", "-o", ".") == 0
+    printed = capsys.readouterr()
+    assert "sex: f (adverse)\n  30.0% of 40 were granted, against 60.0% of m." in printed.out
+    assert "'withdrawn'" in printed.err
+    files = {"hires.csv", "decisions.csv", "audit.csv", "report.html"}
+    assert {path.name for path in tmp_path.iterdir()} == files
+    assert "would be lost" in nashfair("audit", "audit.csv", *AUDIT[2:], "-o", ".")
+
+
+def test_audit_imports_neither_snakemake_nor_scikit_learn(tmp_path):
+    (tmp_path / "hires.csv").write_text(HIRES.replace("withdrawn", "hired"))
+    code = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, *AUDIT], cwd=tmp_path, text=True)
+    assert {"snakemake", "sklearn", "scipy.stats", "matplotlib"} & {*modules.split()} == {
+        "matplotlib"
+    }

@@ -36,9 +36,23 @@ def test_the_compas_audit_reproduces_propublicas_table(raw_data, tmp_path):
         [1139, 349, 461, 505],
     ]
     page = (tmp_path / "report.html").read_text()
-    assert re.search(r"Too small to judge[^<]*:\s+Asian, Native American\.", page)
-    assert "detained, of those with no new offence: 44.8% and 23.5%" in page
-    assert "released, of those with a new offence: 28.0% and 47.7%" in page
+    assert "Too small to judge, with under 20 cases: Native American." in page
+    assert "no new offence, is between African-American (44.8%) and Asian (8.7%)" in page
+    rated_high = audit["good_refused_rate"]  # the disparity that Aequitas publishes
+    assert rated_high["African-American"] / rated_high["Caucasian"] == pytest.approx(1.912093)
+
+
+def test_an_audit_alone_is_one_job_of_the_workflow(raw_data, tmp_path):
+    project, config = Project(tmp_path), example("ratings_audit")
+    table = datasets.compas(raw_data / "compas-scores-two-years.csv")
+    table.to_csv(tmp_path / "compas.csv", index=False)
+    config["studies"]["ratings_audit"]["table"] = "compas.csv"
+    printed = project.run("results/studies/ratings_audit/report.html", **config)
+    assert set(re.findall(r"^(?:local)?rule (\w+):", printed, re.M)) == {
+        "write_report_ratings_audit"
+    }
+    audit = project.table("studies/ratings_audit/audit.csv").set_index("group")
+    assert audit.loc["African-American", ["granted", "n"]].tolist() == [990 + 532, 3696]
 
 
 @pytest.mark.slow

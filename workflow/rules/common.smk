@@ -117,6 +117,19 @@ def described(run, study):
     return PLAN.entry(run, study).description
 
 
+def fits_of(study):
+    """As named inputs: the work on a study's splits. An audit alone has none."""
+    if not described(MAIN, study).fits:
+        return {}
+    return {
+        "metrics": f"results/studies/{study}/metrics.csv",
+        "cases": shared_file(rules.read_cases, MAIN, study),
+        "stakes": shared_file(rules.value_cases, MAIN, study),
+        "scores": shard_files(rules.score_splits, MAIN, study),
+        "trials": shard_files(rules.try_methods, MAIN, study),
+    }
+
+
 def tables_of(w):
     """The files that a study's cases are read from."""
     return [source.path for source in described(w.run, w.study).sources]

@@ -115,6 +115,8 @@ rule tabulate_metrics:
         "results/studies/{study}/metrics.csv",
     log:
         "logs/studies/{study}/tabulate_metrics.log",
+    wildcard_constraints:
+        study=one_of(study for study in PLAN.studies if described(MAIN, study).fits),
     localrule: True
     conda:
         ENVIRONMENT
@@ -137,11 +139,7 @@ for study in PLAN.studies:
         input:
             overwritten(study),
             entry.files,
-            f"{folder}/metrics.csv",
-            cases=shared_file(rules.read_cases, MAIN, study),
-            stakes=shared_file(rules.value_cases, MAIN, study),
-            scores=shard_files(rules.score_splits, MAIN, study),
-            trials=shard_files(rules.try_methods, MAIN, study),
+            **fits_of(study),
         output:
             [f"{folder}/{file}" for file in files],
             report=report(

@@ -11,9 +11,12 @@ from support.kept import load, load_shards
 
 @run
 def main(job: Job) -> None:
-    [entry], cases, valued = job.params.settings, load(job.input.cases), load(job.input.stakes)
-    shards = load_shards(job.input.scores), load_shards(job.input.trials)
-    study = Study.from_stages(entry, cases, valued, *shards)
+    [entry] = job.params.settings
+    if entry.description.fits:
+        shards = load_shards(job.input.scores), load_shards(job.input.trials)
+        study = Study.from_stages(entry, load(job.input.cases), load(job.input.stakes), *shards)
+    else:
+        study = Study.from_entry(entry)
     study.save(Path(job.output.report).parent, without=["metrics.csv"])
     for message in study.messages:
         if message.level == "warning":

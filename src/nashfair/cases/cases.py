@@ -92,7 +92,10 @@ class Cases:
 
     def own_rows(self, table: Table) -> Table:
         """The rows of their file that these cases are."""
-        return table.take(np.searchsorted(table.rows, self.rows[~self.in_later_file]))
+        rows = self.rows[~self.in_later_file]
+        if np.array_equal(rows, table.rows):
+            return table
+        return table.take(np.searchsorted(table.rows, rows))
 
     def people(self, rows: Bools) -> Ints:
         """How many different people each intersection of groups has among these rows."""
@@ -153,7 +156,8 @@ def read_cases(
             f"{len(table)} rows. Is it an identifier? Name a coarser column."
         )
     labelled, good = labels.outcomes(table, columns.outcome)
-    if min(each[good].sum(), each[labelled & ~good].sum()) < _FEWEST_OF_EACH_OUTCOME:
+    rarer = min(each[good].sum(), each[labelled & ~good].sum())
+    if columns.outcome and rarer < _FEWEST_OF_EACH_OUTCOME:
         raise InputError(
             f"{source.path}, column {columns.outcome.column!r}: a study needs at least "
             f"{_FEWEST_OF_EACH_OUTCOME} rows of each outcome. Add rows, or widen `where`."
@@ -185,7 +189,7 @@ def _people(tables: Sequence[Table], name: str) -> Ints:
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:
-    behind = (table.source.behind(names) for names in (columns.inputs, [columns.outcome.column]))
+    behind = (table.source.behind(names) for names in (columns.inputs, columns.outcomes))
     if shared := sorted(filter(table.has, set.intersection(*behind))):
         raise InputError(
             f"{table.source.path}: the column {shared[0]!r} is behind both the outcome and a "
@@ -195,7 +199,7 @@ def _require_outcome_unseen(table: Table, columns: Columns) -> None:
 
 def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, list[Message]]:
     notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
-    for name in (columns.outcome.column, *columns.groups, *columns.inputs):
+    for name in (*columns.outcomes, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
     if where := columns.where:
         Evaluator(table).require_quoted_dates(where, "where")
@@ -222,6 +226,7 @@ def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, list[
 def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Table]:
     """Both files' cases, and the rows of the later one that are among them."""
     columns, outcome, source = cases.columns, cases.columns.outcome, table.source
+    assert outcome is not None
     table, notes = _rows(table, columns, repeat=cases.count is None)
     if table.cells.equals(earlier.cells):
         raise InputError(f"`test`: {source.path} has the rows of the table. Give it later cases.")

@@ -23,7 +23,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Columns:
-    outcome: Outcome
+    #: An audit may have none.
+    outcome: Outcome | None
     groups: tuple[str, ...]
     where: str | None = None
     #: Features to train a model on, and those among them whose numbers are codes...
@@ -47,7 +48,7 @@ class Columns:
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
-        if fold(self.outcome.column) in inputs:
+        if self.outcome and fold(self.outcome.column) in inputs:
             raise InputError(
                 f"The outcome {self.outcome.column!r} cannot also be a feature or the score."
             )
@@ -65,6 +66,11 @@ class Columns:
     def inputs(self) -> tuple[str, ...]:
         return (*self.features, *self.parts) if self.score is None else (self.score,)
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The outcome's column, if there is one."""
+        return (self.outcome.column,) if self.outcome else ()
+
     def without(self, inputs: Collection[str]) -> "Columns":
         features, categorical, parts = (
             tuple(name for name in names if not spelt(name, inputs))
@@ -76,4 +82,4 @@ class Columns:
     def wanted(self) -> set[str]:
         filtered = mentioned(self.where) if self.where else set()
         optional = filter(None, (self.person, self.count, self.weight))
-        return {self.outcome.column, *self.groups, *self.inputs, *filtered, *optional}
+        return {*self.outcomes, *self.groups, *self.inputs, *filtered, *optional}

@@ -1,11 +1,12 @@
 """Outcomes and groups, from the labels in a user's table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from operator import getitem
 from typing import NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from nashfair.arrays import Bools, Ints
 from nashfair.cases.columns import Columns, Outcome
@@ -21,6 +22,11 @@ EVERYONE = "all"
 #: The key and the name of the group of rows that have none.
 _BLANK, _BLANK_NAME = "", "(blank)"
 _FLAGS = ("true", "false", "yes", "no", "y", "n")
+#: Labels that often mean that the group is not known.
+_UNSAID = re.compile(
+    r"\b(unknown|missing|declined|undisclosed|unspecified|prefer not"
+    r"|not (available|applicable|known|given|provided|stated|reported|specified|disclosed))\b"
+)
 
 
 class Groups(NamedTuple):
@@ -53,8 +59,10 @@ class Groups(NamedTuple):
         return found + [crossed] * (columns.compare == "both")
 
 
-def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
+def outcomes(table: Table, outcome: Outcome | None) -> tuple[Bools, Bools]:
     """Which rows have an outcome, and which have the good one."""
+    if outcome is None:
+        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
     name = outcome.column
     labels = table.labels(name)
     good = labels.among(text.spellings(*outcome.good))
@@ -66,7 +74,7 @@ def outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
 
     def refuse(problem: str, remedy: str) -> NoReturn:
         raise InputError(
-            f"{table.source.path}, column {name!r}: {problem}. It has {_tally(table, labels)}. "
+            f"{table.source.path}, column {name!r}: {problem}. It has {tallied(table, labels)}. "
             f"{remedy}{table.blanked(name, blank)}"
         )
 
@@ -91,18 +99,20 @@ def groups(table: Table, columns: Sequence[str]) -> Groups:
     labels = [_group_labels(table, name) for name in columns]
     codes = np.zeros(len(table), dtype=np.intp)
     for column in labels:
-        mixed = codes * len(column.keys) + column.codes
-        _, first, codes = np.unique(mixed, return_index=True, return_inverse=True)
-    if len(first) > MOST_GROUPS:
+        codes, found = pd.factorize(codes * len(column.keys) + column.codes, sort=True)
+    if len(found) > MOST_GROUPS:
         raise InputError(
             f"{table.source.path}: the columns {listing([repr(name) for name in columns])} make "
-            f"{len(first):,} groups, and the limit is {MOST_GROUPS}. Use fewer or coarser columns."
+            f"{len(found):,} groups, and the limit is {MOST_GROUPS}. Use fewer or coarser columns."
         )
-    keys = [tuple(column.keys[column.codes[row]] for column in labels) for row in first]
+    member = np.empty(len(found), dtype=np.intp)
+    member[codes] = np.arange(len(table))
+    places = np.transpose([column.codes[member] for column in labels])
+    keys = [tuple(x.keys[k] for x, k in zip(labels, row, strict=True)) for row in places]
     shown = [
         _shown(name, column, len(columns) > 1) for name, column in zip(columns, labels, strict=True)
     ]
-    names = [" / ".join(by_row[row] for by_row in shown) for row in first]
+    names = [" / ".join(x[k] for x, k in zip(shown, row, strict=True)) for row in places]
     spelt = [dict(zip(column.keys, column.names, strict=True)) for column in labels]
     return Groups(codes, keys, _distinct(names), spelt)
 
@@ -118,19 +128,25 @@ def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
         if rows := sizes[[key[place] in {_BLANK, *unknown} for key in found.keys]].sum():
             yield caution(
                 f"The column {name!r} is {'blank or unknown' if unknown else 'blank'} in "
-                f"{counted(rows, 'row')}. They are counted and shown, but are in no ratio or gap, "
-                "and no limit on groups covers them."
+                f"{counted(rows, 'row')}. They are counted and shown, but are compared with no "
+                "group."
             )
-        for key in sorted(text.MISSING.intersection(spelt) - {_BLANK, *unknown}):
-            yield note(
-                f"The group {spelt[key]!r} is compared like any other. If it means that {name!r} "
-                "is not known, list it under `unknown`."
-            )
+        for key in sorted(spelt.keys() - {_BLANK, *unknown}):
+            if key in text.MISSING or _UNSAID.search(key):
+                yield (note if key in text.MISSING else warning)(
+                    f"The group {spelt[key]!r} is compared like any other. If it means that "
+                    f"{name!r} is not known, list it under `unknown`."
+                )
+
+
+def is_code(key: str) -> bool:
+    """Whether a label, such as 1 or yes, says nothing without its column's name."""
+    return key.isdigit() or key in _FLAGS
 
 
 def require_few(table: Table, name: str, limit: int, noun: str, remedy: str) -> None:
     """Refuse at once a column with so many labels that it is probably an identifier."""
-    distinct = table.column(name).str.strip().str.lower().nunique()
+    distinct = table.column(name).drop_duplicates().str.strip().str.lower().nunique()
     if distinct > limit:
         raise InputError(
             f"{table.source.path}, column {name!r} has {distinct:,} different values, and the "
@@ -138,7 +154,7 @@ def require_few(table: Table, name: str, limit: int, noun: str, remedy: str) -> 
         )
 
 
-def _tally(table: Table, labels: Labels) -> str:
+def tallied(table: Table, labels: Labels) -> str:
     """The labels, commonest first, with how many rows have each and where the first is."""
     _, first, counts = np.unique(labels.codes, return_index=True, return_counts=True)
     tally = [
@@ -163,11 +179,10 @@ def _group_labels(table: Table, name: str) -> Labels:
     return Labels(codes, [*named, _BLANK], [*named.values(), _BLANK_NAME])
 
 
-def _shown(name: str, labels: Labels, intersected: bool) -> NDArray[np.object_]:
-    """Each row's label. In an intersection, a bare code gets its column's name: white=1."""
-    coded = intersected and all(key.isdigit() or key in (*_FLAGS, _BLANK) for key in labels.keys)
-    spelt = [f"{name}={key or _BLANK_NAME}" for key in labels.keys] if coded else labels.names
-    return np.array(spelt, dtype=object)[labels.codes]
+def _shown(name: str, labels: Labels, intersected: bool) -> list[str]:
+    """Each label's name. In an intersection, a bare code gets its column's name: white=1."""
+    coded = intersected and all(is_code(key) or key == _BLANK for key in labels.keys)
+    return [f"{name}={key or _BLANK_NAME}" for key in labels.keys] if coded else labels.names
 
 
 def _distinct(names: list[str]) -> list[str]:

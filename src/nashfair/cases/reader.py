@@ -102,7 +102,7 @@ class TableReader:
             return lots.hashed(cases.ids()[rows].to_numpy(object))
         keys = np.zeros(rows.sum(), dtype=np.uint64)
         unread = {
-            text.fold(self.columns.outcome.column),
+            *map(text.fold, self.columns.outcomes),
             *(self.group_columns if self.blind else ()),
         }
         for name, cells in cases.cells[rows].items():

@@ -1,1 +1,1 @@
-"""What `nashfair report` and `nashfair decide` do."""
+"""What each of `nashfair`'s commands does."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from nashfair.cases.columns import Columns, Compare, Outcome
+from nashfair.cases.recorded import AuditColumns, Decision
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.deploy.storing import RBF_REFUSAL
 from nashfair.errors import InputError, suggestion
@@ -37,6 +38,9 @@ from nashfair.welfare.settings import NashSettings
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv audit.csv values.csv
 what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
 outlook.svg scorecard.csv scorecard.svg rule.json report.html""".split()
+#: The keys that ask for something of the rules, and so can't be used in an audit alone.
+OF_RULES = """features categorical monotone test test_sheet standing method limits what_if reasons
+apply_to apply_to_sheet""".split()
 
 OneOrMore = Label | tuple[Label, ...]
 _RIVALS = [name for name in METHODS if name not in BASELINES]
@@ -46,12 +50,23 @@ Rival = Annotated[str, Meta(extra_json_schema={"enum": _RIVALS})]
 
 @dataclass(frozen=True)
 class OutcomeKeys:
-    #: The column with each case's outcome. A blank means that it is not known.
+    #: The column with each case's outcome. A blank means that it is not known. An audit needs none.
     column: str
     #: The label, or labels, of the good outcome.
     good: OneOrMore
     #: Those of the bad outcome. Needed only if there are several.
     bad: OneOrMore = ()
+
+
+@dataclass(frozen=True)
+class DecisionKeys:
+    #: The column with each case's decision as it was recorded, which is then audited.
+    column: str
+    #: The label, or labels, of a grant.
+    granted: OneOrMore
+    #: Those of a refusal. Needed only if there are more than two labels. The audit then counts the
+    #: rows with any other, such as `withdrawn`, and leaves them out.
+    refused: OneOrMore = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +108,7 @@ class UtilityKeys:
     lending: LoanColumns | None = None
     #: `granted_good`, `granted_bad`, `refused_good` and `refused_bad`: what each is worth to the
     #: person, as a positive number or an expression.
+    #: With no `utilities`, a study is an audit alone.
     subject: CellKeys | None = None
     #: The same four for the institution.
     institution: CellKeys | None = None
@@ -208,7 +224,8 @@ class Description(Options, Shared):
     dates: dict[str, str] = field(default_factory=dict)
     #: A condition that rows must meet.
     where: str | None = None
-    outcome: OutcomeKeys
+    decision: DecisionKeys | None = None
+    outcome: OutcomeKeys | None = None
     #: The column, or columns, of the groups to compare.
     groups: Several[str]
     #: With several columns, what is compared: their `intersections`, the groups of `each` column
@@ -217,6 +234,12 @@ class Description(Options, Shared):
     #: Labels of a group that mean "not known". Like a blank, they are counted and shown, but are in
     #: no ratio or gap, and no limit binds them.
     unknown: OneOrMore = ()
+    #: By column, the group that the audit compares the others with: `{race: White}`. By default it
+    #: is the one with the highest rate.
+    reference: dict[str, Label] = field(default_factory=dict)
+    #: Columns such as the product or the department. The audit also compares like with like, among
+    #: the cases that share their labels.
+    within: Several[str] = ()
     #: Columns to train the model on.
     features: Several[str] = ()
     #: Those features whose numbers are codes.
@@ -225,7 +248,7 @@ class Description(Options, Shared):
     #: `{income: increasing, debt: decreasing}`. More points mean a likelier good outcome.
     monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
-    utilities: UtilityKeys
+    utilities: UtilityKeys | None = None
     #: Income or the like, by which NWP boosts the poor. `lending` implies its income.
     standing: Expression | None = None
     #: Named scenarios, each with the keys of this study that it changes.
@@ -239,6 +262,15 @@ class Description(Options, Shared):
     apply_to_sheet: str | None = None
 
     def __post_init__(self) -> None:
+        if not (self.decision or self.score) and (self.within or self.reference or not self.fits):
+            raise InputError(
+                "An audit needs the recorded `decision`, or a `score`. "
+                + ("Add one, or remove `within` and `reference`." if self.fits else "Add one.")
+            )
+        if not self.fits:
+            return
+        if not self.outcome:
+            raise InputError("Rules are fitted on outcomes. Add `outcome`, or remove `utilities`.")
         if bool(self.features) == bool(self.score):
             raise InputError(
                 "Give either `features`, to train a model, or your own `score`, but not both."
@@ -248,7 +280,7 @@ class Description(Options, Shared):
                 "`monotone` holds only a scorecard's inputs to a direction. Give `features` and "
                 "`model: scorecard`, or remove it."
             )
-        if self.limits.amount_per_case is not None and not self.utilities.lending:
+        if self.limits.amount_per_case is not None and not self.valuation.lending:
             raise InputError(
                 "`limits.amount_per_case` needs each case's amount. Give the study "
                 "`utilities.lending`, or limit `grant_rate` instead."
@@ -261,13 +293,18 @@ class Description(Options, Shared):
         known = [
             *self.used_columns.inputs,
             *self.groups,
-            *sorted(staked - set(self.utilities.terms)),
+            *sorted(staked - set(self.valuation.terms)),
         ]
         if stray := [name for name in self.reasons if not spelt(name, known)]:
             raise InputError(
                 f"`reasons` names {stray[0]!r}, which is no input of the score, no column of the "
                 f"utilities and no group. {suggestion(stray[0], known)}"
             )
+
+    @property
+    def fits(self) -> bool:
+        """Whether the study fits rules. If not, it is an audit alone."""
+        return self.utilities is not None
 
     @property
     def files(self) -> dict[str, str]:
@@ -292,7 +329,9 @@ class Description(Options, Shared):
     def used_columns(self) -> Columns:
         outcome, score = self.outcome, self.score
         return Columns(
-            Outcome(outcome.column, _tupled(outcome.good), _tupled(outcome.bad)),
+            Outcome(outcome.column, *map(_tupled, (outcome.good, outcome.bad)))
+            if outcome
+            else None,
             groups=self.groups,
             where=self.where,
             features=self.features,
@@ -309,8 +348,16 @@ class Description(Options, Shared):
         )
 
     @property
+    def audit_columns(self) -> AuditColumns:
+        decision = None
+        if given := self.decision:
+            decision = Decision(given.column, _tupled(given.granted), _tupled(given.refused))
+        return AuditColumns(decision, self.within, self.reference)
+
+    @property
     def valuation(self) -> StudyUtilities:
-        given = self.utilities
+        if (given := self.utilities) is None:
+            return StudyUtilities()
         person, institution = (vars(k) if k else {} for k in (given.subject, given.institution))
         return StudyUtilities(given.lending, person, institution, given.terms, self.standing)
 
@@ -339,14 +386,14 @@ class Description(Options, Shared):
 
     @property
     def split_count(self) -> int:
-        return 1 if self.test else self.splits
+        return 0 if not self.fits else 1 if self.test else self.splits
 
     @property
     def stages(self) -> dict[str, tuple[Any, ...]]:
         """What each stage of the work on the splits takes from the study, by the stage's rule."""
         source, *test = self.sources
         return {
-            "read_cases": (source, self.used_columns, test[0] if test else None, True),
+            "read_cases": (source, self.used_columns, test[0] if test else None, self.fits),
             "value_cases": (self.valuation,),
             "draw_splits": (self.test_share, self.seed),
             "score_splits": (self.learner,),
@@ -356,19 +403,23 @@ class Description(Options, Shared):
     @property
     def lacking(self) -> dict[str, str]:
         """Each result file that this study can't have, with what to do about it."""
+        if not self.fits:
+            remedy = "It is an audit alone. To fit rules, add `utilities` and `outcome`."
+            return {file: remedy for file in RESULTS if file not in ("audit.csv", "report.html")}
+        lends = self.valuation.lending
         loans = "Only loans have it. Give the study `utilities.lending`."
         card = isinstance(self.learner, Scorecard), "Give `features` and `model: scorecard`."
         needs = {
             "scorecard.csv": card,
             "scorecard.svg": card,
-            "audit.csv": (self.score, "Add `score`, your present rule, to the study."),
+            "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),
             "limits.csv": (self.limits.given, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
             "decisions.csv": (self.apply_to, "Add `apply_to`, a file of new cases, to the study."),
             "reasons.csv": (METHODS[self.method].ranks, "Its `method` does not rank cases."),
-            "values.csv": (self.utilities.lending, loans),
-            "simulation.csv": (self.utilities.lending, loans),
-            "outlook.svg": (self.utilities.lending, loans),
+            "values.csv": (lends, loans),
+            "simulation.csv": (lends, loans),
+            "outlook.svg": (lends, loans),
             "rule.json": (self.learner != self.svm or self.svm.kernel != "rbf", RBF_REFUSAL),
         }
         return {file: remedy for file, (has, remedy) in needs.items() if not has}

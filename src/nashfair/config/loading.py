@@ -12,7 +12,7 @@ import yaml
 
 from nashfair.bundle import workflow_root
 from nashfair.config.checking import NULLS, Keys, check, misreadings, refuse, schema, slips, typed
-from nashfair.config.description import Description
+from nashfair.config.description import OF_RULES, Description
 from nashfair.config.paper import Config
 from nashfair.errors import InputError, listing
 from nashfair.welfare.settings import NashSettings
@@ -114,7 +114,7 @@ def resolved(given: Keys) -> Keys:
     config, studies = merged(shipped(), given), given.get("studies")
     for name, study in studies.items() if isinstance(studies, Mapping) else ():
         # A whole study replaces a shipped one of its name; a part of one adjusts it.
-        if isinstance(study, Mapping) and {"table", "outcome"} <= set(study):
+        if isinstance(study, Mapping) and "table" in study and {"outcome", "decision"} & {*study}:
             config["studies"][str(name)] = merged({}, study)
     checked(config, "the config")
     now, before = config.get("studies", {}), shipped()["studies"]
@@ -176,12 +176,20 @@ class Entry:
     @cached_property
     def keys(self) -> Keys:
         """With the defaults filled in."""
+        if "utilities" not in self.own:
+            own = {key: value for key, value in self.own.items() if key != "nwp"}
+            return merged(pick(self.inherited, "seed", "small_group"), own)
         lends = "lending" in self.own["utilities"]
         inherited = self.inherited if lends else {**self.inherited, "utilities": {}}
         return merged(inherited, self.own)
 
     @cached_property
     def description(self) -> Description:
+        stray = () if "utilities" in self.own else filter(self.own.get, OF_RULES)
+        remedy = (
+            "needs `utilities`, without which a study is an audit alone. Add them, or remove it."
+        )
+        refuse(self.origin, (f"`{self.above}{key}` {remedy}" for key in stray))
         return typed(self.keys, Description, self.origin, self.above)
 
     @property

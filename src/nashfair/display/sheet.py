@@ -59,3 +59,14 @@ def wrapped(text: str, inches: float) -> str:
     double = any(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     letters = int(inches / _LETTER / (1 + double))
     return "\n".join(textwrap.fill(line, letters) for line in text.splitlines())
+
+
+def distinct_labels(names: Sequence[str], most: int = 120) -> list[str]:
+    """Long names lose their middle. Any that then read alike are numbered in their order.
+
+    >>> distinct_labels(["North / female", "North by east / male", "North by west / male"], 14)
+    ['North / female', 'North b… / male (2)', 'North b… / male (3)']
+    """
+    half = most // 2
+    cut = [name if len(name) <= most else f"{name[:half]}…{name[-half:]}" for name in names]
+    return [name + f" ({k})" * (cut.count(name) > 1) for k, name in enumerate(cut, start=1)]

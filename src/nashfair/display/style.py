@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cache
@@ -106,7 +107,10 @@ def save_drawings(draw: Callable[[Sheet], Figure], paths: Iterable[str]) -> None
 def as_file(figure: Figure, kind: str) -> bytes:
     """Without a date, so that equal tables give equal files."""
     file, undated = io.BytesIO(), {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-    figure.savefig(file, format=kind, metadata=undated.get(kind))
+    with warnings.catch_warnings():
+        if kind == "svg":  # its text is drawn by the browser
+            warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(file, format=kind, metadata=undated.get(kind))
     if kind == "svg":  # Matplotlib passes on characters for which a browser refuses the file
         return _NOT_XML.sub("\ufffd", file.getvalue().decode()).encode()
     return file.getvalue()

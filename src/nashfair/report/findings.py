@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.messages import Message
+from nashfair.report.audit import Audited
 from nashfair.report.words import Words
 from nashfair.rules.limits import Limit, Limits
 
@@ -72,6 +73,7 @@ class Findings:
     assumed: Sequence[str]
     #: Each by the name of its CSV file.
     tables: Mapping[str, pd.DataFrame]
+    audit: Audited | None
     #: Everyone's metrics under each method, as changes from `method`.
     rivals: pd.DataFrame
     #: The weight that `reweighted` gives each input, over the splits.

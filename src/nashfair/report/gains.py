@@ -1,17 +1,14 @@
 """Who gains and who loses: each group's change in welfare from the baseline, by method."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.display import style
-from nashfair.display.sheet import NARROW, wrapped
+from nashfair.display.sheet import NARROW, distinct_labels, wrapped
 from nashfair.report.findings import Setting
 
 _MOST_GROUPS = 12
-_MOST_LETTERS = 120
 #: Inches for a method's mark, and for a line of a group's name.
 _MARK, _LINE = 0.09, 0.15
 
@@ -51,14 +48,3 @@ def draw(table: pd.DataFrame, setting: Setting) -> Figure:
         axes.set_title(f"The {len(groups)} largest of {len(setting.sizes)} groups")
     NARROW.legend(figure, [axes])
     return figure
-
-
-def distinct_labels(names: Sequence[str], most: int = _MOST_LETTERS) -> list[str]:
-    """Long names lose their middle. Any that then read alike are numbered in their order.
-
-    >>> distinct_labels(["North / female", "North by east / male", "North by west / male"], 14)
-    ['North / female', 'North b… / male (2)', 'North b… / male (3)']
-    """
-    half = most // 2
-    cut = [name if len(name) <= most else f"{name[:half]}…{name[-half:]}" for name in names]
-    return [name + f" ({k})" * (cut.count(name) > 1) for k, name in enumerate(cut, start=1)]

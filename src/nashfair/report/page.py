@@ -49,7 +49,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
     }
     parts: dict[str, Any] = {
         name: tables[name].to_dict("records") if name in tables else None
-        for name in ("audit", "limits", "values", "what_if", "reasons")
+        for name in ("limits", "values", "what_if", "reasons")
     }
     runs = tables.get("simulation")
     last = None if runs is None else runs[runs["epoch"] == runs["epoch"].max()]
@@ -57,6 +57,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
         __package__,
         "study.html.j2",
         study=findings,
+        audit=findings.audit,
         setting=setting,
         words=setting.words,
         config=findings.config,

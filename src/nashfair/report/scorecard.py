@@ -5,9 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nashfair.display.sheet import NARROW, wrapped
+from nashfair.display.sheet import NARROW, distinct_labels, wrapped
 from nashfair.report.findings import Setting
-from nashfair.report.gains import distinct_labels
 
 _MOST_INPUTS, _MOST_LEVELS, _MOST_LETTERS = 16, 12, 22
 #: Inches for a panel's title and axis, for the steps of a number, and for a level.

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Bools, Floats
 
 Kind = Literal["probability", "margin", "rank"]
 
@@ -66,6 +66,13 @@ class Scale:
             return 0.5
         return float(self.probability(self.turned(np.array([self.cutoff or 0.0])))[0])
 
+    def grants(self, score: Floats) -> Bools:
+        """The scores on the better side of `cutoff`."""
+        # Compared at the precision of the coarser of the two, in which 0.65 is still 0.65.
+        coarser = min(score.dtype, np.result_type(self.cutoff, 0.0))
+        high = score.astype(coarser, copy=False) >= coarser.type(self.cutoff)
+        return high == (self.higher_is == "better")
+
     def read(self, score: Floats) -> Scores:
         turned = self.turned(score)
         p = self.probability(turned)
@@ -76,10 +83,7 @@ class Scale:
             epsilon = np.tanh(turned - self.turned(np.array(self.cutoff)))
         else:
             epsilon = _distance(p, self.boundary)
-        # Compared at the precision of the coarser of the two, in which 0.65 is still 0.65.
-        coarser = min(score.dtype, np.result_type(self.cutoff, 0.0))
-        high = score.astype(coarser, copy=False) >= coarser.type(self.cutoff)
-        granted = high == (self.higher_is == "better")
+        granted = self.grants(score)
         astray = np.flatnonzero((granted & (epsilon < 0)) | (~granted & (epsilon > _JUST_REFUSED)))
         epsilon.put(astray, np.where(granted.take(astray), 0, _JUST_REFUSED))
         return Scores(p, epsilon, turned)

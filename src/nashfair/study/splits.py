@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from nashfair.arrays import Floats
 from nashfair.cases.cases import Cases, Valued
 from nashfair.cases.reader import TableReader, group_names
@@ -12,6 +10,7 @@ from nashfair.cases.utilities import Bank
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.errors import InputError
+from nashfair.measures.selective import is_selective
 from nashfair.measures.sums import Sample
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Batch, Inputs, Training
@@ -24,14 +23,6 @@ from nashfair.rules.settings import Settings
 from nashfair.scores.points import Additive
 from nashfair.study.drawing import Scored
 from nashfair.welfare.lending import loans_of
-
-#: Outcomes count as known for the granted alone if refusals have them under this many times
-#: as often. A few overrides do not make error rates measurable.
-_SELECTIVE_BELOW = 0.1
-#: In a table of booked cases, refusals this few in number and in share are such overrides.
-_FEW_REFUSALS, _FEW_REFUSALS_SHARE = 20, 0.01
-#: They are if the scores end in a cliff: this many times as many lie just inside the cut-off.
-_CLIFF = 5
 
 
 class Split:
@@ -137,12 +128,5 @@ class Split:
         """Whether outcomes are known only where the user's own rule granted."""
         if self.cases.columns.scale is None:
             return False
-        granted, labelled = self.batch.epsilon[~self.test] >= 0, self.cases.labelled[~self.test]
-        if granted.all() or not granted.any():
-            return bool(granted.all())
-        if (refusals := (~granted).sum()) < min(_FEW_REFUSALS, _FEW_REFUSALS_SHARE * len(granted)):
-            inside = self.batch.turned[~self.test][granted]
-            near = inside <= inside.min() + (np.median(inside) - inside.min()) / 10
-            if near.sum() > _CLIFF * refusals:
-                return True
-        return bool(labelled[~granted].mean() < _SELECTIVE_BELOW * labelled[granted].mean())
+        epsilon, score = self.batch.epsilon[~self.test], self.batch.turned[~self.test]
+        return is_selective(epsilon >= 0, self.cases.labelled[~self.test], score)

@@ -13,18 +13,19 @@ import numpy as np
 import pandas as pd
 
 from nashfair.cases.cases import Cases, Valued, read_cases, value_cases
+from nashfair.cases.recorded import Recorded, read_recorded
 from nashfair.config.description import RESULTS
 from nashfair.config.loading import DEFAULT, Entry, plain, read_config, resolved, sorted_keys
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.frozen import Decided, FrozenRule
 from nashfair.errors import InputError, suggestion
-from nashfair.measures.audit import audit_table
-from nashfair.measures.sums import Sample, Tally
+from nashfair.measures.sums import Tally
 from nashfair.messages import Message, warning
+from nashfair.report.audit import Audited
 from nashfair.report.findings import Findings, Loss, Setting
 from nashfair.rules.methods import BASELINES
 from nashfair.scores.scorecard import ScorecardMargin
-from nashfair.study import checks, frontier, limits, simulation, values
+from nashfair.study import audit, checks, frontier, limits, simulation, values
 from nashfair.study.drawing import Scored, held_out, score_split
 from nashfair.study.parts import Step, Worker, kept, work
 from nashfair.study.sources import Sources
@@ -42,8 +43,7 @@ def _table(method: Callable[["Study"], pd.DataFrame]) -> "_Table":
     once, file = kept(method), f"{method.__name__}.csv"
 
     def read(study: "Study") -> pd.DataFrame:
-        if remedy := study._keys.lacking.get(file):
-            raise InputError(f"The study {study.name} has no {file}. {remedy}")
+        study._require(file)
         return once(study).copy(deep=False)
 
     return cast("_Table", property(read, doc=method.__doc__))
@@ -54,11 +54,12 @@ class _Table(Protocol):
 
 
 class Study(Worker):
-    """A table of past cases, and what each decision rule would do with it.
+    """A table of past cases: how they were decided, and what each decision rule would do.
 
     The arguments are the keys of a study in a config file. `table`, `test` and `apply_to` can each
     be a DataFrame or a file. The keys are checked and the cases are read at once. Every other part
-    is worked out when it is first used, and kept. A table is named as its CSV file is.
+    is worked out when it is first used, and kept. A table is named as its CSV file is. Without
+    `utilities` no rule is fitted, and the study is an audit alone.
     """
 
     def __init__(
@@ -107,7 +108,13 @@ class Study(Worker):
         sources.require(entry)
         self.name, self._entry, self._keys = entry.name, entry, entry.description
         self._sources, self._done = sources, done
-        self._valued()
+        self._recorded()
+        if self._keys.fits:
+            self._valued()
+
+    def _require(self, file: str) -> None:
+        if remedy := self._keys.lacking.get(file):
+            raise InputError(f"The study {self.name} has no {file}. {remedy}")
 
     def vary(self, **changes: Any) -> Self:
         """Another study with these keys changed, which shares the work that they don't affect.
@@ -162,10 +169,15 @@ class Study(Worker):
 
     @_table
     def audit(self) -> pd.DataFrame:
-        """How your present rule treats each group, on all rows."""
-        split = self._final
-        everyone = Sample(split.cases, split.batch, np.ones_like(split.test), split.selective)
-        return audit_table(everyone, split.batch.epsilon >= 0, self._keys.small_group)
+        """How the recorded decisions, and your score at its cut-off, treat each group."""
+        return self.audited.table
+
+    @cached_property
+    def audited(self) -> Audited:
+        """The audit with its findings in words."""
+        self._require("audit.csv")
+        fitted = self._final if self._keys.fits and self._keys.score else None
+        return audit.audited(self._cases(), self._recorded(), self._keys, fitted)
 
     @_table
     def scorecard(self) -> pd.DataFrame:
@@ -185,13 +197,19 @@ class Study(Worker):
     @property
     def rule(self) -> FrozenRule:
         """The study's `method`: as it was tested on the file `test`, or else fitted on all rows."""
+        if not self._keys.fits:  # a rule that can't be stored can still be used
+            self._require("rule.json")
         return self._rule()[0].judged(self._judgement().statuses[self._method])
 
     @property
     def messages(self) -> list[Message]:
         """What was counted in reading the table, and what must be known to trust the results."""
-        found = list(checks.messages(self._splits.first, self._trials, self._judgement().method))
-        return list(dict.fromkeys(found + [warning(text) for text in self._entry.idle_warnings]))
+        if self._keys.fits:
+            found = checks.messages(self._splits.first, self._trials, self._judgement().method)
+        else:
+            found = audit.messages(self._cases())
+        idle = map(warning, self._entry.idle_warnings)
+        return list(dict.fromkeys([*found, *self._recorded().messages, *idle]))
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the report, one HTML file that works offline."""
@@ -226,10 +244,8 @@ class Study(Worker):
 
     def _repr_html_(self) -> str:
         """In a notebook, the report's first screen. A frame keeps its styles to itself."""
-        from nashfair.report.page import page
-
         frame = 'title="The report" style="width: 100%; height: 50rem; border: 0"'
-        return f'<iframe {frame} srcdoc="{escape(page(self._findings, {}))}"></iframe>'
+        return f'<iframe {frame} srcdoc="{escape(self._page(figures=False))}"></iframe>'
 
     @property
     def _stages(self) -> list[dict[Step, str]]:
@@ -254,6 +270,11 @@ class Study(Worker):
     @kept
     def _cases(self) -> Cases:
         return read_cases(*self._keys.stages["read_cases"], self._sources.reader(self._keys))  # type: ignore[call-arg]
+
+    @kept
+    def _recorded(self) -> Recorded:
+        read = self._sources.reader(self._keys)
+        return read_recorded(self._cases(), self._keys.audit_columns, read)
 
     @kept
     def _valued(self) -> Valued:
@@ -368,6 +389,7 @@ class Study(Worker):
             config=sorted_keys(self._entry.keys),
             assumed=self._entry.assumed,
             tables=tables,
+            audit=self.audited if "audit" in tables else None,
             rivals=judgement.rivals,
             weights=weights_table(self._trials),
             losses=self._losses(),
@@ -383,13 +405,14 @@ class Study(Worker):
             checksums=self._sources.checksums(keys),
         )
 
-    def _page(self) -> str:
+    def _page(self, *, figures: bool = True) -> str:
+        if not self._keys.fits:
+            origin = sorted_keys(self._entry.keys), self._sources.checksums(self._keys)
+            return self.audited.page(self.name, self.messages, *origin)
         from nashfair.report.page import FIGURES, page  # Matplotlib is slow to import
 
-        drawn = {
-            name: self._figure(name) for name in FIGURES if f"{name}.svg" in self._keys.results
-        }
-        return page(self._findings, drawn)
+        names = [name for name in FIGURES if figures and f"{name}.svg" in self._keys.results]
+        return page(self._findings, {name: self._figure(name) for name in names})
 
 
 #: The step that does the work for each file.

@@ -107,6 +107,11 @@ class Plan:
 def _for_claims(config: Keys) -> Keys:
     if RECIDIVISM not in config.get("studies", {}):
         return config
+    if "utilities" not in config["studies"][RECIDIVISM]:
+        raise InputError(
+            f"`studies.{RECIDIVISM}` is behind the paper's claims, which need its `utilities`. "
+            "Give your audit another name."
+        )
     needed = {"splits": config["evidence"]["splits"], "methods": ["nwp", "calibrated_eq_odds"]}
     needed["method"] = "nwp"
     return merged(config, {"studies": {RECIDIVISM: needed}})
