@@ -170,6 +170,17 @@ def test_where_every_input_carries_the_group_it_says_that_it_found_no_rule():
     assert "one may exist. The nearest grants" in said
 
 
+@pytest.mark.parametrize("method", ["nwp_optimal", "reweighted"])
+def test_copies_of_a_persons_row_add_no_certainty_to_a_limit(method):
+    def aim(table, **keys):
+        rule = study_of(table, method=method, **keys)._rule()[0].rule
+        return rule.assurance.aims["impact_ratio"]
+
+    copies = pd.concat([PAST.assign(who=PAST.index)] * 3)
+    assert aim(copies, person="who") == pytest.approx(aim(PAST), abs=0.01)
+    assert aim(copies) < aim(PAST) - 0.015
+
+
 def coarse(table):
     """With so many equal cases that some meet a lot."""
     return table.assign(**{name: table[name].round() for name in PARTS})

@@ -107,6 +107,8 @@ class Training:
     attributes: Sequence[Attribute] = ()
     #: None unless the score is a sum of points.
     inputs: Inputs | None = None
+    #: A number for each row's person, if a person can have several.
+    person: Ints | None = None
     #: Costly results that several fits on these rows have in common.
     shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

@@ -141,8 +141,23 @@ def rates_of(training: Training, settings: Settings, granted: Floats) -> list[Ra
                 if limits.cases:
                     batch = limits.cases * weight / known
                     n = divide(n * batch, n + batch, empty=0)
+                if training.person is not None:
+                    n = n / _design_effect(training, attribute, weights, granted)[groups]
                 found.append(Rates(limit, attribute, groups, rate, weight, n))
     return found
+
+
+def _design_effect(
+    training: Training, attribute: Attribute, weights: Floats, granted: Floats
+) -> Floats:
+    """How many times a person's rows going together multiply the variance of each group's rate."""
+    assert training.person is not None
+    group, size = attribute.of_cell[training.applicants.group], len(attribute.groups)
+    grants, total = (np.bincount(group, each, size) for each in (weights * granted, weights))
+    residual = weights * (granted - divide(grants, total, empty=0)[group])
+    pairs, of_row = np.unique(training.person * size + group, return_inverse=True)
+    together = np.bincount(pairs % size, np.bincount(of_row, residual) ** 2, size)
+    return np.maximum(divide(together, np.bincount(group, residual**2, size), empty=1), 1)
 
 
 def chance_of(found: Sequence[Rates]) -> float:

@@ -65,6 +65,7 @@ class Split:
             self.selective,
             attributes=attributes,
             inputs=self.inputs,
+            person=None if cases.person is None else cases.person[~self.test],
         )
 
     @cached_property

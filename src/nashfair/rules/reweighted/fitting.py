@@ -202,6 +202,9 @@ class _Search:
         """
         generator, pools = Stream.CONFIDENCE.generator(1), self.pools
         folds = [generator.permutation(len(pool.p)) % _FOLDS for pool in pools.each]
+        if (person := self.training.person) is not None:
+            of_person = generator.permutation(person.max() + 1) % _FOLDS
+            folds = [of_person[person[rows]] for rows in pools.rows]
         constraints, v = self._judged(self.plain).constraints, welfare(self.settings.objective)
         grants = np.zeros((len(folds), 2))
         for fold in range(_FOLDS):
