@@ -30,6 +30,15 @@ def listing(items: Sequence[object] | NDArray[Any], most: int = 5) -> str:
     return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
 
 
+def kind_of(value: object) -> str:
+    """With its package, since several have a DataFrame.
+
+    >>> kind_of([])
+    'builtins.list'
+    """
+    return f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}"
+
+
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -167,10 +167,16 @@ def test_words_for_a_column_that_is_no_factor_are_refused():
         trained(reasons={"yeers": "Time in present job"})
 
 
+@pytest.mark.parametrize("cases", [NEW.iloc[0], NEW.to_dict("records")], ids=["row", "list"])
+def test_cases_that_are_no_table_are_told_what_to_give(cases):
+    with pytest.raises(InputError, match=r"a pandas DataFrame or a path, not a \w+\.(Series|list)"):
+        trained().rule.decide(cases)
+
+
 def test_rows_that_can_not_be_decided_are_referred_and_the_rest_decided_as_alone():
     rule, cases = trained().rule, NEW.head(40).astype({"debt": object}).set_axis(range(100, 140))
     faults = {
-        101: ("income", np.nan, "`yearly` must be positive"),
+        101: ("income", np.nan, "`yearly` is blank"),
         102: ("income", 0, "`yearly` must be positive"),
         105: ("debt", "plenty", "column 'debt'"),
         106: ("group", "c", "no such group"),
@@ -182,7 +188,7 @@ def test_rows_that_can_not_be_decided_are_referred_and_the_rest_decided_as_alone
         cases.loc[row, column] = value
     with pytest.raises(InputError, match=r"the id is repeated.*--refer"):
         rule.decide(cases)
-    with pytest.warns(UserWarning, match=r"2 cases referred, in rows 1, 2 \(ids 1, 2\)"):
+    with pytest.warns(UserWarning, match=r"1 case referred, in row 1 \(id 1\): `yearly` is blank"):
         found = rule.decide(cases, refer=True)
     assert found.index[found["decision"].isna()].tolist() == list(faults)
     assert all(cause in found["reason"][row] for row, (_, _, cause) in faults.items())

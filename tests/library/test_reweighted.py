@@ -181,6 +181,13 @@ def test_copies_of_a_persons_row_add_no_certainty_to_a_limit(method):
     assert aim(copies) < aim(PAST) - 0.015
 
 
+def test_a_chance_that_falls_short_says_whose_it_is():
+    study = study_of(limits=FOUR_FIFTHS | {"cases": 100})
+    said = " ".join(text for _, text in study.messages)
+    for name, rule in (("reweighted", "the reweighted score"), ("nwp_optimal", "the best rule")):
+        assert f"with {rule} is only {study._trial(0).rules[name].assurance.chance:.0%}," in said
+
+
 def coarse(table):
     """With so many equal cases that some meet a lot."""
     return table.assign(**{name: table[name].round() for name in PARTS})

@@ -1,5 +1,6 @@
 """`Study`: its sources, its parts and its errors."""
 
+import hashlib
 import html
 import re
 
@@ -98,6 +99,13 @@ def test_a_later_change_to_the_frame_does_not_reach_the_study():
     study = study_of(table)
     table["paid"] = 1 - table["paid"]
     assert study.vary(where="risk < 2").summary.equals(study_of(TABLE).summary)
+
+
+def test_a_report_has_the_checksum_of_the_file_as_it_was_read(tmp_path):
+    TABLE.to_csv(file := tmp_path / "book.csv", index=False)
+    study, read = study_of(file), hashlib.sha256(file.read_bytes()).hexdigest()
+    TABLE[:10].to_csv(file, index=False)
+    assert study._sources.checksums(study._keys) == {str(file): read}
 
 
 @pytest.mark.parametrize(

@@ -154,13 +154,14 @@ def _checked(found: Floats, table: Table, expression: Expression, key: str) -> F
         needed += f"from 0 to {most:g}" if most < np.inf else "of 0 or more"
     if (wrong := ~(sound & np.isfinite(every))).any():
         first = every[wrong][0]
+        blank = np.isnan(first)
         raise RowError(
             f"{table.source.path}, {table.named(wrong)}: `{key}: {expression}` "
-            f"must be {needed}, but is {'blank or undefined' if np.isnan(first) else first}. "
+            f"must be {needed}, but is {'blank or undefined' if blank else first}. "
             "Correct the rows or the expression, or leave the rows out of a study with `where`."
             + table.blanked(str(expression), wrong),
-            table.rows[wrong],
-            f"`{expression}` must be {needed}",
+            table.rows[wrong & (np.isnan(every) == blank)],
+            f"`{expression}` {'is blank or undefined' if blank else f'must be {needed}'}",
         )
     return found
 

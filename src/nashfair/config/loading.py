@@ -14,7 +14,7 @@ from nashfair.bundle import workflow_root
 from nashfair.config.checking import NULLS, Keys, check, misreadings, refuse, schema, slips, typed
 from nashfair.config.description import OF_RULES, Description
 from nashfair.config.paper import Config
-from nashfair.errors import InputError, listing
+from nashfair.errors import InputError, kind_of, listing
 from nashfair.welfare.settings import NashSettings
 
 #: The sections whose entries override the whole config, for the paper's claims.
@@ -64,7 +64,7 @@ def plain(value: Any) -> Any:
     def simpler(item: Any) -> Any:
         if not (isinstance(item, PathLike) or hasattr(item, "tolist")):
             raise InputError(
-                f"A key can't hold a {type(item).__name__}. Give a table as a pandas DataFrame or "
+                f"A key can't hold a {kind_of(item)}. Give a table as a pandas DataFrame or "
                 "a path, and other keys as text, numbers, lists and dicts."
             )
         return fspath(item) if isinstance(item, PathLike) else item.tolist()

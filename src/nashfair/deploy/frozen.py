@@ -18,7 +18,7 @@ from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen
 from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
 from nashfair.deploy.required import score_for, searched
-from nashfair.errors import InputError, RowError, counted
+from nashfair.errors import InputError, RowError, counted, kind_of
 from nashfair.messages import Message, caution, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.limits import Status
@@ -86,8 +86,10 @@ class FrozenRule(storing.StoredRule):
             (found, messages), own = self.decided(table, cap, refer=refer), cases.iloc[table.rows]
             added = found.iloc[:, table.cells.shape[1] :].set_axis(own.index)
             found = pd.concat([own, added], axis="columns")
-        else:
+        elif isinstance(cases, str | PathLike):
             found, messages = self.decided(self.reader.table(fspath(cases)), cap, refer=refer)
+        else:
+            raise InputError(f"Give cases as a pandas DataFrame or a path, not a {kind_of(cases)}.")
         for message in messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found

@@ -89,7 +89,7 @@ class Assurance:
             doubts.append((errors.max() / (limit.width or 1e-9), str(group)))
         return cls(chance_of(found), aims, max(doubts)[1])
 
-    def shortfall(self, limits: Limits) -> str | None:
+    def shortfall(self, limits: Limits, rule: str) -> str | None:
         """A warning, if the chance is clearly below the one that `limits` ask for."""
         if not falls_short(self.chance, limits):
             return None
@@ -103,9 +103,9 @@ class Assurance:
                 "another group, loosen a limit"
             )
         return (
-            f"The chance of keeping {' and '.join(map(str, covered))} on new cases is only "
-            f"{self.chance:.0%}, short of `confidence: {limits.confidence}`. {cause}, or set "
-            "`confidence` lower, or to null for limits that hold on average."
+            f"The chance of keeping {' and '.join(map(str, covered))} on new cases with {rule} "
+            f"is only {self.chance:.0%}, short of `confidence: {limits.confidence}`. {cause}, or "
+            "set `confidence` lower, or to null for limits that hold on average."
         )
 
 

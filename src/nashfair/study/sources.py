@@ -24,6 +24,8 @@ _FRAMES = {"table": "The DataFrame", "test": "The test DataFrame", "apply_to": "
 class Sources:
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)
     _tables: dict[str, Table] = field(default_factory=dict)
+    #: Of each file as it was when it was read, since the report may be written much later.
+    _checksums: dict[str, str] = field(default_factory=dict)
 
     def taking(self, keys: Keys) -> tuple["Sources", Keys]:
         """These sources with the DataFrames among the keys, and the keys with names for them."""
@@ -50,6 +52,7 @@ class Sources:
             table = self._tables.get(key)
             if table is None or any(map(table.has, needed - table.wanted)):
                 table = self._tables[key] = read_table(source, used, self.frames.get(source.path))
+                self._record(source.path)
             narrowed = frozenset(source.behind(wanted))
             return replace(table, source=source, wanted=narrowed, messages=list(table.messages))
 
@@ -59,7 +62,13 @@ class Sources:
         path = study.files["apply_to"]
         if path in self.frames:
             return reader.table_of(self.frames[path])
+        self._record(path)
         return reader.table(path, study.apply_to_sheet)
 
     def checksums(self, study: Description) -> dict[str, str]:
-        return {path: sha256(path) for path in study.files.values() if path not in self.frames}
+        files = (path for path in study.files.values() if path not in self.frames)
+        return {path: self._checksums.get(path) or sha256(path) for path in files}
+
+    def _record(self, path: str) -> None:
+        if path not in self.frames:
+            self._checksums[path] = sha256(path)

@@ -120,7 +120,7 @@ class OptimalRule(Ranking):
                 f"The best rule's welfare is {lost / max(abs(self.bound), lost):.0%} short of the "
                 "bound, since it never lets a better score hurt. Looser error limits avoid that."
             )
-        if self.assurance and (doubt := self.assurance.shortfall(self.limits)):
+        if self.assurance and (doubt := self.assurance.shortfall(self.limits, "the best rule")):
             sentences.append(doubt)
         return " ".join(sentences) or None
 

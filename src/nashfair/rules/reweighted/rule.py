@@ -90,7 +90,9 @@ class ReweightedRule(Ranking):
         }
 
     def shortfall(self, groups: Sequence[object]) -> str | None:
-        return self.missed or (self.assurance.shortfall(self.limits) if self.assurance else None)
+        if self.missed or not self.assurance:
+            return self.missed
+        return self.assurance.shortfall(self.limits, "the reweighted score")
 
     def log_odds(self, batch: Batch, weights: Sequence[float]) -> Floats:
         """The weighted points, added input by input so that a case has one sum in any batch."""
