@@ -7,7 +7,8 @@ product.
 A few cases that all went well say little of a rare large loss, and a plain bootstrap can't draw
 one. So the cases get exponential weights, and each end of an interval has one more case, with the
 worst or the best result that a case could have had. That is Gaffke's bound; for a rate it is
-Clopper and Pearson's.
+Clopper and Pearson's. With sampling weights, that case weighs Σw² / Σw, as one of Kish's effective
+number of cases does.
 """
 
 from collections import defaultdict
@@ -60,7 +61,8 @@ class Resamples:
     """The weights of the cases in each resample, which all the intervals of a study share."""
 
     def __init__(self, cases: Cases, tests: Ints, count: int, seed: int) -> None:
-        """`tests` counts the splits that test each case."""
+        """`tests` counts the splits that test each case. A row is one case, with no count."""
+        assert cases.count is None
         self.cases, self.tests, self._count, self._seed = cases, tests, count, seed
         self.bucket, self.edges, _ = self._dealt()
         #: A case that no split tested is not in the sample.
@@ -110,6 +112,9 @@ class _Extra:
         self._rows = np.flatnonzero(times)
         self._cell, cells = cases.groups.codes[self._rows], len(cases.groups.names)
         counts = np.abs(times[self._rows], dtype=float)
+        if cases.weight is not None:
+            counts *= cases.weight[self._rows]
+        self._good, self._bad = _weight_by_outcome(cases)
         self._sign = np.sign(times[self._rows])
         together = counts
         if cases.person is not None:  # it is one more person, with all their rows
@@ -120,21 +125,35 @@ class _Extra:
 
     def allow_for(self, name: str, gains: Gains) -> None:
         ends = np.zeros((2, len(self._times[0])))
-        for gain in gains:
-            values = self._sign * take(gain, self._rows)
+        for gain, weight in zip(gains, (self._good, self._bad), strict=True):
+            values = weight * self._sign * take(gain, self._rows)
             np.minimum.at(ends[0], self._cell, values)
             np.maximum.at(ends[1], self._cell, values)
         self._ends[name] = self._ends[f"expected_{name}"] = ends
 
-    def times(self, cells: Bools) -> float:
-        """How many splits it counts in."""
-        return float(divide(*(each[cells].sum() for each in self._times), empty=0))
+    def weights(self, metrics: Iterable[str], cells: Bools) -> Floats:
+        """In each metric: its sampling weight, times the number of splits that it counts in."""
+        own = {"fnr": self._good, "fpr": self._bad}
+        usual = divide(*(each[cells].sum() for each in self._times), empty=0)
+        return usual * np.array([own.get(metric, 1) for metric in metrics])
 
     def ends(self, metric: str, cells: Bools, usual: tuple[int, int]) -> tuple[float, float]:
         """The least and the most that it adds to the metric's top."""
         if metric not in self._ends:
             return usual
         return self._ends[metric][0, cells].min(), self._ends[metric][1, cells].max()
+
+
+def _weight_by_outcome(cases: Cases) -> Floats:
+    """What one more good case and one more bad case weigh, beside one of any outcome.
+
+    They differ in an undersampled table. A rare outcome is drawn toward the usual weight.
+    """
+    if (weight := cases.weight) is None:
+        return np.ones(2)
+    weight = weight * weight.sum() / (weight @ weight)
+    parts = (np.r_[1, weight[rows]] for rows in (cases.good, cases.labelled & ~cases.good))
+    return np.array([own @ own / own.sum() for own in parts])
 
 
 def bootstrap(
@@ -188,8 +207,11 @@ def bootstrap(
             others[reference] = _table(keys, ends, change_ends)
         tables[key] = others[rules[0]]
 
-    by_cell = np.add.reduceat(totals[0], resamples.edges[:-1], axis=-1) / splits
-    counts = {name: each[:, None] for name, each in zip(names, by_cell, strict=True)}
+    kinds = {"n": True, "good": cases.good, "bad": cases.labelled & ~cases.good}
+    counts = {
+        name: np.bincount(cases.groups.codes, resamples.tests * rows, len(cells))[:, None] / splits
+        for name, rows in kinds.items()
+    }
     tally = sums.Tally(rules[:1], counts, cases.people(resamples.tests > 0), (), selective)
     parts = []
     for attribute in cases.attributes:
@@ -236,7 +258,7 @@ def _widened(
 ) -> _Draws:
     """The `values` by rule, metric and resample, with each rule's one more case at either end."""
     ends = np.array([[extra.ends(k, cells, span) for k, span in spans.items()] for extra in extras])
-    added = np.array([extra.times(cells) for extra in extras])[:, None, None] * weight
+    added = np.array([extra.weights(spans, cells) for extra in extras])[..., None] * weight
     share = divide(added, bottom + added)
     return _Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
 
