@@ -25,6 +25,25 @@ def take(values: Floats, rows: Rows) -> Floats:
     return values[rows] if values.ndim else values
 
 
+def take_any(values: Floats | None, rows: Rows) -> Floats | None:
+    """These rows of a column that may be absent, such as the weights."""
+    return None if values is None else values[rows]
+
+
+def median(values: Floats, weight: Floats | None = None) -> Floats:
+    """Over the last axis. Whole weights give the median of the repeated values.
+
+    >>> float(median(np.array([1.0, 2, 6]), np.array([1.0, 1, 2])))
+    4.0
+    """
+    if weight is None:
+        return np.median(values, -1)
+    low, high = (
+        np.quantile(x, 0.5, -1, weights=weight, method="inverted_cdf") for x in (values, -values)
+    )
+    return (low - high) / 2
+
+
 def members(group: Ints, groups: int) -> list[Ints]:
     """The rows of each group, in order. Groups are numbered from 0."""
     order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")

@@ -97,6 +97,10 @@ class Cases:
             return table
         return table.take(np.searchsorted(table.rows, rows))
 
+    def weight_of(self, rows: Bools) -> Floats | None:
+        """For a fit on these rows: their weights, scaled to a mean of 1 among themselves."""
+        return None if self.weight is None else self.weight[rows] / self.weight[rows].mean()
+
     def people(self, rows: Bools) -> Ints:
         """How many different people each intersection of groups has among these rows."""
         cells, cell = len(self.groups.names), self.groups.codes[rows]

@@ -43,11 +43,11 @@ def read_inputs(table: Table, columns: Columns, numeric: frozenset[str]) -> pd.D
     )
 
 
-def given_model(columns: Columns, inputs: pd.DataFrame) -> Model:
+def given_model(columns: Columns, inputs: pd.DataFrame, weight: Floats | None = None) -> Model:
     """What makes the user's own score of its inputs. Parts are centred on these rows."""
     if not (columns.parts and columns.scale):
         return GivenScore()
-    return GivenParts.fit(inputs, as_probability=columns.scale.kind == "probability")
+    return GivenParts.fit(inputs, weight, as_probability=columns.scale.kind == "probability")
 
 
 def imputation_notes(inputs: pd.DataFrame) -> list[Message]:

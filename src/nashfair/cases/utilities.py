@@ -40,8 +40,10 @@ class Bank:
     borrowers: int
 
     @classmethod
-    def of(cls, loans: LoanStakes, train: Bools) -> "Bank":
-        return cls(float(loans.income[train].sum()), int(train.sum()))
+    def of(cls, loans: LoanStakes, train: Bools, weight: Floats | None) -> "Bank":
+        """`weight` is that of the training rows, with a mean of 1."""
+        income = loans.income[train] * (1 if weight is None else weight)
+        return cls(float(income.sum()), int(train.sum()))
 
     def lending(self, loans: LoanStakes, path: str, rows: Ints) -> LoanStakes:
         """The stakes of these loans, those `rows` of the file, if this bank makes them."""

@@ -24,11 +24,14 @@ class Classifier(Learner):
         by_margin = self.estimator is not None and not hasattr(self.estimator, "predict_proba")
         return "margin" if by_margin else "probability"
 
-    def fit(self, inputs: Any, good: Bools) -> "Classifier":
+    def fit(self, inputs: Any, good: Bools, weight: Floats | None = None) -> "Classifier":
+        """A user's estimator may take no weights, so it is given none."""
         arguments.require_rows(np.shape(inputs)[0], y=good)
         return Classifier(clone(self.estimator).fit(inputs, good.astype(int)))
 
-    def out_of_fold(self, inputs: Any, good: Bools, folds: Folds) -> Floats:
+    def out_of_fold(
+        self, inputs: Any, good: Bools, folds: Folds, weight: Floats | None = None
+    ) -> Floats:
         y = good.astype(int)
         return self._score(cross_val_predict(self.estimator, inputs, y, cv=folds, method=self._how))
 

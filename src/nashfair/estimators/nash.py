@@ -70,9 +70,8 @@ class NashWelfarePostProcessor(PostProcessor):
     """
 
     __module__ = "nashfair"  # the name that pickles hold
-    __metadata_request__fit = routed("sensitive_features", "utilities", "standing")
     __metadata_request__predict = routed("sensitive_features", "utilities", "standing", "case_id")
-    __metadata_request__score = routed(
+    __metadata_request__fit = __metadata_request__score = routed(
         "sensitive_features", "utilities", "standing", "sample_weight"
     )
 
@@ -117,17 +116,23 @@ class NashWelfarePostProcessor(PostProcessor):
         sensitive_features: Any = None,
         utilities: Utilities,
         standing: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn the weights. `y` is 1 for the good outcome; `standing` is income or the like."""
+        """Learn the weights. `y` is 1 for the good outcome; `standing` is income or the like.
+
+        `sample_weight` counts in all but the training of a wrapped estimator.
+        """
         method, settings = "nwp_balanced" if self.balanced else "nwp", self._settings()
-        given = Given(X, sensitive_features, utilities, standing)
+        given = Given(X, sensitive_features, utilities, standing, sample_weight=sample_weight)
         training = self._fit(method, settings, given, y, grouped=not self.group_blind)
         names = training.groups if sensitive_features is not None else []
         self.group_weights_ = dict(zip(names, self.rule_.group_weights.tolist(), strict=False))
         self.__dict__.pop("remaining_gap_", None)
         if self.balanced:
             batch, granted = training.batch, self.rule_.chance(training.batch) > 0
-            counts = Confusion.tally(granted, training.good, batch.group, len(names))
+            counts = Confusion.tally(
+                granted, training.good, batch.group, len(names), training.batch_weight
+            )
             self.remaining_gap_ = float(counts.gap)
         return self
 

@@ -46,10 +46,11 @@ class CalibratedEqualizedOdds(PostProcessor):
     """
 
     __module__ = "nashfair"  # the name that pickles hold
-    __metadata_request__fit = routed("sensitive_features")
     __metadata_request__predict = routed("sensitive_features", "case_id")
     __metadata_request__predict_proba = routed("sensitive_features", "case_id")
-    __metadata_request__score = routed("sensitive_features", "sample_weight")
+    __metadata_request__fit = __metadata_request__score = routed(
+        "sensitive_features", "sample_weight"
+    )
     _reads_utilities = False
 
     def __init__(
@@ -63,8 +64,15 @@ class CalibratedEqualizedOdds(PostProcessor):
         self.cutoff = cutoff
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: Any) -> Self:
-        given = Given(X, sensitive_features)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sensitive_features: Any,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        given = Given(X, sensitive_features, sample_weight=sample_weight)
         names = self._fit(
             "calibrated_eq_odds", Settings(cost=self.cost, small_group=0), given, y
         ).groups

@@ -207,8 +207,8 @@ def bootstrap(
             others[reference] = _table(keys, ends, change_ends)
         tables[key] = others[rules[0]]
 
-    kinds = {"n": True, "good": cases.good, "bad": cases.labelled & ~cases.good}
-    counts = {
+    kinds = {"n": resamples.tests > 0, "good": cases.good, "bad": cases.labelled & ~cases.good}
+    counts: dict[str, Floats] = {
         name: np.bincount(cases.groups.codes, resamples.tests * rows, len(cells))[:, None] / splits
         for name, rows in kinds.items()
     }

@@ -6,6 +6,7 @@ the rows.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,13 +26,15 @@ class _TurningPoints:
     """Sorted values of ln t, in four lanes a group: good or bad, by rising or falling with t."""
 
     line: Floats
-    #: Each lane's centre on the line, first index and size; of shape (groups, 2, 2).
+    #: The rows' weight before each place on the line, if they have weights.
+    running: Floats | None
+    #: Each lane's centre on the line; of shape (groups, 2, 2).
     centre: Floats
-    start: Ints
-    size: Ints
 
     @classmethod
-    def of(cls, rule: NashRule, batch: Batch, good: Bools) -> "_TurningPoints":
+    def of(
+        cls, rule: NashRule, batch: Batch, good: Bools, weight: Floats | None
+    ) -> "_TurningPoints":
         line = np.empty(len(batch))
         for rows in blocks(len(batch)):
             part = batch.take(rows)
@@ -43,15 +46,27 @@ class _TurningPoints:
                 turn = np.log(np.where(slope == 0, 0, -fixed / slope))
             lane = 4 * part.group + 2 * ~good[rows] + falling
             line[rows] = 4 * _REACH * lane + np.minimum(np.fmax(turn, -_REACH), _REACH)
+        running = None if weight is None else np.r_[0, weight[line.argsort()].cumsum()]
         line.sort()
         centre = 4 * _REACH * np.arange(4 * len(rule.group_weights)).reshape(-1, 2, 2)
-        start = np.searchsorted(line, centre - 2 * _REACH)
-        return cls(line, centre, start, np.searchsorted(line, centre + 2 * _REACH) - start)
+        return cls(line, running, centre)
+
+    def _before(self, offset: Floats | float) -> Ints | Floats:
+        """The cases on the line before this distance from each lane's centre."""
+        places = np.searchsorted(self.line, self.centre + offset)
+        return places if self.running is None else self.running[places]
+
+    @cached_property
+    def _lanes(self) -> tuple[Ints | Floats, Ints | Floats]:
+        """The cases before each lane, and in it."""
+        start = self._before(-2 * _REACH)
+        return start, self._before(2 * _REACH) - start
 
     def counts(self, t: Floats) -> Confusion:
-        turned = np.searchsorted(self.line, self.centre + np.log(t)[..., None, None]) - self.start
-        granted = turned[..., 0] + self.size[..., 1] - turned[..., 1]
-        refused = self.size.sum(axis=-1) - granted
+        start, size = self._lanes
+        turned = self._before(np.log(t)[..., None, None]) - start
+        granted = turned[..., 0] + size[..., 1] - turned[..., 1]
+        refused = size.sum(axis=-1) - granted
         return Confusion(granted[..., 0], granted[..., 1], refused[..., 0], refused[..., 1])
 
 
@@ -59,12 +74,12 @@ def fit_balanced(training: Training, settings: Settings) -> NashRule:
     """The rule at strength 1 whose G gives the lowest χ_fairness found on the training rows."""
     training.require_error_rates()
     batch, good, groups = training.batch, training.good, len(training.groups)
-    search = settings.search
+    search, weight = settings.search, training.batch_weight
     nash = replace(settings.nash, strength=1.0, fairness_rate=search.rate, group_blind=False)
-    rule = NashRule.unweighted(batch, groups, nash, settings.epochs)
+    rule = NashRule.unweighted(batch, groups, nash, settings.epochs, weight)
     if nash.reading == "deltas":  # as factors, weights cannot change a decision
         return rule
-    points, direction = _TurningPoints.of(rule, batch, good), leverage(batch)
+    points, direction = _TurningPoints.of(rule, batch, good, weight), leverage(batch, weight)
     # A rate that rests on too few cases is left out, unless that leaves nothing to compare.
     enough = training.outcomes >= settings.small_group
     bads, goods = (enough | (enough.sum(axis=0).max() < 2)).T

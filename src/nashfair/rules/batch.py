@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, Rows
+from nashfair.arrays import Bools, Floats, Ints, Rows, take_any
 from nashfair.errors import InputError
 from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
@@ -109,6 +109,8 @@ class Training:
     inputs: Inputs | None = None
     #: A number for each row's person, if a person can have several.
     person: Ints | None = None
+    #: Whether a weight is so many cases. If it is a sampling weight, `small_group` goes by rows.
+    weights_are_cases: bool = True
     #: Costly results that several fits on these rows have in common.
     shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -128,10 +130,18 @@ class Training:
         return self.applicants if self.labelled.all() else self.applicants.take(self.labelled)
 
     @cached_property
-    def outcomes(self) -> Ints:
+    def batch_weight(self) -> Floats | None:
+        return take_any(self.sample_weight, self.labelled)
+
+    @cached_property
+    def outcomes(self) -> Floats:
         """A row a group, with its bad and its good cases."""
+        return self.by_outcome(self.batch_weight if self.weights_are_cases else None)
+
+    def by_outcome(self, values: Floats | None) -> Floats:
+        """In the same shape, the sums of these values of the rows that have an outcome."""
         cell = 2 * self.batch.group + self.good
-        return np.bincount(cell, minlength=2 * len(self.groups)).reshape(-1, 2)
+        return np.bincount(cell, values, 2 * len(self.groups)).reshape(-1, 2).astype(float)
 
     def by_cell(self, values: Floats) -> Floats:
         return np.bincount(self.applicants.group, values, len(self.groups)).astype(float)
@@ -143,7 +153,8 @@ class Training:
 
     def bound(self, least: float) -> list[tuple[Attribute, Ints]]:
         """Each attribute, with the groups that limits bind: those known, with `least` rows."""
-        by_cell, found = self.by_cell(self.weights), list[tuple[Attribute, Ints]]()
+        cases = self.weights if self.weights_are_cases else np.ones(len(self.applicants))
+        by_cell, found = self.by_cell(cases), list[tuple[Attribute, Ints]]()
         for attribute in self.compared:
             sizes = attribute.totals(by_cell)
             large = (sizes >= least) & (sizes > 0)
@@ -153,7 +164,7 @@ class Training:
     def judged(self, least: float) -> Bools:
         """The groups with `least` cases of each outcome or, if there is none, with one of each."""
         rarer = self.outcomes.min(axis=1)
-        return rarer >= (max(least, 1) if (rarer >= least).any() else 1)
+        return (rarer > 0) & (rarer >= (least if (rarer >= least).any() else 0))
 
     def require_error_rates(self) -> None:
         if self.selective:

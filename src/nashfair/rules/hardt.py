@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, divide, members
+from nashfair.arrays import Bools, Floats, divide, members, take_any
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch, Training
 from nashfair.rules.pleiss import for_the_rest, judged_groups, left_out
@@ -69,14 +69,13 @@ class _Curve(NamedTuple):
     thresholds: Floats
 
     @classmethod
-    def of(cls, p: Floats, good: Bools) -> "_Curve":
+    def of(cls, p: Floats, good: Bools, weight: Floats | None) -> "_Curve":
         from scipy.optimize import isotonic_regression
 
-        levels, cases = (values[::-1] for values in np.unique(p, return_counts=True))
-        goods = good.sum() - np.searchsorted(np.sort(p[good]), levels)
-        shares = np.diff(goods, prepend=0) / cases
-        corners = isotonic_regression(shares, weights=cases, increasing=False).blocks
-        goods, bads = np.r_[0, goods], np.r_[0, cases.cumsum() - goods]
+        levels, goods, bads = (each[::-1] for each in _by_level(p, good, weight))
+        cases = goods + bads
+        corners = isotonic_regression(goods / cases, weights=cases, increasing=False).blocks
+        goods, bads = np.r_[0, goods.cumsum()], np.r_[0, bads.cumsum()]
         # Halfway between two scores, unless rounding would put that on the higher one.
         between = np.minimum((levels[:-1] + levels[1:]) / 2, np.nextafter(levels[:-1], 0))
         thresholds = np.r_[_NO_ONE, between, _EVERYONE]
@@ -94,15 +93,26 @@ class _Curve(NamedTuple):
         return (1 - scored) * fpr, self.thresholds[ends], scored * np.array([1 - along, along])
 
 
+def _by_level(p: Floats, good: Bools, weight: Floats | None) -> tuple[Any, Any, Any]:
+    """The values of p, with the good and the bad cases at each."""
+    if weight is not None:
+        levels, place = np.unique(p, return_inverse=True)
+        return levels, np.bincount(place, weight * good), np.bincount(place, weight * ~good)
+    levels, cases = np.unique(p, return_counts=True)  # far faster than finding each row's place
+    goods = np.diff(np.searchsorted(np.sort(p[good]), levels, side="right"), prepend=0)
+    return levels, goods, cases - goods
+
+
 class _Frontier:
     """The highest TPR that all groups can reach at each FPR."""
 
     def __init__(self, training: Training, judged: Bools, otherwise: BaselineRule) -> None:
         p, good, group = training.batch.probability, training.good, training.batch.group
         self.judged, self.otherwise = judged, otherwise
-        self.base_rate = float(good[judged[group]].mean())
+        weight, among = training.batch_weight, judged[group]
+        self.base_rate = float(np.average(good[among], weights=take_any(weight, among)))
         groups = compress(members(group, len(judged)), judged)
-        self.curves = [_Curve.of(p[rows], good[rows]) for rows in groups]
+        self.curves = [_Curve.of(p[rows], good[rows], take_any(weight, rows)) for rows in groups]
         fpr = np.unique(np.concatenate([_GRID, *(curve.fpr for curve in self.curves)]))
         tpr = np.min([np.interp(fpr, curve.fpr, curve.tpr) for curve in self.curves], axis=0)
         self.fpr, self.tpr = np.r_[0, fpr], np.r_[0, tpr]
@@ -130,4 +140,5 @@ def fit_hardt(training: Training, settings: Settings) -> HardtRule:
     frontier = _Frontier(training, judged, for_the_rest(judged, training, settings))
     worth = frontier.base_rate * frontier.tpr - training.boundary * frontier.rates
     best = frontier.rates[worth >= worth.max() - 1e-12]
-    return frontier.rule(best[np.abs(best - (training.batch.epsilon >= 0).mean()).argmin()])
+    usual = np.average(training.batch.epsilon >= 0, weights=training.batch_weight)
+    return frontier.rule(best[np.abs(best - usual).argmin()])

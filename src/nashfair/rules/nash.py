@@ -34,19 +34,28 @@ class NashRule(Ranking):
 
     @classmethod
     def unweighted(
-        cls, batch: Batch, groups: int, settings: NashSettings, epochs: int
+        cls,
+        batch: Batch,
+        groups: int,
+        settings: NashSettings,
+        epochs: int,
+        sample_weight: Floats | None = None,
     ) -> "NashRule":
         """The rule with its boosts in place and every G at 1."""
+        standing, each = batch.standing, 1 if sample_weight is None else sample_weight
         rule = cls(
             settings,
-            float(weights.institution_weight(settings, batch.standing)[0]),
+            float(weights.institution_weight(settings, standing, sample_weight)[0]),
             group_weights=np.ones(groups),
             group_mass=np.ones(groups),
-            mean_standing=1.0 if batch.standing is None else float(batch.standing.mean()),
+            mean_standing=1.0
+            if standing is None
+            else float(np.average(standing, None, sample_weight)),
             boost_rate=weights.compounded(settings.welfare_rate, epochs * settings.steps_welfare),
         )
-        own = None if batch.standing is None else rule.own_weight(batch)
-        return replace(rule, group_mass=np.bincount(batch.group, own, groups) / len(batch))
+        own = sample_weight if standing is None else rule.own_weight(batch) * each
+        cases = len(batch) if sample_weight is None else sample_weight.sum()
+        return replace(rule, group_mass=np.bincount(batch.group, own, groups) / cases)
 
     @property
     def uses_group(self) -> bool:
@@ -129,12 +138,13 @@ def fit_nash(training: Training, settings: Settings) -> NashRule:
     batch, groups, nash = training.batch, len(training.groups), settings.nash
     if training.selective:  # without error rates there is nothing for f_fairness to act on
         nash = replace(nash, group_blind=True)
-    rule = NashRule.unweighted(batch, groups, nash, settings.epochs)
+    weight = training.batch_weight
+    rule = NashRule.unweighted(batch, groups, nash, settings.epochs, weight)
     if not (nash.steps_fairness and settings.epochs):
         return rule
-    direction = leverage(batch)
+    direction = leverage(batch, weight)
     for _ in range(settings.epochs):
-        counts = Confusion.tally(rule.grants(batch), training.good, batch.group, groups)
+        counts = Confusion.tally(rule.grants(batch), training.good, batch.group, groups, weight)
         updated = weights.f_fairness(rule.group_weights, counts, direction, nash)
         rule = replace(rule, group_weights=updated)
     return rule
@@ -144,16 +154,16 @@ def fit_blind(training: Training, settings: Settings) -> NashRule:
     return fit_nash(training, replace(settings, nash=replace(settings.nash, group_blind=True)))
 
 
-def leverage(batch: Batch) -> Floats:
+def leverage(batch: Batch, sample_weight: Floats | None = None) -> Floats:
     """Whether more weight means more grants (+1) or fewer (−1) in this batch."""
-    if _subjects_are_keener(batch):
+    if sample_weight is None and _subjects_are_keener(batch):
         return np.ones(1)
     subject, institution = np.empty((2, len(batch)))
     for rows in blocks(len(batch)):
         stakes = batch.stakes.take(rows)
         subject[rows] = stakes.subject_gains.reluctance()
         institution[rows] = stakes.institution_gains.reluctance()
-    return weights.leverage(subject, institution)
+    return weights.leverage(subject, institution, sample_weight)
 
 
 @np.errstate(all="ignore")  # a gain of −∞ gives NaN, which proves nothing

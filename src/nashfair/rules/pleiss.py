@@ -101,9 +101,10 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
     if (cost := settings.cost) not in get_args(Cost):
         raise InputError(f"Unknown cost {cost!r}. {suggestion(str(cost), get_args(Cost))}")
     training.require_error_rates()
-    batch, cases, judged = training.batch, training.outcomes, judged_groups(training, settings)
-    total_p = np.bincount(2 * batch.group + training.good, batch.probability, cases.size)
-    mean_p = divide(total_p.reshape(-1, 2), cases, empty=0)
+    p, weight = training.batch.probability, training.batch_weight
+    judged = judged_groups(training, settings)
+    cases = training.outcomes if weight is None else training.by_outcome(weight)
+    mean_p = divide(training.by_outcome(p if weight is None else weight * p), cases, empty=0)
     base = divide(cases[:, 1], cases.sum(axis=1), empty=0)
 
     fn_weight = base if cost == "weighted" else float(cost == "fnr")
@@ -116,7 +117,8 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
     )
     rest = tuple((~judged).tolist()), for_the_rest(judged, training, settings)
     # A tiny group's base rate is not used, and would give its members' outcomes away.
-    base[~judged & (cases.sum(axis=1) < FEWEST_ROWS)] = training.good.mean()
+    tiny = training.outcomes.sum(axis=1) < FEWEST_ROWS
+    base[~judged & tiny] = cases[:, 1].sum() / cases.sum()
     return PleissRule(base, shares, training.boundary, None, *rest)
 
 

@@ -89,7 +89,7 @@ def platt(margin: Floats, good: Bools, weight: Floats | None = None) -> Sigmoid:
     return Sigmoid(slope, float(line.intercept - slope * centre))
 
 
-def isotonic(rank: Floats, good: Bools) -> Staircase:
+def isotonic(rank: Floats, good: Bools, weight: Floats | None = None) -> Staircase:
     """Isotonic regression. One contrary pseudo-case at each end keeps p inside (0, 1).
 
     Past the ends, where a lender's refusals lie, p follows the slope of a logistic fit. Level
@@ -101,19 +101,21 @@ def isotonic(rank: Floats, good: Bools) -> Staircase:
 
     starts = run_starts(rank)
     run = np.searchsorted(starts, rank, side="right") - 1
-    cases, goods = np.bincount(run), np.bincount(run, good)
-    levels = starts + np.bincount(run, rank - starts[run]) / cases
+    levels = starts + np.bincount(run, rank - starts[run]) / np.bincount(run)
+    cases, goods = (
+        np.bincount(run, weight),
+        np.bincount(run, good if weight is None else weight * good),
+    )
     goods[0] += 1
     np.add.at(cases, [0, -1], 1)
     steps = isotonic_regression(goods / cases, weights=cases)
     ends = np.unique(np.r_[steps.blocks[:-1], steps.blocks[1:] - 1])
-    return Staircase(levels[ends], steps.x[ends], platt(rank, good).slope)
+    return Staircase(levels[ends], steps.x[ends], platt(rank, good, weight).slope)
 
 
 def calibrated(scale: Scale, score: Floats, good: Bools, weight: Floats | None = None) -> Scale:
     """The scale with its calibration fitted on these rows. A probability is taken as given."""
     if scale.kind == "probability":
         return scale
-    turned = scale.turned(score)
-    fitted = platt(turned, good, weight) if scale.kind == "margin" else isotonic(turned, good)
-    return replace(scale, calibration=fitted)
+    fit = platt if scale.kind == "margin" else isotonic
+    return replace(scale, calibration=fit(scale.turned(score), good, weight))

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Floats, Ints
+from nashfair import arrays
+from nashfair.arrays import Floats, Ints, take_any
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, note, warning
 from nashfair.privacy import FEWEST_ROWS, coarse
@@ -39,13 +40,17 @@ class Number:
     codes: tuple[float, ...] = ()
 
     @classmethod
-    def fit(cls, values: Floats) -> "Number":
+    def fit(cls, values: Floats, weight: Floats | None = None) -> "Number":
+        """What is a code and what is wild goes by rows, and the rest by their weights."""
         codes = codes_among(values)
-        values = values[~np.isin(values, codes)]
-        number = cls(*_median_and_limits(values[~np.isnan(values)]), codes=codes)
+        amounts = ~np.isin(values, codes)
+        values, weight = values[amounts], take_any(weight, amounts)
+        given = ~np.isnan(values)
+        number = cls(*_median_and_limits(values[given], take_any(weight, given)), codes=codes)
         filled = number.filled(values)
-        spread = float(filled.std()) if np.ptp(filled) else 1.0
-        return replace(number, mean=float(filled.mean()), spread=spread)
+        mean = float(np.average(filled, weights=weight))
+        spread = float(np.sqrt(np.average((filled - mean) ** 2, weights=weight)))
+        return replace(number, mean=mean, spread=spread if np.ptp(filled) else 1.0)
 
     def filled(self, values: Floats) -> Floats:
         return np.where(np.isnan(values), self.median, values).clip(self.lowest, self.highest)
@@ -63,8 +68,8 @@ class Number:
         return column, np.where(column, 1, (self.filled(values) - self.mean) / self.spread)
 
 
-def _median_and_limits(values: Floats) -> tuple[float, float, float]:
-    median = float(np.median(values)) if values.size else 0.0
+def _median_and_limits(values: Floats, weight: Floats | None) -> tuple[float, float, float]:
+    median = float(arrays.median(values, weight)) if values.size else 0.0
     # Without the values at the median, or a feature that is mostly 0 would have no spread.
     distance = np.abs(values[values != median] - median)
     if not distance.size or distance.size < FEWEST_ROWS <= values.size - distance.size:
@@ -106,11 +111,11 @@ class Encoding:
     categories: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, features: pd.DataFrame) -> "Encoding":
+    def fit(cls, features: pd.DataFrame, weight: Floats | None = None) -> "Encoding":
         found = cls({}, {})
         for name, column in features.items():
             if pd.api.types.is_numeric_dtype(column):
-                found.numbers[str(name)] = Number.fit(column.to_numpy(float))
+                found.numbers[str(name)] = Number.fit(column.to_numpy(float), weight)
             else:
                 found.categories[str(name)] = _common(column)
         return found

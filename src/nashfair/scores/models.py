@@ -36,10 +36,12 @@ class LinearMargin(Additive):
     means: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, machine: Any, encoding: Encoding, inputs: pd.DataFrame) -> Self:
+    def of(
+        cls, machine: Any, encoding: Encoding, inputs: pd.DataFrame, weight: Floats | None
+    ) -> Self:
         """From a linear model of scikit-learn, and the rows that it was fitted on."""
         model = cls(encoding, machine.coef_[0], float(machine.intercept_[0]))
-        means = model.points(inputs).mean(axis=0).tolist()
+        means = np.average(model.points(inputs), axis=0, weights=weight).tolist()
         return replace(model, means=dict(zip(model.names, means, strict=True)))
 
     @property
@@ -77,13 +79,13 @@ class KernelMargin:
 class Logistic(Learner):
     """With a ridge of strength 1 on the standardised features. Its margin is the log odds."""
 
-    def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
+    def fit(self, inputs: pd.DataFrame, good: Bools, weight: Floats | None = None) -> Model:
         from sklearn.linear_model import LogisticRegression
 
-        encoding = Encoding.fit(inputs)
+        encoding = Encoding.fit(inputs, weight)
         matrix = encoding.matrix(encoding.blended(inputs))
-        found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(matrix, good)
-        return LinearMargin.of(found, encoding, inputs)
+        found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(matrix, good, weight)
+        return LinearMargin.of(found, encoding, inputs, weight)
 
 
 @dataclass(frozen=True)
@@ -105,20 +107,22 @@ class Svm(Learner):
         """Without a `gamma` that has no effect, so that changing it re-runs nothing."""
         return self if self.kernel == "rbf" else replace(self, gamma=Svm.gamma)
 
-    def fit(self, inputs: pd.DataFrame, good: Bools) -> Model:
+    def fit(self, inputs: pd.DataFrame, good: Bools, weight: Floats | None = None) -> Model:
         from sklearn.svm import SVC, LinearSVC
 
-        encoding = Encoding.fit(inputs)
+        encoding = Encoding.fit(inputs, weight)
         # The problem is convex: the random state orders the solver's steps and nothing more.
         machine = SVC(gamma=self.gamma) if self.kernel == "rbf" else LinearSVC(loss="hinge")
-        weights = "balanced" if self.class_weight == "balanced" else None
-        machine.set_params(C=self.C, class_weight=weights, random_state=0)
-        self._converge(machine, encoding.matrix(encoding.blended(inputs)), good)
+        machine.set_params(C=self.C, random_state=0)
+        if self.class_weight == "balanced":
+            sizes = np.bincount(good, weight)
+            machine.set_params(class_weight=dict(enumerate(sizes.sum() / (2 * sizes))))
+        self._converge(machine, encoding.matrix(encoding.blended(inputs)), good, weight)
         if self.kernel == "rbf":
             return KernelMargin(encoding, machine)
-        return LinearMargin.of(machine, encoding, inputs)
+        return LinearMargin.of(machine, encoding, inputs, weight)
 
-    def _converge(self, machine: Any, matrix: Any, good: Bools) -> None:
+    def _converge(self, machine: Any, matrix: Any, good: Bools, weight: Floats | None) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         for tolerance, most in _ATTEMPTS:
@@ -127,7 +131,7 @@ class Svm(Learner):
                 warnings.catch_warnings(action="error", category=ConvergenceWarning),
                 suppress(ConvergenceWarning),
             ):
-                machine.fit(matrix, good)
+                machine.fit(matrix, good, weight)
                 return
         raise InputError(
             f"The SVM did not converge in {self.max_iterations:,} iterations. "

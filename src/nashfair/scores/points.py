@@ -48,8 +48,12 @@ class GivenParts(Additive):
     as_probability: bool
 
     @classmethod
-    def fit(cls, parts: pd.DataFrame, *, as_probability: bool) -> Self:
-        means = {str(name): float(column.mean()) for name, column in parts.items()}
+    def fit(
+        cls, parts: pd.DataFrame, weight: Floats | None = None, *, as_probability: bool
+    ) -> Self:
+        means = {
+            str(name): float(np.average(column, weights=weight)) for name, column in parts.items()
+        }
         return cls(means, sum(means.values()), as_probability)
 
     @property

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints, blocks, divide
+from nashfair.arrays import Bools, Floats, Ints, blocks, divide, take_any
 
 
 class Confusion(NamedTuple):
@@ -16,12 +16,14 @@ class Confusion(NamedTuple):
     refused_bad: Ints | Floats
 
     @classmethod
-    def tally(cls, granted: Bools, good: Bools, group: Ints, groups: int) -> "Confusion":
-        """Count a table's rows, whose groups are numbered from 0."""
+    def tally(
+        cls, granted: Bools, good: Bools, group: Ints, groups: int, weight: Floats | None = None
+    ) -> "Confusion":
+        """Count a table's rows, each by its weight. Groups are numbered from 0."""
         cell = 2 * (~granted).view(np.int8) + (~good).view(np.int8)
-        counts = np.zeros(4 * groups, dtype=int)
+        counts = np.zeros(4 * groups, dtype=int if weight is None else float)
         for rows in blocks(len(cell)):
-            counts += np.bincount(4 * group[rows] + cell[rows], minlength=4 * groups)
+            counts += np.bincount(4 * group[rows] + cell[rows], take_any(weight, rows), 4 * groups)
         return cls(*counts.reshape(groups, 4).T)
 
     def pooled(self) -> "Confusion":

@@ -83,8 +83,10 @@ class Scorecard(Learner):
     #: The numbers whose points may move only one way as they rise.
     monotone: dict[str, Direction] = field(default_factory=dict)
 
-    def fit(self, inputs: pd.DataFrame, good: Bools) -> ScorecardMargin:
-        encoding = Encoding.fit(inputs)
+    def fit(
+        self, inputs: pd.DataFrame, good: Bools, weight: Floats | None = None
+    ) -> ScorecardMargin:
+        encoding = Encoding.fit(inputs, weight)
         self._require_numbers(encoding)
         inputs = encoding.blended(inputs)
         edges: dict[str, Floats] = dict.fromkeys(encoding.widths, np.zeros(0))
@@ -95,10 +97,10 @@ class Scorecard(Learner):
             lines[name] = _lines(encoding, name, edges[name], inputs[name])
             columns += self._columns(name, encoding, edges[name], lines[name])
 
-        intercept, points = _boosted(columns, lines, good)
+        intercept, points = _boosted(columns, lines, good, weight)
         tables = {}
         for name, own in points.items():
-            mean = float(own[lines[name]].mean())
+            mean = float(np.average(own[lines[name]], weights=weight))
             intercept += mean
             tables[name] = _joined(edges[name], own[:-1] - mean)
         return ScorecardMargin(encoding, tables, intercept)
@@ -137,15 +139,16 @@ class _Column(NamedTuple):
 
 
 def _boosted(
-    columns: list[_Column], lines: dict[str, Ints], good: Bools
+    columns: list[_Column], lines: dict[str, Ints], good: Bools, weight: Floats | None
 ) -> tuple[float, dict[str, Floats]]:
     """The log odds of one case, and what each line of each input's table changes in them."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from threadpoolctl import threadpool_limits
 
     matrix = np.column_stack([column.values[lines[column.name]] for column in columns])
+    cases = len(good) if weight is None else weight.sum()
     trees = HistGradientBoostingClassifier(
-        max_iter=min(round(_TREES * np.sqrt(len(good))), _MOST_TREES),
+        max_iter=min(round(_TREES * np.sqrt(cases)), _MOST_TREES),
         max_leaf_nodes=_LEAVES,
         interaction_cst="no_interactions",
         categorical_features=[column.sign is None for column in columns],
@@ -155,7 +158,7 @@ def _boosted(
     )
     points: dict[str, Floats] = {}
     with threadpool_limits(1):  # splits already run side by side
-        first = float(trees.fit(matrix, good).decision_function(matrix[:1])[0])
+        first = float(trees.fit(matrix, good, weight).decision_function(matrix[:1])[0])
         for place, column in enumerate(columns):
             varied = matrix[:1].repeat(len(column.values), axis=0)
             varied[:, place] = column.values

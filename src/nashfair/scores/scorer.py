@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Bools, Floats, Ints, take_any
 from nashfair.errors import InputError
 from nashfair.scores.calibration import calibrated
 from nashfair.scores.features import Encoding
@@ -23,13 +23,16 @@ _FOLDS = 5
 class Learner(Protocol):
     """A model that has yet to be trained."""
 
-    def fit(self, inputs: Any, good: Bools) -> Model: ...
+    def fit(self, inputs: Any, good: Bools, weight: Floats | None = None) -> Model: ...
 
-    def out_of_fold(self, inputs: Any, good: Bools, folds: Folds) -> Floats:
+    def out_of_fold(
+        self, inputs: Any, good: Bools, folds: Folds, weight: Floats | None = None
+    ) -> Floats:
         """Each row's score under a model that was trained without it."""
         score = np.empty(len(good))
         for train, held_out in folds:
-            score[held_out] = self.fit(inputs.iloc[train], good[train])(inputs.iloc[held_out])
+            model = self.fit(inputs.iloc[train], good[train], take_any(weight, train))
+            score[held_out] = model(inputs.iloc[held_out])
         return score
 
 
@@ -70,14 +73,15 @@ def fit_scorer(
 ) -> tuple[Scorer, Floats]:
     """Calibrate `model`, or the one that `learner` trains, and give these rows' scores.
 
-    A model flatters the rows that it was trained on, so theirs are out of fold. A row's `weight`
-    counts in calibrating a margin. The rows of one `person` are in one fold.
+    A model flatters the rows that it was trained on, so theirs are out of fold. Each row counts by
+    its `weight`. The rows of one `person` are in one fold.
     """
     if learner is None:
         score = model(inputs)
     else:
         folds = _folds(good) if person is None else _folds_of_people(good, person)
-        model, score = learner.fit(inputs, good), learner.out_of_fold(inputs, good, folds)
+        model = learner.fit(inputs, good, weight)
+        score = learner.out_of_fold(inputs, good, folds, weight)
     if len(score) != len(good):
         raise InputError(f"Unequal lengths: X has {len(score)} rows and y has {len(good)}.")
     return Scorer(model, calibrated(scale, score, good, weight)), score

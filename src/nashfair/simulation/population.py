@@ -40,9 +40,21 @@ class Population:
         return Population(self.replicates[rows], self.sizes, self.people[rows], self.income[rows])
 
 
-def draw_people(rng: np.random.Generator, members: Sequence[Ints], sizes: Sequence[int]) -> Ints:
-    """So many from each group: without replacement, unless the group is too small for that."""
+def draw_people(
+    rng: np.random.Generator,
+    members: Sequence[Ints],
+    sizes: Sequence[int],
+    weight: Floats | None = None,
+) -> Ints:
+    """So many from each group: without replacement, unless the group is too small for that.
+
+    A row with a sampling `weight` stands for many people, and so can be drawn again.
+    """
     pairs = zip(members, sizes, strict=True)
+    if weight is not None:
+        return np.concatenate(
+            [rng.choice(pool, size, p=weight[pool] / weight[pool].sum()) for pool, size in pairs]
+        )
     return np.concatenate(
         [rng.choice(pool, size, replace=size > len(pool)) for pool, size in pairs]
     )

@@ -1,6 +1,7 @@
 """What a reader must know before trusting a study's numbers."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
+from nashfair.arrays import divide, median, take_any
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, caution, warning
@@ -51,7 +53,8 @@ def messages(first: Split, trials: Sequence[Trial], method: str) -> Iterator[Mes
 def one_sided(split: Split, trial: Trial) -> str | None:
     """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
     rule, applicants = trial.rules[split.baseline], split.training.applicants
-    rate, own = rule.chance(applicants).mean(), (applicants.epsilon >= 0).mean()
+    mean = partial(np.average, weights=split.training.sample_weight)
+    rate, own = mean(rule.chance(applicants)), mean(applicants.epsilon >= 0)
     # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
     if split.selective or (own >= _RARELY and rate <= 1 - _RARELY):
         return None
@@ -73,7 +76,8 @@ def one_sided(split: Split, trial: Trial) -> str | None:
 
 
 def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
-    scale, refused = split.cases.columns.scale, (split.batch.epsilon < 0).mean()
+    scale, weight = split.cases.columns.scale, split.cases.weight
+    refused = np.average(split.batch.epsilon < 0, weights=weight)
     if split.selective:
         yield (
             "Error rates can't be measured: next to no outcome is known for cases that your rule "
@@ -91,13 +95,16 @@ def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
             )
     elif scale and refused < _RARELY:
         yield (
-            f"Your rule refuses only {refused:.1%} of the rows. If the table holds only granted "
+            f"Your rule refuses only {refused:.1%} of the cases. If the table holds only granted "
             "cases and these are overrides, its error rates say nothing about fairness."
         )
     if unknown := int((~split.cases.labelled).sum()):
         granted, blank = trial.granted[method], ~split.cases.labelled[split.test]
         changed = granted != trial.granted[split.baseline]
-        grants, changes = (blank[rows].sum() / max(rows.sum(), 1) for rows in (granted, changed))
+        each = np.ones(len(blank)) if weight is None else weight[split.test]
+        grants, changes = (
+            divide(each @ (blank & rows), each @ rows, empty=0) for rows in (granted, changed)
+        )
         source = "the score" + ", fitted to the known outcomes" * (not split.selective)
         yield (
             f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. In "
@@ -111,10 +118,11 @@ def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
 def _score(split: Split) -> Iterator[str]:
     good, batch = split.training.good, split.training.batch
     granted, scale = batch.epsilon >= 0, split.cases.columns.scale
+    mean = partial(np.average, weights=(weight := split.training.batch_weight))
     if scale is None:
-        if (granted != good).mean() < (1 - _TOO_GOOD) * min(good.mean(), 1 - good.mean()):
+        if mean(granted != good) < (1 - _TOO_GOOD) * min(mean(good), 1 - mean(good)):
             yield (
-                f"The model is right on {(granted == good).mean():.1%} of the training rows. Check "
+                f"The model is right on {mean(granted == good):.1%} of the training rows. Check "
                 "that no feature gives the outcome away."
             )
         return
@@ -122,19 +130,21 @@ def _score(split: Split) -> Iterator[str]:
     if not np.ptp(rank):
         yield "The score has one value, so it can't tell cases apart. Check `score`."
         return
-    if (rank[good].mean() > rank[~good].mean()) != (scale.higher_is == "better"):
+    of_good, of_bad = (np.average(rank[k], weights=take_any(weight, k)) for k in (good, ~good))
+    if (of_good > of_bad) != (scale.higher_is == "better"):
         yield "Good outcomes have the worse scores. Check `score.higher_is` and `outcome.good`."
-    if scale.kind == "margin" and np.median(np.abs(batch.epsilon)) > _CERTAIN:
+    if scale.kind == "margin" and median(np.abs(batch.epsilon), weight) > _CERTAIN:
         yield (
             "Most margins are so far from the cut-off that NWP takes your rule for certain and "
             "seldom overrules it. If the score is in points, use `kind: rank`."
         )
-    if abs(batch.probability.mean() - good.mean()) > _MISCALIBRATED:
+    if abs(mean(batch.probability) - mean(good)) > _MISCALIBRATED:
         yield (
-            f"Your score expects {batch.probability.mean():.0%} good outcomes and the table has "
-            f"{good.mean():.0%}. If the table was undersampled, keeping only some rows of one "
+            f"Your score expects {mean(batch.probability):.0%} good outcomes and the table has "
+            f"{mean(good):.0%}. If the table was undersampled, keeping only some rows of one "
             "outcome, the score may be right and the table's results are not those of real cases: "
-            "use all rows. If not, `kind: rank` would calibrate the score."
+            "under `weight`, name a column with how many real cases each row stands for. If not, "
+            "`kind: rank` would calibrate the score."
         )
 
 
@@ -144,18 +154,20 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
         return
     favoured = batch.epsilon >= 0
     break_even = rule.explain(batch, favoured, favoured)["break_even"]
-    if np.isnan(break_even).mean() > 0.5:
+    weight, found = split.training.batch_weight, ~np.isnan(break_even)
+    if np.average(found, weights=weight) < 0.5:
         yield (
             "In most cases these utilities favour the same decision whatever the outcome, so "
             "there is no break-even probability. Check the cells."
         )
         return
-    median, cutoff = float(np.nanmedian(break_even)), split.training.boundary
-    if np.ptp(logit(np.array([median, cutoff]))) > np.log(_FAR):
+    usual = float(median(break_even[found], take_any(weight, found)))
+    cutoff = split.training.boundary
+    if np.ptp(logit(np.array([usual, cutoff]))) > np.log(_FAR):
         yield (
-            f"The utilities are far from the cut-off: they break even at a {median:.0%} chance of "
+            f"The utilities are far from the cut-off: they break even at a {usual:.0%} chance of "
             f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. They favour "
-            f"granting {'more' if median < cutoff else 'less'} across the board, so compare "
+            f"granting {'more' if usual < cutoff else 'less'} across the board, so compare "
             "the methods at equal grant rates too."
         )
 

@@ -54,10 +54,10 @@ def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None)
     """A user's own score needs no `learner`."""
     train, scale = ~test & cases.labelled, cases.columns.scale or Scale("margin")
     score, person = np.empty(len(cases)), None if cases.person is None else cases.person[train]
-    inputs = cases.inputs[train]
-    model = given_model(cases.columns, inputs)
+    inputs, weight = cases.inputs[train], cases.weight_of(train)
+    model = given_model(cases.columns, inputs, weight)
     scorer, score[train] = fit_scorer(
-        scale, inputs, cases.good[train], model, learner, person=person
+        scale, inputs, cases.good[train], model, learner, weight, person
     )
     if not train.all():
         score[~train] = scorer.model(cases.inputs[~train])

@@ -89,6 +89,10 @@ def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:
     """Those that fit the capacities."""
     training = split.training
     score, capacities = training.applicants.turned, uses(training, settings.limits)
-    for rate, lowest in zip(_RATES, np.quantile(score, 1 - _RATES, method="higher"), strict=True):
+    if (weight := training.sample_weight) is None:
+        bars = np.quantile(score, 1 - _RATES, method="higher")
+    else:
+        bars = np.quantile(score, 1 - _RATES, method="inverted_cdf", weights=weight)
+    for rate, lowest in zip(_RATES, bars, strict=True):
         if all(use @ (score >= lowest) <= room for use, room in capacities):
             yield f"rate {rate}", split.testing.turned >= lowest

@@ -51,7 +51,7 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
         request_spread=0,
         request_bounds=(0, np.inf),
         lend_fraction=runs.lend_fraction or max(1, float(np.ceil(demand.max()))),
-        standing_unit=float(loans.income.mean()),
+        standing_unit=float(np.average(loans.income, weights=split.cases.weight)),
         lending=loans.terms,
     )
     lenders = {name: _lender(name, trial, split, pool) for name in trial.rules}
@@ -69,13 +69,13 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
 
 def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> Population:
     """Groups in the table's proportions, and at least one person of each."""
-    group = split.batch.group
+    group, weight = split.batch.group, split.cases.weight
     members = [np.flatnonzero(group == g) for g in range(len(split.cases.groups.names))]
     share = min(1, runs.population / len(group))
-    sizes = tuple(max(1, round(share * len(rows))) for rows in members)
+    sizes = tuple(max(1, round(share * size)) for size in np.bincount(group, weight).tolist())
     replicates = range(runs.replicates)
     streams = Streams(Stream.POPULATION, seed, replicates)
-    people = np.array([draw_people(rng, members, sizes) for rng in streams])
+    people = np.array([draw_people(rng, members, sizes, weight) for rng in streams])
     return Population(replicates, sizes, people, loans.income[people])
 
 

@@ -33,7 +33,7 @@ class Split:
         #: The training rows that have an outcome.
         self.train = ~self.test & cases.labelled
         if loans := loans_of(stakes):
-            bank = Bank.of(loans, self.train)
+            bank = Bank.of(loans, self.train, cases.weight_of(self.train))
             utilities = replace(utilities, bank=bank)
             stakes = bank.lending(loans, cases.source.path, cases.rows)
         source, groups = replace(cases.source, formats=formats), group_names(cases.groups)
@@ -63,7 +63,9 @@ class Split:
             groups,
             boundary,
             self.selective,
+            cases.weight_of(~self.test),
             attributes=attributes,
+            weights_are_cases=False,
             inputs=self.inputs,
             person=None if cases.person is None else cases.person[~self.test],
         )

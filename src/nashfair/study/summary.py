@@ -130,11 +130,11 @@ def _with_ends(name: str, columns: Any) -> pd.DataFrame:
 
 def _groups_welfare(intervals: pd.DataFrame, tally: Tally, splits: Splits) -> pd.DataFrame:
     """Indexed by method: the welfare of each group that is judged, or of all if none is."""
-    cell = splits.cases.groups.codes
+    cell, weight = splits.cases.groups.codes, splits.cases.weight
     utility = np.broadcast_to(np.log(refused_utility(splits.valued.stakes)), len(cell))
-    parts = []
+    totals, parts = (utility * (1 if weight is None else weight), weight), []
     for each in tally.attributes:
-        total, size = (by_group(np.bincount(cell, values), each)[1:] for values in (utility, None))
+        total, size = (by_group(np.bincount(cell, values), each)[1:] for values in totals)
         judged = tally.judged(each, splits.small_group)["selection_rate"]
         columns = {"attribute": each.name, "group": each.groups, "if_refused": total / size}
         parts.append(pd.DataFrame(columns)[judged | ~judged.any()])

@@ -28,7 +28,10 @@ def values_table(splits: Splits, trials: Sequence[Trial]) -> pd.DataFrame:
     """
     loans = loans_of(splits.valued.stakes)
     assert loans is not None
-    own = {term: float(np.mean(getattr(loans.terms, term))) for term in ("gain", "harm")}
+    own = {
+        term: float(np.average(each, weights=splits.cases.weight) if np.ndim(each) else each)
+        for term, each in {"gain": loans.terms.gain, "harm": loans.terms.harm}.items()
+    }
 
     def varied(stakes: LoanStakes, term: str, value: float) -> LoanStakes:
         scaled = getattr(stakes.terms, term) * (value / own[term]) if own[term] else value

@@ -5,7 +5,7 @@ People and groups run along the last axis, so each function serves one table or 
 
 import numpy as np
 
-from nashfair.arrays import Floats, Ints, divide
+from nashfair.arrays import Floats, Ints, divide, median
 from nashfair.scores.rates import Confusion
 from nashfair.welfare.settings import NashSettings
 
@@ -22,20 +22,32 @@ def gini(values: Floats, mean: Floats | None = None) -> Floats:
     return ranked.sum(axis=-1) / (n * n * (values.mean(axis=-1) if mean is None else mean))
 
 
-def institution_weight(settings: NashSettings, income: Floats | None) -> Floats:
+def sampled_gini(values: Floats, sample_weight: Floats) -> Floats:
+    """The same for one table, whose rows stand for different numbers of people."""
+    order = values.argsort()
+    values, share = values[order], sample_weight[order] / sample_weight.sum()
+    return (share * values) @ (2 * share.cumsum() - share - 1) / (share @ values)
+
+
+def institution_weight(
+    settings: NashSettings, income: Floats | None, sample_weight: Floats | None = None
+) -> Floats:
     """w_inst under the policy goal, with a last axis of length 1."""
     if settings.goal == "welfare" and income is not None:
-        return settings.institution_weight * (1 - gini(income))[..., None]
+        inequality = gini(income) if sample_weight is None else sampled_gini(income, sample_weight)
+        return settings.institution_weight * (1 - inequality)[..., None]
     return np.array([1.0 if settings.goal == "profit" else settings.institution_weight])
 
 
-def leverage(subject_break_even: Floats, institution_break_even: Floats) -> Floats:
+def leverage(
+    subject_break_even: Floats, institution_break_even: Floats, sample_weight: Floats | None = None
+) -> Floats:
     """+1 if more weight means more grants, and −1 if subjects are the more reluctant party."""
     subject, institution = np.atleast_1d(subject_break_even, institution_break_even)
     if subject.max() <= institution.min():  # spares the medians in the usual case
         return np.ones(1)
-    warier = np.median(subject, -1, keepdims=True) > np.median(institution, -1, keepdims=True)
-    return np.where(warier, -1.0, 1.0)
+    warier = median(subject, sample_weight) > median(institution, sample_weight)
+    return np.where(warier, -1.0, 1.0)[..., None]
 
 
 def f_fairness(
