@@ -1,11 +1,13 @@
-"""`nashfair decide` beside what pandas alone takes, each in a process of its own."""
+"""`nashfair decide` and `monitor` beside what pandas alone takes, each in a process of its own."""
 
+import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.scale import ROOT, awaited
+from benchmarks.scale import ROOT, at_most, awaited
 
 NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
 RULE, BOOK = "results/studies/loans/rule.json", "data/synthetic_loans.csv"
@@ -35,17 +37,37 @@ nashfair.Study(
     utilities={"lending": {"amount": "amount", "income": "income", "interest": 0.1, "loss": 0.6}},
 ).rule.save("inputs.json")
 """
+#: The log gains a date, and an outcome for each grant.
+LOG = """
+import numpy as np, pandas as pd
+log, rng = pd.read_csv("decided.csv", dtype=str), np.random.default_rng(0)
+paid = pd.Series(rng.random(len(log)) < log["probability"].astype(float), dtype=str)
+days = (np.datetime64("2024-01-01") + np.arange(len(log)) * 366 // len(log)).astype(str)
+log.assign(applied=days, paid=paid.where(log["decision"] == "1")).to_csv("log.csv", index=False)
+"""
+READ_LOG = "import pandas, matplotlib.pyplot; pandas.read_csv('log.csv')"
 
 
-def used(command, folder) -> tuple[float, float]:
+def used(command, folder, statuses=(0,)) -> tuple[float, float]:
     """A command's CPU seconds and peak megabytes."""
     process = subprocess.Popen(
         command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     status, seconds, megabytes = awaited(process)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in statuses:
         sys.exit(f"{command} failed.")
     return seconds, megabytes
+
+
+def monitoring(folder, rule: str, what: str) -> Iterator[str]:
+    """Of the million decisions just made. The floor is the CPU time of `READ_LOG`."""
+    used([sys.executable, "-c", LOG], folder)
+    floor, _ = used([sys.executable, "-c", READ_LOG], folder)
+    for name, options in (("`monitor`", []), ("`monitor --by`", ["--by", "applied"])):
+        command = [*NASHFAIR, "monitor", rule, "log.csv", *options]
+        seconds, megabytes = used(command, folder, statuses=(0, 3))
+        yield at_most(f"{name} with {what}, in times the floor", seconds / floor, 3)
+        yield at_most(f"{name} with {what}, in MB", megabytes, 1000)
 
 
 def main() -> None:
@@ -62,7 +84,7 @@ def main() -> None:
 
         used([*make, "--rows", "1000000"], folder)
         used([sys.executable, "-c", INPUTS], folder)
-        megabytes = 0.0
+        megabytes, watched = 0.0, []
         for what, rule, table in (
             ("a score", RULE, BOOK),
             ("12 inputs", "inputs.json", "inputs.csv"),
@@ -71,6 +93,7 @@ def main() -> None:
             theirs = subprocess.check_output([sys.executable, "-c", PANDAS, table], cwd=folder)
             name = f"A million rows with {what} and their reasons, against reading and writing them"
             rows[name], megabytes = [ours, float(theirs)], max(megabytes, peak)
+            watched += monitoring(folder, rule, what)
 
     print("\n| `nashfair decide` | Our time | pandas | Ratio | Target |\n" + "| --- " * 5 + "|")
     for what, (ours, theirs) in rows.items():
@@ -79,3 +102,4 @@ def main() -> None:
             f"| {what} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | at most 2{missed} |"
         )
     print(f"\nA million rows need {megabytes:,.0f} MB. The target is under 1,000.")
+    print("", *watched, sep="\n")

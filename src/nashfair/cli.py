@@ -18,7 +18,7 @@ Any other arguments go to Snakemake, which runs the packaged workflow in the cur
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] not in (["audit"], ["report"], ["decide"], ["-h"], ["--help"]):
+    if arguments[:1] not in (["audit"], ["report"], ["decide"], ["monitor"], ["-h"], ["--help"]):
         from snakemake import cli
 
         cli.main(["--snakefile", str(workflow_root() / "Snakefile"), *arguments])
@@ -44,6 +44,10 @@ def main() -> None:
             from nashfair.commands.audit import audit
 
             audit(parser.parse_args(arguments))
+        elif given.command == "monitor":
+            from nashfair.commands.monitor import watch
+
+            sys.exit(watch(parser.parse_args(arguments)))
         else:
             from nashfair.commands.decide import decide
 
@@ -141,4 +145,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not that of the study's table")
+
+    about = "check a log of decisions against the rule.json that made them"
+    more = "The exit status is 3 if a limit is broken, 1 on bad input, and otherwise 0."
+    option = commands.add_parser("monitor", help=about, description=about, epilog=more).add_argument
+    option("rule", type=Path, help="the rule.json that decided the cases")
+    option("log", type=Path, help="what `decide` wrote, with any groups, dates and outcomes added")
+    option("--by", metavar="COLUMN", help="check each month of these dates, or each label, too")
+    option(
+        "-o",
+        "--output",
+        type=Path,
+        default="results/monitor",
+        metavar="FOLDER",
+        help="by default results/monitor",
+    )
+    option("--sheet", help="the worksheet, if several have the columns")
+    option("--encoding", help="the log's encoding, if it is not UTF-8")
     return parser

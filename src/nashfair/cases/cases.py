@@ -166,6 +166,8 @@ def read_cases(
             f"{source.path}, column {columns.outcome.column!r}: a study needs at least "
             f"{_FEWEST_OF_EACH_OUTCOME} rows of each outcome. Add rows, or widen `where`."
         )
+    if outcome := columns.outcome:
+        columns = replace(columns, outcome=labels.bad_labels(table, outcome, labelled & ~good))
     seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
     notes += inputs.imputation_notes(seen)
     if columns.features:
@@ -240,9 +242,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Tabl
             f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
             "rule can't be tested on a case that it was fitted on; remove it from one file."
         )
-    spelt = earlier.labels(outcome.column)
-    bad = [spelt.names[code] for code in np.unique(spelt.codes[cases.labelled & ~cases.good])]
-    labelled, good = labels.outcomes(table, replace(outcome, bad=(*outcome.bad, *bad)))
+    labelled, good = labels.outcomes(table, outcome)
     groups = cases.groups._replace(
         codes=known_groups(table, columns.groups, group_names(cases.groups))
     )

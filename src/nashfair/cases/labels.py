@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 from operator import getitem
 from typing import NamedTuple, NoReturn
 
@@ -42,6 +44,16 @@ class Groups(NamedTuple):
         more = unseen_intersections(self.keys)
         names = [" / ".join(map(getitem, self.spelt, key)) for key in more]
         return self._replace(keys=self.keys + more, names=_distinct(self.names + names))
+
+    def take(self, rows: Ints) -> "Groups":
+        """The groups that these rows have."""
+        present = np.bincount(self.codes[rows], minlength=len(self.keys)) > 0
+        keys, names = list(compress(self.keys, present)), list(compress(self.names, present))
+        spelt = [
+            {label: each[label] for label in sorted({key[place] for key in keys})}
+            for place, each in enumerate(self.spelt)
+        ]
+        return Groups((present.cumsum() - 1)[self.codes[rows]], keys, names, spelt)
 
     def attributes(self, columns: Columns) -> list[Attribute]:
         """The ways in which the study compares groups."""
@@ -91,6 +103,28 @@ def outcomes(table: Table, outcome: Outcome | None) -> tuple[Bools, Bools]:
         table.refuse(name, other, "neither a good nor a bad outcome", f"List it {sort}")
     if not bad.any():
         refuse("no row has a bad outcome", "A study needs both; check `outcome` and `where`.")
+    return good | bad, good
+
+
+def bad_labels(table: Table, outcome: Outcome, bad: Bools) -> Outcome:
+    """With the labels of these `bad` rows listed, so that a later file's others are refused."""
+    found = table.labels(outcome.column)
+    return replace(
+        outcome, bad=outcome.bad or tuple(found.names[k] for k in np.unique(found.codes[bad]))
+    )
+
+
+def later_outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
+    """As `outcomes`, for a log, which may have no outcome of either kind yet."""
+    name, found = outcome.column, table.labels(outcome.column)
+    good, bad = (found.among(text.spellings(*each)) for each in (outcome.good, outcome.bad))
+    other = ~(good | bad | found.among(table.source.blanks_in(name)))
+    if not outcome.bad and len(np.unique(found.codes[other])) == 1:  # a rule of format 1
+        return good | other, good
+    if other.any():
+        known = listing([repr(label) for label in (*outcome.good, *outcome.bad)])
+        remedy = f"The study has {known}. Leave an outcome blank until it is known."
+        table.refuse(name, other, "neither a good nor a bad outcome", remedy)
     return good | bad, good
 
 

@@ -1,28 +1,34 @@
 """Whether some decided cases keep to the limits of the study that made the rule."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools
+from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import labels
 from nashfair.cases.cases import Cases
 from nashfair.cases.reader import TableReader
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.measures.resampling import LEVEL, Resamples, bootstrap
+from nashfair.measures.selective import is_selective
 from nashfair.measures.sums import Ledger, Sample, Worth, worth
 from nashfair.messages import Message, caution, note, warning
-from nashfair.rules.batch import Batch
+from nashfair.rules.batch import Attribute, Batch
 from nashfair.rules.limits import Limit, Limits, Status
 from nashfair.tables.table import Table
-from nashfair.welfare.stakes import Gains
 
-_RESAMPLES = 1_000
 #: The metrics that decisions show at once, with no outcome.
-_OF_DECISIONS = ("selection_rate", "lent_per_case", "impact_ratio")
+OF_DECISIONS = ("selection_rate", "lent_per_case", "impact_ratio")
+#: The chance that one end of a 95% interval is passed.
+TAIL = 0.025
+#: Fewer buckets than a study has, since each period of a log is resampled apart.
+_RESAMPLES, _BUCKETS = 1_000, 1_000
+#: The rate that each limit on groups compares.
+_COMPARED = {"impact_ratio": "selection_rate", "fpr_gap": "fpr", "fnr_gap": "fnr"}
 _IN_THE_STUDY = {"met": "met it", "near": "narrowly missed it", "broken": "broke it too"}
 
 
@@ -41,64 +47,133 @@ class Asked:
         for limit in self.limits:
             if self.statuses.get(limit.key) == "broken":
                 yield caution(f"This rule broke {limit} on its study's test rows.")
-        if not (limits := [limit for limit in self.limits if limit.metric in _OF_DECISIONS]):
+        if not (limits := [limit for limit in self.limits if limit.metric in OF_DECISIONS]):
             return
-        groups, fault = groups_of(reader, table, wanted=any(limit.on_groups for limit in limits))
-        if fault:
-            yield note(f"The limits on groups were not checked. {fault}")
-        unknown = np.zeros(len(table), dtype=bool)
-        cases = Cases(
-            table.source, reader.columns, table.rows, unknown, unknown, groups, pd.DataFrame(), ()
-        )
-        sample = Sample(cases, replace(batch, group=groups.codes), ~unknown)
-        tally = Ledger(sample, granted, _lent).tally({"rule": granted})
+        groups = one_group(reader, len(table))
+        try:
+            if any(limit.on_groups for limit in limits):
+                groups = labels.groups(table, reader.columns.groups)
+        except InputError as error:
+            yield note(f"The limits on groups were not checked. {error}")
+        sample = sample_of(reader, batch, groups, granted)
+        tally = Ledger(sample, granted, money(OF_DECISIONS)).tally({"rule": granted})
         estimates = tally.overview(self.small_group).iloc[0]
         exact = (limit.status(Interval(*[estimates[limit.metric]] * 3)) for limit in limits)
         if "broken" not in exact:  # then no interval is needed
             return
-        found = measured(sample, granted, self.small_group, _lent)
+        found = measured(sample, {"rule": granted}, self.small_group, OF_DECISIONS)
         for limit in limits:
-            for attribute, interval in intervals_of(limit, found):
+            for attribute, interval in intervals_of(limit, found, sample.cases.attributes):
                 if limit.status(interval) == "broken":
-                    yield warning(self._breach(limit, attribute, interval))
-
-    def _breach(self, limit: Limit, attribute: str, interval: Interval) -> str:
-        estimate, low, high = map(figure, interval)
-        before = _IN_THE_STUDY.get(self.statuses.get(limit.key) or "")
-        return (
-            f"These decisions break {limit}{f' by {attribute}' * bool(attribute)}: they come to "
-            f"{estimate} (95% interval {low} to {high})."
-            + f" On its study's test rows the rule {before}."
-            * bool(before)
-        )
+                    before = _IN_THE_STUDY.get(self.statuses.get(limit.key) or "")
+                    yield warning(
+                        f"These decisions break {named(limit, attribute)}: they come to "
+                        f"{figures(interval)}."
+                        + f" On its study's test rows the rule {before}."
+                        * bool(before)
+                    )
 
 
-def groups_of(reader: TableReader, table: Table, *, wanted: bool) -> tuple[labels.Groups, str]:
-    """The table's own groups. If they can't be read, one group for everyone, and the cause."""
-    codes, width = np.zeros(len(table), dtype=np.intp), len(reader.columns.groups)
-    everyone = labels.Groups(codes, [("",) * width], [""], [{"": ""}] * width)
-    try:
-        return labels.groups(table, reader.columns.groups) if wanted else everyone, ""
-    except InputError as error:
-        return everyone, str(error)
+def one_group(reader: TableReader, rows: int) -> labels.Groups:
+    width = len(reader.columns.groups)
+    return labels.Groups(np.zeros(rows, dtype=np.intp), [("",) * width], [""], [{"": ""}] * width)
 
 
-def measured(sample: Sample, granted: Bools, least: float, worth: Worth) -> pd.DataFrame:
-    """Every metric of these decisions, by attribute and group, with its interval."""
-    resamples = Resamples(sample.cases, 1 * sample.rows, _RESAMPLES, seed=0)
-    return bootstrap(resamples, [(sample, {"rule": granted})], least, worth=worth)["rule"]
+def sample_of(
+    reader: TableReader,
+    batch: Batch,
+    groups: labels.Groups,
+    granted: Bools,
+    outcomes: tuple[Bools, Bools] | None = None,
+    person: Ints | None = None,
+) -> Sample:
+    """`outcomes` has the rows with an outcome, and those with the good one."""
+    every = np.ones(len(batch), dtype=bool)
+    known, good = outcomes or (~every, ~every)
+    rows = np.arange(len(batch))
+    cases = Cases(reader.source, reader.columns, rows, known, good, groups, pd.DataFrame(), ())
+    batch = replace(batch, group=groups.codes, points=None)
+    return Sample(replace(cases, person=person), batch, every, is_selective(granted, known, None))
 
 
-def intervals_of(limit: Limit, found: pd.DataFrame) -> list[tuple[str, Interval]]:
-    """One for each attribute if it is a limit on groups, and otherwise one with no attribute."""
-    own = found[(found["metric"] == limit.metric) & (found["group"] == labels.EVERYONE)]
-    own = own if limit.on_groups else own.head(1).assign(attribute="")
-    return [(name, Interval(*ends)) for name, *ends in own[["attribute", *LEVEL]].to_numpy()]
+def money(metrics: Collection[str]) -> Worth:
+    """Of the metrics that are no rates, only these, since each costs a pass over the rows."""
+    return lambda batch: (each for each in worth(batch) if each[0] in metrics)
 
 
-def _lent(batch: Batch) -> Iterator[tuple[str, Gains]]:
-    return ((name, gains) for name, gains in worth(batch) if name in _OF_DECISIONS)
+def measured(
+    sample: Sample, decided: Mapping[str, Bools], least: float, metrics: Collection[str]
+) -> pd.DataFrame:
+    """The metrics of each set of decisions, by attribute and group, with their 95% intervals."""
+    resamples = Resamples(sample.cases, 1 * sample.rows, _RESAMPLES, seed=0, buckets=_BUCKETS)
+    [found] = bootstrap(resamples, [(sample, decided)], least, worth=money(metrics)).values()
+    return found
+
+
+def overall(found: pd.DataFrame, metric: str, tail: float) -> Interval:
+    """Everyone's, with the chance `tail` of being passed at each end."""
+    own = found[(found["metric"] == metric) & (found["group"] == labels.EVERYONE)]
+    estimate, low, high = _widened(own, tail)[:, 0].tolist()
+    if metric.endswith("profit_per_case"):
+        return Interval(estimate, low, high)
+    return Interval(estimate, max(low, 0), high if metric == "lent_per_case" else min(high, 1))
+
+
+def intervals_of(
+    limit: Limit, found: pd.DataFrame, attributes: list[Attribute], tail: float = TAIL
+) -> Iterator[tuple[str, Interval]]:
+    """One for each attribute if it is a limit on groups, and otherwise one with no attribute.
+
+    Among many groups, some pair is far apart by chance. So the end that could show a limit to be
+    broken is that of the worst pair, with `tail` shared among all the pairs that could be at the
+    limit at once. A pair's interval comes from its two rates', by Zou and Donner's method.
+    """
+    if not limit.on_groups:
+        yield "", overall(found, limit.metric, tail)
+        return
+    for attribute in attributes:
+        own = found[found["attribute"] == attribute.name]
+        interval = overall(own, limit.metric, tail)
+        compared = own["group"].isin(np.compress(~attribute.unknown, attribute.groups))
+        rates = own[compared & (own["metric"] == _COMPARED[limit.metric])].dropna(subset=LEVEL)
+        if pairs := len(rates) ** 2 // 4:
+            ends = _widened(rates, tail / pairs).clip(0, 1)
+            if limit.is_floor:
+                interval = interval._replace(high=_highest_ratio(*ends))
+            else:
+                interval = interval._replace(low=_lowest_gap(*ends))
+        yield attribute.name, interval
+
+
+def named(limit: Limit, attribute: str) -> str:
+    return f"{limit} by {attribute}" if attribute else str(limit)
+
+
+def figures(interval: Interval) -> str:
+    """
+    >>> figures(Interval(3122.4, 2964.2, 3284.9)), figures(Interval(0.40912, 0.364, 0.4581))
+    ('3,122 (2,964 to 3,285)', '0.409 (0.364 to 0.458)')
+    """
+    return "{} ({} to {})".format(*map(figure, interval))
 
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _widened(rows: pd.DataFrame, tail: float) -> Floats:
+    """From 95% intervals, as a normal one would widen. Resamples are too few to reach so far."""
+    ends, z = rows[LEVEL].to_numpy(float).T, NormalDist().inv_cdf
+    return ends[0] + (ends - ends[0]) * z(tail) / z(TAIL)
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # a rate that may be 0 bounds no ratio
+def _highest_ratio(rate: Floats, low: Floats, high: Floats) -> float:
+    both, bottom = np.outer(rate, rate), low * (2 * rate - low)
+    ratios = (both + np.sqrt(both**2 - np.outer(high * (2 * rate - high), bottom))) / bottom
+    return float(np.fmin.reduce(ratios, axis=None, initial=1))
+
+
+def _lowest_gap(rate: Floats, low: Floats, high: Floats) -> float:
+    gaps = np.subtract.outer(rate, rate) - np.hypot.outer(rate - low, high - rate)
+    return float(gaps.max(initial=0))

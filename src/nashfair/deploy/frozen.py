@@ -10,20 +10,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Floats, blocks
+from nashfair.arrays import Floats, blocks
 from nashfair.cases.inputs import imputation_notes
 from nashfair.deploy import storing
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.cap import Cap
-from nashfair.deploy.drift import Seen
+from nashfair.deploy.drift import Seen, binnable
+from nashfair.deploy.log import read_log
+from nashfair.deploy.monitoring import monitor
 from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
 from nashfair.deploy.required import score_for, searched
 from nashfair.errors import InputError, RowError, counted, kind_of
 from nashfair.messages import Message, caution, note, warning
-from nashfair.rules.batch import Batch
+from nashfair.rules.batch import Batch, Training
 from nashfair.rules.limits import Status
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import NO_CAPACITY
+from nashfair.scores.scorer import GivenScore
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
 
@@ -45,10 +48,6 @@ class Decided(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FrozenRule(storing.StoredRule):
-    @property
-    def policy(self) -> Policy[Table]:
-        return Policy(self.method, self.reader, self.scorer, self.rule, self.baseline)
-
     def judged(self, statuses: dict[str, Status | None]) -> Self:
         """With how each limit came out on the study's test rows."""
         return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
@@ -94,9 +93,22 @@ class FrozenRule(storing.StoredRule):
             warnings.warn(message.text, stacklevel=2)
         return found
 
+    def monitor(
+        self, log: "str | PathLike[str] | pd.DataFrame", *, by: str | None = None
+    ) -> pd.DataFrame:
+        """monitor.csv: the limits, overrides, drift and results in a log of this rule's decisions.
+
+        With `by`, they are given for each month or label of that column too. What was skipped in
+        reading the log comes as warnings.
+        """
+        found = monitor(self, read_log(self, log, by))
+        for message in found.messages[1:]:
+            warnings.warn(message.text, stacklevel=2)
+        return found.table
+
     def decided(self, table: Table, cap: Cap, *, refer: bool = False) -> Decided:
         """Every row as it was written, then the added columns. The first message counts them."""
-        usable, causes = self.usable(table) if refer else (table, [])
+        usable, _, causes = self.usable(table) if refer else (table, None, [])
         try:
             columns, messages = self._added(usable, cap)
         except RowError as error:
@@ -114,18 +126,6 @@ class FrozenRule(storing.StoredRule):
         return Decided(
             pd.concat([table.cells.reset_index(drop=True), added], axis="columns"), messages
         )
-
-    def usable(self, table: Table) -> tuple[Table, list[tuple[str, Bools]]]:
-        """The rows that can be decided; and each cause for which others can't, with its rows."""
-        rest, causes = table, []
-        while len(rest):
-            try:
-                self.policy.batch(rest)
-                break
-            except RowError as error:
-                causes.append((error.cause, np.isin(table.rows, error.rows)))
-                rest = rest.take(~np.isin(rest.rows, error.rows))
-        return rest, causes
 
     def _added(self, table: Table, cap: Cap) -> tuple[dict[str, Any], list[Message]]:
         if not len(table):
@@ -202,9 +202,14 @@ class FrozenRule(storing.StoredRule):
             )
 
 
-def freeze(policy: Policy[Table], training: Batch, seed: int, asked: Asked) -> FrozenRule:
-    """`training` has the rows that the policy was fitted on, and `seed` is that of its lots."""
-    seen = Seen.of(policy.scorer.scale.turned(training.turned), policy.rule.chance(training))
+def freeze(
+    policy: Policy[Table], training: Training, inputs: pd.DataFrame, seed: int, asked: Asked
+) -> FrozenRule:
+    """`inputs` are those of the training rows, and `seed` is that of the lots."""
+    batch, scorer = training.applicants, policy.scorer
+    features = () if isinstance(scorer.model, GivenScore) else binnable(inputs, scorer.encoding)
+    score, chance = scorer.scale.turned(batch.turned), policy.rule.chance(batch)
+    seen = Seen.of(score, chance, training.weights, features)
     return FrozenRule(**vars(policy), seed=seed, training_rows=seen, asked=asked, factors={})
 
 

@@ -9,22 +9,26 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Bools, Floats
 from nashfair.cases.columns import Columns, Compare, Outcome
 from nashfair.cases.reader import TableReader
 from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
 from nashfair.deploy.breaches import Asked
-from nashfair.deploy.drift import Seen
+from nashfair.deploy.drift import Bins, Seen
 from nashfair.deploy.reasons import Factor
-from nashfair.errors import InputError, listing
+from nashfair.errors import InputError, RowError, listing
 from nashfair.rules import forms
 from nashfair.rules.baseline import BaselineRule
+from nashfair.rules.batch import Batch
 from nashfair.rules.forms import Form, stores
 from nashfair.rules.methods import method
+from nashfair.rules.policy import Policy
 from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
 from nashfair.tables.source import Format, Source
+from nashfair.tables.table import Table
 from nashfair.tables.writing import atomic
 
 #: A new field with a default needs no new number. Any other change does, and a migration.
@@ -54,6 +58,26 @@ class StoredRule:
     asked: Asked | None
     #: By column, what the reasons for a refusal are measured against. Empty if it gives none.
     factors: dict[str, Factor]
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self.reader.columns.outcome  # no rule is fitted without one
+        return self.reader.columns.outcome
+
+    @property
+    def policy(self) -> Policy[Table]:
+        return Policy(self.method, self.reader, self.scorer, self.rule, self.baseline)
+
+    def usable(self, table: Table) -> tuple[Table, Batch | None, list[tuple[str, Bools]]]:
+        """The rows that it can decide and their batch; then the others, by what stops them."""
+        rest, causes = table, list[tuple[str, Bools]]()
+        while len(rest):
+            try:
+                return rest, self.policy.batch(rest), causes
+            except RowError as error:
+                causes.append((error.cause, np.isin(table.rows, error.rows)))
+                rest = rest.take(~np.isin(rest.rows, error.rows))
+        return rest, None, causes
 
 
 @stores(Format)
@@ -139,12 +163,19 @@ class _ReaderForm(Form):
     blind: bool = False
 
 
+@stores(Bins)
+class _BinsForm(Form):
+    edges: Floats
+    shares: Floats
+
+
 @stores(Seen)
 class _SeenForm(Form):
     rows: int
     grant_rate: float
     scores: Floats
     shares: Floats
+    inputs: dict[str, _BinsForm] = msgspec.field(default_factory=dict)
 
 
 @stores(Asked)

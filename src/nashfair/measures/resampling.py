@@ -60,10 +60,13 @@ class _Draws(NamedTuple):
 class Resamples:
     """The weights of the cases in each resample, which all the intervals of a study share."""
 
-    def __init__(self, cases: Cases, tests: Ints, count: int, seed: int) -> None:
+    def __init__(
+        self, cases: Cases, tests: Ints, count: int, seed: int, buckets: int = _MOST_BUCKETS
+    ) -> None:
         """`tests` counts the splits that test each case. A row is one case, with no count."""
         assert cases.count is None
         self.cases, self.tests, self._count, self._seed = cases, tests, count, seed
+        self._most = min(buckets, _ALL_BUCKETS // len(cases.groups.names))
         self.bucket, self.edges, _ = self._dealt()
         #: A case that no split tested is not in the sample.
         self._used = np.bincount(self.bucket, tests, self.edges[-1]) > 0
@@ -79,7 +82,7 @@ class Resamples:
 
     def _dealt(self) -> tuple[Ints, Ints, np.random.Generator]:
         rng, group = Stream.BOOTSTRAP.generator(self._seed), self.cases.groups.codes
-        most = min(_MOST_BUCKETS, _ALL_BUCKETS // len(self.cases.groups.names))
+        most = self._most
         if (person := self.cases.person) is None:
             sizes, rank = np.bincount(group), shuffled_rank(group, rng)
         else:  # a person has the same place in each group that they are in

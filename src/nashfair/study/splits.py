@@ -114,7 +114,7 @@ class Split:
             reader = replace(split.reader, blind=True)
         policy = Policy(name, reader, split.scorer, rule, split.rule(self.baseline, settings))
         asked = Asked(settings.limits, settings.small_group)
-        return freeze(policy, split.training.applicants, seed, asked)
+        return freeze(policy, split.training, split.cases.inputs[~split.test], seed, asked)
 
     def _blinded(self, unread: tuple[str, ...]) -> "Split":
         """With a score that needs none of these inputs."""

@@ -111,6 +111,13 @@ def _as_text(text: "pd.Series[str]") -> "pd.Series[str]":
     return text.mask(text.str.contains('[",\r\n]'), '"' + text.str.replace('"', '""') + '"')
 
 
+def as_written(text: "pd.Series[str]") -> "pd.Series[str]":
+    """A column of one of these files, without the ' that kept a cell from being a formula."""
+    if not text.str.startswith("'").any():
+        return text
+    return text.mask(text.str.match(f"'(?:{_FORMULA})"), text.str[1:])
+
+
 def _lines(columns: list[pa.Array]) -> bytes:
     if not columns:
         return b"\n"
