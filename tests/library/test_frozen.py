@@ -382,7 +382,8 @@ def test_a_rule_claims_no_limit_that_it_broke_or_can_not_measure():
     rule = studied(limits={"impact_ratio": 0.95}, method="baseline", methods=["nwp"]).rule
     text = said(rule, NEW.drop(columns="age").assign(risk=0.01))[1]
     assert "This rule broke `impact_ratio: 0.95` on its study's test rows." in text
-    assert "The limits on groups were not checked" in text
+    assert "The limits on groups were not checked. The DataFrame has no column 'age'." in text
+    assert "Choose from" not in text
     assert "held" not in text
 
 
@@ -423,7 +424,7 @@ def test_under_a_capacity_a_reason_speaks_of_the_baseline_that_the_row_shows(tmp
 
 def test_an_unseen_category_and_twins_at_a_lot_get_a_warning(tmp_path):
     rule = whole(tmp_path, *SCORES["logistic"]).frozen("nwp", Settings(), 0)
-    with pytest.warns(UserWarning, match=r"'home': 1 case in a category .*\('boat'\)"):
+    with pytest.warns(UserWarning, match=r"'home': 1 case with 'boat', which the study never saw"):
         rule.decide(NEW.head(1).assign(home="Boat"))
     rule = whole(tmp_path, *SCORES["rank"], key=None).frozen("baseline", LIMITS, 0)
     with pytest.warns(UserWarning, match="Give the study an `id`"):

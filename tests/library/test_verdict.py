@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from book import BOOK, intervals_of, study_of
+from nashfair.errors import InputError
 from nashfair.measures.sums import OF_DECISIONS
 from nashfair.messages import texts
 
@@ -194,6 +195,11 @@ def test_a_persons_rows_stay_together_in_splits_and_folds_and_without_the_key_ar
         )
         warned = any("`person`" in text for text in texts(study.messages, "warning"))
         assert warned == (study is alone)
+
+
+def test_a_column_of_a_few_values_is_no_person():
+    with pytest.raises(InputError, match="`person`: The column 'group' has only 2 values"):
+        study_of(person="group")
 
 
 def test_rows_that_agree_by_chance_get_no_warning():

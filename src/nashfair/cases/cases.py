@@ -26,7 +26,7 @@ from nashfair.welfare.stakes import Stakes
 #: Gives the table in which the wanted columns are expected.
 Read = Callable[[Source, Collection[str]], Table]
 
-_FEWEST_OF_EACH_OUTCOME = 3
+_FEWEST_OF_EACH_OUTCOME, _FEWEST_PEOPLE = 3, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +191,13 @@ def read_cases(
 def _people(tables: Sequence[Table], name: str) -> Ints:
     """People are told apart as ids are, and are the same in both files."""
     with within("person"):
-        return pd.concat(table.identifiers(name, "person") for table in tables).factorize()[0]
+        person, people = pd.concat(each.identifiers(name, "person") for each in tables).factorize()
+        if len(people) < min(_FEWEST_PEOPLE, len(person)):
+            raise InputError(
+                f"The column {name!r} has only {counted(len(people), 'value')}, too few people to "
+                "split and resample. Name the column that tells one person from another."
+            )
+    return person
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:

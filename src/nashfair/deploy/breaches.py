@@ -11,7 +11,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import labels
 from nashfair.cases.cases import Cases
 from nashfair.cases.reader import TableReader
-from nashfair.errors import InputError
+from nashfair.errors import InputError, listing
 from nashfair.intervals import Interval
 from nashfair.measures.resampling import LEVEL, Resamples, bootstrap
 from nashfair.measures.selective import is_selective
@@ -20,6 +20,7 @@ from nashfair.messages import Message, caution, note, warning
 from nashfair.rules.batch import Attribute, Batch
 from nashfair.rules.limits import Limit, Limits, Status
 from nashfair.tables.table import Table
+from nashfair.tables.text import fold
 
 #: The metrics that decisions show at once, with no outcome.
 OF_DECISIONS = ("selection_rate", "lent_per_case", "impact_ratio")
@@ -54,7 +55,10 @@ class Asked:
             if any(limit.on_groups for limit in limits):
                 groups = labels.groups(table, reader.columns.groups)
         except InputError as error:
-            yield note(f"The limits on groups were not checked. {error}")
+            own = (name for name in reader.source.formats if fold(name) in reader.group_columns)
+            absent = listing([repr(name) for name in own if not table.has(name)])
+            cause = f"{table.source.path} has no column {absent}." if absent else error
+            yield note(f"The limits on groups were not checked. {cause}")
         sample = sample_of(reader, batch, groups, granted)
         tally = Ledger(sample, granted, money(OF_DECISIONS)).tally({"rule": granted})
         estimates = tally.overview(self.small_group).iloc[0]

@@ -193,7 +193,7 @@ class Encoding:
             )
 
     def unseen(self, features: pd.DataFrame) -> Iterator[Message]:
-        """A caution for each feature with a category that the training rows lacked."""
+        """A caution for each feature with a category that has no level of its own."""
         for name, new in self._without_level(features):
             known = self.categories[name]
             fate = "is scored as the rare ones" if RARE in known else "adds nothing to the score"
@@ -201,9 +201,9 @@ class Encoding:
                 listing([_quoted(label) for label in known if label != RARE]) or "only rare ones"
             )
             yield warning(
-                f"Feature {name!r}: {counted(len(new), 'case')} in a category that the study "
-                f"lacks ({listing([_quoted(label) for label in new.unique()])}), which {fate}. "
-                f"The study has {named}."
+                f"Feature {name!r}: {counted(len(new), 'case')} with "
+                f"{listing([_quoted(label) for label in new.unique()])}, which the study never "
+                f"saw, or saw in under {FEWEST_ROWS} rows. That {fate}. The study has {named}."
             )
 
     def _without_level(self, features: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[str]"]]:
