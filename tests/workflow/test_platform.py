@@ -252,3 +252,12 @@ def test_every_place_states_the_same_pythons():
 def test_the_pages_that_the_slurm_profile_names_exist():
     pages = re.findall(r"docs/\S+\.md", (ROOT / "workflow/profiles/slurm/config.yaml").read_text())
     assert {Path(ROOT, page).is_file() for page in pages} == {True}
+
+
+@pytest.mark.slow
+def test_the_catalog_finds_a_snakefile_that_runs_and_its_description(tmp_path):
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "workflow/Snakefile", "-n"]
+    assert "rule write_index:" in run(command, tmp_path)
+    usage = yaml.safe_load((ROOT / ".snakemake-workflow-catalog.yml").read_text())["usage"]
+    assert usage["software-stack-deployment"]["conda"]
+    assert {"snakemake", "workflow"} <= set((ROOT / "README.md").read_text().lower().split())
