@@ -139,7 +139,7 @@ def test_rounding_neither_sends_customers_to_a_rival_nor_refuses_the_highest_rat
 
 def test_a_rate_of_0_gets_a_warning(policy, caplog):
     run(policy("return (a.margin >= 0) * 0.3"))
-    assert "at a rate of 0. To refuse, give NaN." in caplog.text
+    assert "at a rate of 0. To refuse, return NaN." in caplog.text
 
 
 def test_a_policy_can_import_a_module_beside_it(policy, tmp_path):

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from helpers import DEFAULTS
 from nashfair.intervals import Interval, mean_interval
 from nashfair.paper.claims import Condition, judge
+from nashfair.paper.words import in_words
 from nashfair.study.drawing import draw_split
 
 
@@ -52,3 +54,33 @@ def test_only_corrected_intervals_over_splits_cover_a_known_mean():
 
     assert coverage(3 / 7) == pytest.approx(0.95, abs=0.015)
     assert coverage(0) < 0.5
+
+
+def test_single_runs_are_told_apart_as_held_tied_and_failed():
+    found = judge(Condition(">", 1), np.array([5, 3, 1, 1, 0.5, np.nan]), np.zeros(6))
+    assert (found["share_of_runs"], found["share_tied"]) == (0.4, 0.4)
+    assert (found["mean_where_held"], found["mean_where_failed"]) == (4, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("override", "words"),
+    [
+        ({"nwp": {"strength": 0}}, "NWP never overrules the SVM."),
+        ({"simulation": {"population": 2000}}, "people in a run is 2,000 instead of 100."),
+        (
+            {"svm": {"C": 2}, "studies": {"compas": None}},
+            "1. The setting studies.compas is removed.",
+        ),
+        ({"simulation": {"groups": ["a", "b"]}}, "is ['a', 'b'] instead of ['White', 'Black']."),
+    ],
+)
+def test_a_variant_is_put_in_words_with_the_users_values(override, words):
+    assert in_words(override, DEFAULTS).endswith(words)
+
+
+def test_nothing_that_ships_is_given_by_its_key():
+    worlds = DEFAULTS["evidence"]["bargaining"]["worlds"]
+    for overrides in DEFAULTS["variants"], DEFAULTS["controls"], worlds:
+        said = {in_words(override, DEFAULTS) for override in overrides.values()}
+        assert len(said) == len(overrides)
+        assert not [words for words in said if "The setting" in words]

@@ -1,3 +1,4 @@
+import html
 import re
 
 import numpy as np
@@ -98,6 +99,39 @@ def test_the_page_is_self_contained_and_quotes_the_tables(small):
         estimate, low, high = rounded_alike(claim.estimate, claim.ci_low, claim.ci_high, True)
         assert f"{estimate}<small>{low} to {high}</small>" in page
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
+
+
+def text_of(project):
+    page = (project.folder / "results/index.html").read_text("utf-8")
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+
+
+def test_the_contents_lead_to_each_section_and_figure4_owns_up_to_its_splits(small):
+    page = (small.folder / "results/index.html").read_text("utf-8")
+    contents = re.findall(r'<li><a href="#(.*?)">(.*?)</a>', page)
+    assert contents == re.findall(r'<h2 id="(.*?)">(.*?)</h2>', page)[: len(contents)]
+    assert len(contents) == 6
+    assert "Figure 4 shows 3 splits, but the verdicts on COMPAS use 4." in text_of(small)
+
+
+def test_the_page_says_how_many_variants_each_verdict_survives(replication):
+    text, steady = text_of(replication), 0
+    for _, rows in replication.table("tables/sensitivity.csv").groupby("claim"):
+        default, *others = rows["verdict"]
+        same = others.count(default)
+        steady += same == 17
+        words = "every variant" if same == 17 else f"{same} of 17 variants"
+        row = text.partition(f"{rows['statement'].iloc[0]} {rows['measure'].iloc[0]}")[2]
+        assert f"{default} survives {words}" in row[:90]
+    assert f"Of these verdicts, {steady} survive all 17 variants" in text
+
+
+def test_the_page_explains_a_claim_that_holds_in_the_mean_but_not_in_most_runs(replication):
+    runs = Runs([replication.folder / "results/work/main/simulation/0-1000.npz"])
+    gain = (runs("nwp", "log_nwp_utilities") - runs("svm", "log_nwp_utilities"))[:, -1]
+    [explained] = re.findall("Why “(.*?)carries the mean", text_of(replication))
+    assert f"holds in only {(gain > 0).mean():.0%} of runs" in explained
+    assert f"averages {gain[gain > 0].mean():+.2f}. In {(gain == 0).mean():.0%} of" in explained
 
 
 def test_the_page_counts_the_splits_on_which_the_comparator_misses_parity(replication):

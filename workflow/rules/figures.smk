@@ -72,6 +72,7 @@ rule write_index:
             "results/tables/{table}.csv",
             table=["claims", "controls", "sensitivity", "simulation", "tradeoff"],
         ),
+        figure4=rules.tabulate_recidivism.output if "figure4" in FIGURES else [],
         bargaining=rules.tabulate_bargaining.output,
         policies=rules.compare_policies.output if POLICIES else [],
         figures=[file for figure in FIGURES for file in getattr(rules, figure).output],

@@ -16,7 +16,7 @@ def main(job: Job) -> None:
     captions = {path.stem: path.read_text("utf-8") for path in map(Path, job.input.captions)}
     pleiss = load(job.input.comparators)["calibrated_eq_odds"]
     groups, trials = job.params.config["simulation"]["groups"], list(load_shards(job.input.trials))
-    tables = [*job.input.tables, *job.input.bargaining, *job.input.policies]
+    tables = [*job.input.tables, *job.input.figure4, *job.input.bargaining, *job.input.policies]
     write_replication(
         job.output[0],
         {Path(path).stem: read_csv(path) for path in tables},

@@ -45,7 +45,9 @@ def applicants(adult: pd.DataFrame, part: str, groups: Sequence[str]) -> Eligibl
     races = adult["race"].unique()
     for name in groups:
         if name not in races:
-            raise InputError(f"simulation.groups: Adult has no {name!r}. {suggestion(name, races)}")
+            raise InputError(
+                f"`simulation.groups`: Adult has no race {name!r}. {suggestion(name, races)}"
+            )
     group = pd.Index(groups).get_indexer(pd.Index(adult["race"]))
     rows = np.flatnonzero((group >= 0) & (adult["part"] == part).to_numpy())
     return Eligible(rows, group[rows], high_income(adult)[rows])
@@ -55,7 +57,10 @@ def features(adult: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     allowed = adult.columns.drop(["income", "part"])
     for name in names:
         if name not in allowed:
-            raise InputError(f"simulation.features: no {name!r}. {suggestion(name, allowed)}")
+            raise InputError(
+                f"`simulation.features`: {name!r} is not a feature of Adult. "
+                f"{suggestion(name, allowed)}"
+            )
     return adult[list(names)]
 
 

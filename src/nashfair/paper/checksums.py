@@ -26,5 +26,5 @@ def verify(path: str | Path, name: str) -> None:
     if (found := sha256(path)) != CHECKSUMS[name]:
         raise InputError(
             f"{path} is not the published {name}: its SHA-256 is {found}, not {CHECKSUMS[name]}. "
-            "Remove or replace it."
+            "Replace it with the published file, or remove it to have it downloaded."
         )

@@ -48,6 +48,7 @@ def judge(
     defined = ~np.isnan(value - reference)
     difference = (value - reference)[defined]
     interval = mean_interval(difference, overlap)
+    held, tied = condition.holds(difference), difference == condition.bound
     spread = difference.std(ddof=1) if len(difference) > 1 else np.nan
     return {
         "estimate": interval.estimate,
@@ -57,8 +58,11 @@ def judge(
         "condition": str(condition),
         "reference": mean_interval(reference[defined]).estimate,
         "effect_size": float(divide(interval.estimate, spread)),
-        "share_of_runs": float(divide(condition.holds(difference).sum(), len(difference))),
+        "share_of_runs": float(divide(held.sum(), len(difference))),
         "runs": len(difference),
+        "share_tied": float(divide(tied.sum(), len(difference))),
+        "mean_where_held": mean_interval(difference[held]).estimate,
+        "mean_where_failed": mean_interval(difference[~held & ~tied]).estimate,
     }
 
 
@@ -191,10 +195,13 @@ def claims_table(runs: Runs, metrics: pd.DataFrame | None, test_share: float) ->
             ours, theirs = errors.reindex(columns=["nwp", rival]).to_numpy().T
             found = judge(claim.condition, ours, theirs, test_share / (1 - test_share))
             judged[name] = claim, found
-    return pd.DataFrame(
-        {"claim": name, "statement": claim.statement, **found, "measure": claim.measure}
+    table = pd.DataFrame(
+        {"claim": name, "statement": claim.statement, **found}
         for name, (claim, found) in judged.items()
     )
+    # Columns keep their places from one release to the next.
+    table.insert(list(table).index("runs") + 1, "measure", [c.measure for c, _ in judged.values()])
+    return table
 
 
 def _combined_errors(metrics: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The page on the paper's claims."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nashfair.display.rendering import nested, rendered
 from nashfair.messages import texts
 from nashfair.paper.bargaining.problem import usable_rates
 from nashfair.paper.claims import turned
+from nashfair.paper.words import in_words
 from nashfair.rules.rule import Rule
 from nashfair.study.trials import Trial, shortfalls
 from nashfair.tables.writing import write_file
@@ -21,26 +23,36 @@ def write_replication(
     **values: Any,
 ) -> None:
     """`tables` has claims, controls, sensitivity, simulation, tradeoff and those of bargaining.
-    It may have policies.
+    It may have figure4 and policies.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
-    sensitivity = tables["sensitivity"]
+    sensitivity, config = tables["sensitivity"], values["config"]
     ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
     page = rendered(
         __package__,
         "replication.html.j2",
-        claims=tables["claims"].to_dict("records"),
+        claims=_with_survival(tables["claims"], sensitivity).to_dict("records"),
         controls=nested(tables["controls"], "control", "metric"),
-        variant_count=sensitivity["variant"].nunique() - 1,
+        variants=sensitivity["variant"].unique()[1:].tolist(),
         moved=turned(sensitivity).to_dict("records"),
+        in_words=partial(in_words, config=config),
+        splits_drawn=tables["figure4"]["split"].nunique() if "figure4" in tables else 0,
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
         tradeoff=_extremes(tables["tradeoff"]),
-        bargaining=_bargaining(tables, values["config"]["simulation"]),
+        bargaining=_bargaining(tables, config["simulation"]),
         own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
         **values,
     )
     write_file(page.encode(), path)
+
+
+def _with_survival(claims: pd.DataFrame, sensitivity: pd.DataFrame) -> pd.DataFrame:
+    """With how many variants each claim is `tried` under, and how many its verdict `survives`."""
+    tried = sensitivity["claim"].value_counts() - 1  # the default is no variant
+    survives = tried.sub(turned(sensitivity)["claim"].value_counts(), fill_value=0).astype(int)
+    found = pd.DataFrame({"tried": tried, "survives": survives})
+    return claims.join(found.assign(steady=found["tried"] == found["survives"]), on="claim")
 
 
 def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:

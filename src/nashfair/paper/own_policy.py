@@ -75,13 +75,13 @@ class OwnLender(Lender):
             rate[row] = usual if given.dtype == bool else given.astype(float).round(_DECIMALS)
         if free := int((rate == 0).sum()):
             logger.warning(
-                "Warning: %s offers %d loans at a rate of 0. To refuse, give NaN.", who, free
+                "Warning: %s offers %d loans at a rate of 0. To refuse, return NaN.", who, free
             )
         highest = np.round(terms.interest + terms.gain, _DECIMALS)
         if (wrong := rate[(rate < 0) | (rate > highest)]).size:
             raise InputError(
                 f"{who} offered a rate of {wrong[0]}. A rate must be from 0 to {highest:g}, which "
-                "is all that a repaid loan returns. To refuse, give NaN."
+                "is all that a repaid loan earns the bank and the borrower. To refuse, return NaN."
             )
         return Offers(~np.isnan(rate), rate)
 

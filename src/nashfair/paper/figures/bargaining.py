@@ -49,7 +49,7 @@ def _gains(axes: Axes, choice: pd.DataFrame) -> None:
     axes.autoscale(enable=False)
     axes.fill_between([0, right], 0, top, color="#eeeeee", lw=0, zorder=0)
     axes.set(title="a  Gains over the SVM", xlabel="Borrowers' gain in mean log income")
-    axes.set_ylabel(wrapped("Bank's gain, as a share of first capital", 1.7))
+    axes.set_ylabel(wrapped("Bank's gain, as a share of starting capital", 1.7))
     style.in_per_cent(axes)
 
 

@@ -70,7 +70,7 @@ def tradeoff(table: pd.DataFrame, sheet: Sheet) -> Figure:
         axes.set(title=title, xlabel=measure)
     start = points["income_ratio_at_start"].iloc[0]
     row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
-    figure.supylabel("Bank's profit over its first capital", size="medium")
+    figure.supylabel("Bank's return on its capital", size="medium")
     style.in_per_cent(row[0])
     sheet.legend(figure, row)
     return figure

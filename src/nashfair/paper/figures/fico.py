@@ -22,12 +22,12 @@ def fico(curves: pd.DataFrame, policies: pd.DataFrame, sheet: Sheet) -> Figure:
     for axes, group in zip(panels, groups, strict=True):
         curve = cutoffs.loc[cutoffs["group"] == group, drawn]
         axes.axhline(0, color="#333333", lw=0.8)
-        axes.plot(*curve.to_numpy().T, color="#999999", label="Every cut-off")
+        axes.plot(*curve.to_numpy().T, color="#999999", label="Every threshold")
         for policy, (label, colour, marker, _) in _POLICIES.items():
             # Policies lie close together, so marks are hollow.
             look = {"marker": marker, "ms": 7, "mew": 1.2, "mfc": "none", "linestyle": "none"}
             axes.plot(*marks.loc[policy, group], color=colour, label=label, **look)
-        axes.set(title=f"{group} applicants", xlabel="Share of the group granted a loan")
+        axes.set(title=f"{group} applicants", xlabel="Share of the group approved")
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(axis="y")
     panels[0].set_ylabel("Mean change in credit score, in points\n(below 0: the group is harmed)")

@@ -16,7 +16,7 @@ _PRODUCT = {
 }
 _ERRORS = {
     "combined_error": ("a  Combined error", "False positive + false negative rate"),
-    "fpr": ("b  False positives", "Share of defaulters granted"),
+    "fpr": ("b  False positives", "Share of defaulters approved"),
     "fnr": ("c  False negatives", "Share of repayers refused"),
 }
 _HATCHES = ("", "//", "xx", "..", "\\\\", "oo", "--")
