@@ -65,7 +65,7 @@ def number(value: float, signed: bool = False, digits: int = 3) -> str:
     >>> number(0.012345, signed=True), number(-1234.5), number(0.0), number(float("nan"))
     ('+0.0123', '−1,234', '0', '–')
     """
-    return _fixed(value, _decimals(value, digits), signed)
+    return fixed(value, _decimals(value, digits), signed)
 
 
 def rounded_alike(
@@ -80,11 +80,15 @@ def rounded_alike(
     """
     largest = max(filter(math.isfinite, (value, low, high, *beside)), key=abs, default=0)
     decimals = max(_decimals(largest, 3), _decimals(high - low, 1))
-    return [_fixed(value, decimals, signed), _fixed(low, decimals), _fixed(high, decimals)]
+    return [fixed(value, decimals, signed), fixed(low, decimals), fixed(high, decimals)]
 
 
 def percent(value: float, decimals: int = 1) -> str:
-    return f"{value:.{decimals}%}".replace("-", "−") if math.isfinite(value) else "–"
+    """
+    >>> percent(0.1234), percent(-0.0001), percent(-0.25, 0)
+    ('12.3%', '0.0%', '−25%')
+    """
+    return f"{value:z,.{decimals}%}".replace("-", "−") if math.isfinite(value) else "–"
 
 
 def _decimals(value: float, digits: int) -> int:
@@ -93,12 +97,17 @@ def _decimals(value: float, digits: int) -> int:
     return max(0, digits - 1 - math.floor(math.log10(abs(value))))
 
 
-def _fixed(value: float, decimals: int, signed: bool = False) -> str:
+def fixed(value: float, decimals: int, signed: bool = False) -> str:
+    """What rounds to nothing has no sign. Negative `decimals` round to tens, hundreds and so on.
+
+    >>> fixed(-0.3, 0, signed=True), fixed(2e-7, 5, signed=True), fixed(-12_345.6, -2)
+    ('0', '0', '−12,300')
+    """
     if not math.isfinite(value):
         return "–"
-    if round(value, 9) == 0:
+    if round(value, 9) == 0 or (rounded := round(float(value), decimals)) == 0:
         return "0"
-    return f"{value:{'+' * signed},.{decimals}f}".replace("-", "−")
+    return f"{rounded:{'+' * signed},.{max(decimals, 0)}f}".replace("-", "−")
 
 
 def _embedded(svg: bytes) -> str:
