@@ -8,6 +8,7 @@ from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.config.loading import merged
 from nashfair.messages import texts
+from nashfair.report.words import Words
 from nashfair.rules.settings import Settings
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale
@@ -52,7 +53,7 @@ def judged(split, methods, settings=SETTINGS, resamples=200):
 
 
 def said(split, trials, level):
-    return texts(messages(split, trials, split.baseline), level)
+    return texts(messages(split, trials, split.baseline, Words()), level)
 
 
 #: The keys of a study of BOOK.

@@ -25,6 +25,7 @@ from nashfair import Limits
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.config.description import Dynamics
 from nashfair.measures import resampling
+from nashfair.report.words import Words
 from nashfair.rules.settings import Settings
 from nashfair.scores.scale import Scale
 from nashfair.study.checks import one_sided
@@ -151,7 +152,9 @@ def test_a_baseline_that_hardly_decides_is_named_with_the_remedy(
     split_of, columns, limits, sentence
 ):
     split = split_of(columns=columns)
-    found = one_sided(split, try_methods(split, ["nwp"], Settings(limits=Limits(**limits)), 0))
+    found = one_sided(
+        split, try_methods(split, ["nwp"], Settings(limits=Limits(**limits)), 0), Words()
+    )
     assert re.search(sentence, found) if sentence else found is None
 
 

@@ -13,6 +13,7 @@ from fairlearn.metrics import (
 from book import ALL, BOOK, SETTINGS, intervals_of, judged, loans, splits_of, study_of
 from nashfair import Limits, load_rule
 from nashfair.errors import InputError
+from nashfair.report.words import Words
 from nashfair.rules.settings import Objective, Settings
 from nashfair.study.checks import levelling
 from nashfair.study.limits import costs, limits_table
@@ -83,15 +84,15 @@ def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(s
 @pytest.mark.parametrize(
     ("terms", "sentence"),
     [
-        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the grant rate of a falls"),
-        ((0.9, 0.3, 0.5, 0.1), "by granting nearly everyone"),
+        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the share granted falls"),
+        ((0.9, 0.3, 0.5, 0.1), "because nearly everyone is granted"),
         ((0.15, 0.5, 0.2, 0.3), None),
     ],
 )
 def test_parity_that_helps_no_one_is_flagged(split_of, terms, sentence):
     split = split_of(values=loans(*terms))
     flagged = dict(
-        levelling(judged(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1))))
+        levelling(judged(split, ["nwp_optimal"], Settings(limits=Limits(impact_ratio=1))), Words())
     )
     assert sentence in flagged["nwp_optimal"] if sentence else flagged == {}
 
@@ -147,7 +148,7 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     assert (table["on_test_rows"] <= table["on_test_rows_high"]).all()
 
 
-def test_a_study_gives_the_chance_that_its_limits_hold_and_what_that_costs(tmp_path):
+def test_a_study_gives_the_chance_that_its_limits_hold_and_what_that_costs():
     sure = study_of(limits={"grant_rate": 0.3, "impact_ratio": 0.8})
     on_average = sure.vary(limits={"confidence": None})
     budget, ratio = (row for _, row in sure.limits.iterrows())
@@ -160,10 +161,6 @@ def test_a_study_gives_the_chance_that_its_limits_hold_and_what_that_costs(tmp_p
         for each in (sure, on_average)
     )
     assert 0 != ratio["margin_cost"] == pytest.approx(without - with_margin)
-    sure.report(tmp_path / "report.html")
-    page = " ".join((tmp_path / "report.html").read_text().split())
-    assert "holds on new cases is 95%." in page
-    assert f"an impact ratio of {ratio['aimed_at']:.3f}" in page
 
 
 def test_a_study_names_the_group_that_puts_its_confidence_out_of_reach():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nashfair.display.rendering import rounded_alike
+from nashfair.display.rendering import number, percent, rounded_alike
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,12 @@ def test_a_column_shares_its_decimals_unless_that_would_hide_an_interval():
         "0.00010",
     ]
     assert rounded_alike(2e-6, 1e-6, 3e-6, beside=column) == ["0.000002", "0.000001", "0.000003"]
+
+
+def test_what_rounds_to_nothing_has_no_sign():
+    assert rounded_alike(-0.3, -3, 8, signed=True, beside=[231]) == ["0", "−3", "8"]
+    assert rounded_alike(1e-6, -2e-4, 4e-4, signed=True, beside=[0.005])[0] == "0"
+    assert (percent(-1e-5), number(-1e-12, signed=True)) == ("0.0%", "0")
 
 
 def test_a_written_interval_holds_its_estimate_and_has_a_width():

@@ -283,8 +283,8 @@ def test_a_scorecards_report_shows_its_tables_and_the_price_of_not_reading_the_g
     study = study_of(table, model="scorecard", features=[*PARTS, "home", "age"])
     study.save(tmp_path)
     page, rows = (tmp_path / "report.html").read_text(), study.summary.set_index("method")
-    assert "The price of not reading the group" in page
-    assert "age<small>Made from a group's column, and not read" in page
+    assert "With the best rule that reads the group, the gain for borrowers is" in page
+    assert "age <small>Made from a group&#39;s column, and not read" in page
     assert rows["welfare_change"]["reweighted"] < rows["welfare_change"]["nwp_optimal"]
     assert rows["uses_group"][["reweighted", "nwp_optimal"]].tolist() == [False, True]
     assert "reweighted" in study.simulation["policy"].tolist()

@@ -52,7 +52,7 @@ def test_our_own_method_faces_the_same_test_of_a_limit():
     assert row.impact_ratio_high < 0.8
     assert (row.within_limits, row.breaks, row.verdict) == (False, "impact_ratio", "misses limits")
     assert study.limits["status"].tolist() == ["met", "broken"]
-    assert re.search(r"misses your limits.*impact_ratio: 0\.8 is clearly missed", opening(study))
+    assert re.search(r"Do not adopt .* breaks your limit on the impact ratio", opening(study))
 
 
 def test_a_narrow_miss_is_allowed_of_a_budget_and_not_of_a_group_limit():
@@ -76,12 +76,12 @@ def test_a_narrow_miss_is_allowed_of_a_budget_and_not_of_a_group_limit():
         (
             {"utilities": lending(0.05, 0.5, 0.5, 0.1), "limits": {"profit_share": 0.99}},
             "trade-off",
-            "People clearly lose, because of the limit profit_share: 0.99",
+            "borrowers gain .* less .* comes from your limit on the share that the lender keeps",
         ),
         (
             {"utilities": lending(0.05, 0.5, 0.5, 0.1), "optimal": {"institution_weight": 0.1}},
             "trade-off",
-            "The institution clearly loses, because of .*optimal.institution_weight: 0.1",
+            "but profit falls .* comes from the weight that the study gives to the lender",
         ),
     ],
 )
@@ -122,7 +122,9 @@ def test_known_outcomes_count_and_only_a_missing_one_is_expected():
     study, half = profits(later.index % 2 == 0)
     assert half["profit_per_case"] == pytest.approx(earned, abs=0.2)
     share = (granted.index % 2 == 0).mean()
-    assert f"so for {share:.1%} of the rule's grants" in texts(study.messages, "warning")[0]
+    assert (
+        f"so for {share:.1%} of those approved by the rule" in texts(study.messages, "warning")[0]
+    )
 
 
 def test_the_audit_judges_a_group_by_its_rows_in_the_table():
@@ -142,7 +144,7 @@ def test_exactly_four_fifths_is_not_under_it(tmp_path):
     assert study.audit["impact_ratio"][0] == own_row(study).impact_ratio == 0.8
     assert study.limits["status"].tolist() == ["met"]
     study.report(tmp_path / "report.html")
-    assert "below 0.8" not in (tmp_path / "report.html").read_text()
+    assert "under 80%" not in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("keys", [{}, {"person": "who"}])

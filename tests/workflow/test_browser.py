@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 
 import pytest
@@ -53,33 +54,33 @@ both_pages = pytest.mark.parametrize(
 
 
 @both_pages
-def test_on_a_phone_only_tables_scroll_and_their_first_column_stays(show, name):
+def test_on_a_phone_only_tables_scroll_and_a_rows_name_stays_and_covers_nothing(show, name):
     page = show(name, PHONE)
     page.evaluate(UNFOLD)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     moved = page.evaluate("""[...document.querySelectorAll('table')].flatMap(table => {
         const box = table.parentElement;
-        box.scrollLeft = box.scrollWidth;
-        const row = table.rows[table.rows.length - 1], frame = box.getBoundingClientRect();
-        const [first, last] = [row.firstElementChild, row.lastElementChild]
-            .map(cell => cell.getBoundingClientRect());
-        const found = [first.left - frame.left, first.width, last.right - frame.right];
-        return box.scrollLeft ? [found] : [];
+        box.scrollTo(box.scrollWidth, box.scrollHeight);
+        const row = table.rows[table.rows.length - 1];
+        const [frame, head, first, last] = [box, table.tHead, row.cells[0], row.lastElementChild]
+            .map(each => each.getBoundingClientRect());
+        const offsets = [first.left - frame.left, last.right - frame.right, head.top - frame.top];
+        return box.scrollLeft ? [[offsets, last.top - first.bottom]] : [];
     })""")
     assert moved
-    for first_from_edge, first_width, last_from_edge in moved:
-        assert abs(first_from_edge) <= 1
-        assert abs(last_from_edge) <= 1
-        assert first_width < PHONE / 2
+    for offsets, below_the_name in moved:
+        assert offsets == pytest.approx([0, 0, 0], abs=1)
+        assert below_the_name >= 0
 
 
 @both_pages
 @pytest.mark.parametrize("width", [PHONE, 801])  # the least width for each of the two drawings
 def test_figure_text_is_ten_pixels_high_and_inside_its_figure(show, name, width):
     page = show(name, width)
+    page.evaluate(UNFOLD)
     images = page.evaluate("""[...document.images].map(
         image => [image.alt, image.currentSrc, image.naturalWidth && image.width])""")
-    assert len(images) >= 3
+    assert len(images) >= 2
     for alt, source, shown in images:
         assert alt
         assert shown, alt
@@ -111,14 +112,15 @@ def test_figure_text_is_ten_pixels_high_and_inside_its_figure(show, name, width)
 def test_tab_reaches_every_link_fold_and_table_in_order_and_shows_where_it_is(show, name):
     page = show(name, PHONE)
     page.evaluate(UNFOLD)
-    stops = page.evaluate_handle("[...document.querySelectorAll('a, summary, :has(> table)')]")
+    stops = page.evaluate_handle("""[...document.querySelectorAll(
+        'a, summary, :checked, :has(> table)')].filter(each => each.checkVisibility())""")
     page.evaluate(
         """stops => {
             window.visited = [];
             addEventListener('focusin', ({target}) => {
                 const {outlineStyle, outlineWidth} = getComputedStyle(target);
                 const outlined = outlineStyle != 'none' && parseFloat(outlineWidth) >= 2;
-                const name = target.querySelector('table') ? target.ariaLabel : target.innerText;
+                const name = target.ariaLabel || target.innerText;
                 visited.push([stops.indexOf(target), outlined, Boolean(name)]);
             });
         }""",
@@ -134,19 +136,38 @@ def test_tab_reaches_every_link_fold_and_table_in_order_and_shows_where_it_is(sh
 @both_pages
 def test_on_a4_no_column_is_cut_and_folded_sections_print(show, name):
     page = show(name, PAPER)
-    folded = "[...document.querySelectorAll('details > :not(summary)')]"
+    folded = "[...document.querySelectorAll('.fold, details > :not(summary)')]"
     hidden = f"{folded}.filter(each => !each.checkVisibility()).length"
     assert page.evaluate(hidden) > 0
     page.emulate_media(media="print")
     assert page.evaluate(hidden) == 0
+    assert not page.locator("details > :not(summary)").count()  # older browsers can't print those
     edges = page.evaluate("""[...document.querySelectorAll('th, td, img, pre')].map(
         each => each.getBoundingClientRect().left + each.scrollWidth)""")
     assert PAPER - 20 < max(edges) <= PAPER + 1
 
 
-def test_the_answer_its_table_and_the_frontiers_top_are_on_a_laptops_first_screen(show):
+def test_the_whole_answer_is_on_a_laptops_first_screen(show):
+    box = show("report", LAPTOP).locator("#answer").bounding_box()
+    assert box["y"] + box["height"] <= 800
+    assert box["x"] + box["width"] <= LAPTOP
+
+
+def test_arrow_keys_move_through_the_choices_which_on_paper_are_one_table(show):
     page = show("report", LAPTOP)
-    table, frontier = (page.locator(tag).first.bounding_box() for tag in ("table", "img"))
-    assert table["y"] + table["height"] <= 900
-    assert frontier["y"] + 100 <= 900
-    assert table["x"] + table["width"] <= LAPTOP
+    assert not page.locator("script").count()
+    panel, on_paper = page.locator(".panel:visible"), page.locator(".on-paper")
+    assert "at most 30%" in panel.inner_text()
+    before = panel.locator("table").inner_text()
+    page.focus("input:checked")
+    page.keyboard.press("ArrowRight")
+    assert "at most 35%" in panel.inner_text()
+    assert panel.locator("table").inner_text() != before
+    assert not on_paper.is_visible()
+    page.emulate_media(media="print")
+    assert not panel.count()
+    assert on_paper.locator("tbody tr:not(.group):visible").count() == page.locator("input").count()
+
+
+def test_the_guides_report_takes_few_sheets(show):
+    assert len(re.findall(rb"/Type /Page\b", show("report", PAPER).pdf(format="A4"))) <= 10

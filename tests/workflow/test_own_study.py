@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from contextlib import chdir
-from html import escape
+from html import escape, unescape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -72,8 +72,9 @@ def test_the_guides_commands_work_and_download_nothing(guide):
     assert yaml.safe_load(study) == example("loans")
     assert {path.name[:9] for path in (guide / "data").iterdir()} == {"synthetic"}
     results = guide / "results/studies/loans"
-    listed = set(re.findall(r"^\| `(\w+\.csv)`", page, re.MULTILINE))
-    assert {path.name for path in results.glob("*.csv")} == listed
+    listed = {path.name for path in results.glob("*.csv")}
+    described = re.findall(r"^\| `(\w+\.csv)`", (ROOT / "docs/report.md").read_text(), re.MULTILINE)
+    assert listed < set(described) == {name for name in RESULTS if name.endswith(".csv")}
     links = set(re.findall(r'href="([\w.]+)"', (results / "report.html").read_text()))
     assert links == listed | {"rule.json"}
     new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
@@ -83,7 +84,7 @@ def test_the_guides_commands_work_and_download_nothing(guide):
         r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
     )
     assert yaml.safe_load(example_of_readme) == example("loans")
-    opening = " ".join(re.sub("<.*?>", "", (results / "report.html").read_text()).split())
+    opening = " ".join(unescape(re.sub("<.*?>", "", (results / "report.html").read_text())).split())
     [quoted] = re.findall(r"(?:^> .*\n)+", page, re.MULTILINE)
     assert " ".join(quoted.replace("> ", "").split()) in opening
 
@@ -135,8 +136,8 @@ def test_users_text_stays_text_and_the_input_is_not_touched(messy):
     assert "<script" not in page
     assert "<b>who" not in page
     assert "<i>no" not in page
-    assert re.search(r'gain 0\.5 <span class="tag assumed">', page)
-    assert not re.search(r'loss 0\.5 <span class="tag assumed">', page)
+    assert re.search(r'gains 50% of a repaid loan\. <span class="tag assumed">', page)
+    assert not re.search(r'one that defaults\. <span class="tag assumed">', page)
     drawn = "".join(ElementTree.parse(results / "gains.svg").getroot().itertext())
     for label in HOSTILE:
         assert escape(label) in page
@@ -198,7 +199,7 @@ def test_a_method_that_leaves_every_group_worse_off_is_flagged(messy):
     lending = STUDY["utilities"]["lending"] | {"loss": 1, "harm": 0}
     report(messy.folder, utilities={"lending": lending}, nwp={"goal": "profit"})
     page = (messy.folder / "results/studies/mine/report.html").read_text()
-    assert "<b>NWP leaves every group worse off</b>" in page
+    assert "NWP leaves no group better off than today" in page
     frontier = messy.table("studies/mine/frontier.csv").query("strength == 1")
     assert frontier["selection_rate"].is_monotonic_decreasing
     assert frontier["selection_rate"].nunique() > 1  # the goal does not override the sweep

@@ -35,8 +35,8 @@ from nashfair.tables.source import Label, Source
 from nashfair.tables.text import spelt
 from nashfair.welfare.settings import NashSettings
 
-RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv audit.csv values.csv
-what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
+RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv options.csv audit.csv
+values.csv what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
 outlook.svg scorecard.csv scorecard.svg rule.json report.html""".split()
 #: The keys that ask for something of the rules, and so can't be used in an audit alone.
 OF_RULES = """features categorical monotone test test_sheet standing method limits what_if reasons
@@ -256,6 +256,8 @@ class Description(Options, Shared):
     labels: Words = field(default_factory=Words)
     #: By column, the words that a refused person reads as a reason, in place of its name.
     reasons: dict[str, str] = field(default_factory=dict)
+    #: The unit of the amounts, as the report writes it before them: `EUR` or `$`.
+    currency: str | None = None
     #: A file of new cases to decide.
     apply_to: File | None = None
     #: Its worksheet, if several have the columns.
@@ -414,6 +416,7 @@ class Description(Options, Shared):
             "scorecard.svg": card,
             "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),
             "limits.csv": (self.limits.given, "Add `limits` to the study."),
+            "options.csv": (self.limits.given, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
             "decisions.csv": (self.apply_to, "Add `apply_to`, a file of new cases, to the study."),
             "reasons.csv": (METHODS[self.method].ranks, "Its `method` does not rank cases."),

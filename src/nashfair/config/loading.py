@@ -15,6 +15,7 @@ from nashfair.config.checking import NULLS, Keys, check, misreadings, refuse, sc
 from nashfair.config.description import OF_RULES, Description
 from nashfair.config.paper import Config
 from nashfair.errors import InputError, kind_of, listing
+from nashfair.report.words import OF_LOANS
 from nashfair.welfare.settings import NashSettings
 
 #: The sections whose entries override the whole config, for the paper's claims.
@@ -180,8 +181,8 @@ class Entry:
             own = {key: value for key, value in self.own.items() if key != "nwp"}
             return merged(pick(self.inherited, "seed", "small_group"), own)
         lends = "lending" in self.own["utilities"]
-        inherited = self.inherited if lends else {**self.inherited, "utilities": {}}
-        return merged(inherited, self.own)
+        usual = {"labels": OF_LOANS} if lends else {"utilities": {}}
+        return merged({**self.inherited, **usual}, self.own)
 
     @cached_property
     def description(self) -> Description:

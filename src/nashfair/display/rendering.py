@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -41,6 +42,7 @@ def rendered(package: str, template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     engine.filters |= {"number": number, "percent": percent, "embedded": _embedded, "yaml": _yaml}
+    engine.filters["between_backticks"] = re.compile("`([^`]+)`").split
     labels = {name: look.label for name, look in LOOKS.items()}
     engine.filters["method"], engine.tests["finite"] = labels.get, math.isfinite
     engine.globals["rounded_alike"] = rounded_alike

@@ -2,7 +2,7 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -30,10 +30,12 @@ class Sheet(NamedTuple):
         panels = figure.subplots(1, len(shares), squeeze=False, width_ratios=shares, **sharing)
         return figure, panels[0]
 
-    def legend(self, figure: Figure, panels: Iterable[Axes]) -> None:
+    def legend(
+        self, figure: Figure, panels: Iterable[Axes], renamed: Mapping[str, str] = {}
+    ) -> None:
         """One entry for each label, in as many columns as fit. The figure grows to hold it."""
         entries = {
-            label: handle
+            renamed.get(label, label): handle
             for axes in panels
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }

@@ -90,8 +90,13 @@ def metrics_over_epochs(
         axes.set(title=title, ylabel=wrapped(measure, 1.7))
 
 
+def per_cent(share: float, _position: float) -> str:
+    """A tick's label."""
+    return f"{round(100 * share, 9):zg}%".replace("-", "−")
+
+
 def in_per_cent(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.yaxis.set_major_formatter(per_cent)
 
 
 def save_drawings(draw: Callable[[Sheet], Figure], paths: Iterable[str]) -> None:

@@ -200,7 +200,9 @@ def bootstrap(
         value, metrics = divide(top, bottom), list(found)
         spans = {metric: _SPANS.get(metric, (0, 1)) for metric in metrics}
         level = _widened(value, bottom, [tested], spans, cells, weight)
-        levels[key] = {k: _Draws(*np.array(level)[:, :, metrics.index(k)]) for k in COUNTED_BY}
+        levels[key] = {
+            k: _Draws(*(each[:, metrics.index(k)].copy() for each in level)) for k in COUNTED_BY
+        }
         keys, ends = {"method": rules, "group": [key[1]], "metric": metrics}, level.interval()
         for reference in changed if key[1] == EVERYONE else rules[:1]:
             change, spans = value - value[rules.index(reference)], dict.fromkeys(metrics, (-1, 1))
@@ -318,9 +320,10 @@ def _withheld(
     """Without the intervals that rest on too few cases, or the figures that would expose one."""
     groups = np.array(attribute.groups)
     for rate, among in judged.items():
-        few = table["group"].isin(groups[~among & ~attribute.unknown])
-        few &= (table["metric"] == rate) | (rate == "selection_rate")
-        table.loc[few, [*LEVEL[1:], *CHANGE[1:]]] = np.nan
-    exposed = table["group"].isin(groups[by_group(people, attribute)[1:] < FEWEST_ROWS])
-    table.loc[exposed & ~table["metric"].isin(sums.OF_DECISIONS), LEVEL + CHANGE] = np.nan
+        if len(small := groups[~among & ~attribute.unknown]):
+            few = (table["metric"] == rate) | (rate == "selection_rate")
+            table.loc[few & table["group"].isin(small), [*LEVEL[1:], *CHANGE[1:]]] = np.nan
+    if len(tiny := groups[by_group(people, attribute)[1:] < FEWEST_ROWS]):
+        exposed = table["group"].isin(tiny) & ~table["metric"].isin(sums.OF_DECISIONS)
+        table.loc[exposed, LEVEL + CHANGE] = np.nan
     return table.assign(attribute=attribute.name)

@@ -45,10 +45,12 @@ Worth = Callable[[Batch], Iterable[tuple[str, Gains]]]
 def worth(batch: Batch) -> Iterator[tuple[str, Gains]]:
     yield "subject_welfare", batch.stakes.subject_gains
     yield "institution_welfare", institution_gains(batch.stakes)
+    yield "bad_grants_per_case", Gains(np.zeros(()), np.ones(()))
     if loans := loans_of(batch.stakes):
         amount, terms = loans.amount, loans.terms
         yield _LENT, Gains(amount, amount)
         yield "profit_per_case", Gains(terms.interest * amount, -terms.loss * amount)
+        yield "borrower_gain_per_case", Gains(terms.gain * amount, -terms.harm * amount)
 
 
 def parties_gains(metrics: Collection[str]) -> list[str]:

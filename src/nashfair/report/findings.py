@@ -1,16 +1,20 @@
 """What a study hands to its figures and its page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from nashfair.cases.labels import EVERYONE
+from nashfair.display.looks import LOOKS
+from nashfair.intervals import Interval
+from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.messages import Message
 from nashfair.report.audit import Audited
 from nashfair.report.words import Words
-from nashfair.rules.limits import Limit, Limits
+from nashfair.rules.limits import Limit, Limits, Status
 
 
 @dataclass(frozen=True)
@@ -18,25 +22,104 @@ class Setting:
     """What any figure may need to know besides its table."""
 
     words: Words
+    #: Whether the cases are loans, and the unit of their amounts.
+    lends: bool
+    currency: str | None
     baseline: str
+    #: The method that the report is about.
+    method: str
+    #: Under one method of each set that decides alike, the others of the set.
+    alike: Mapping[str, Sequence[str]]
+    #: Those among the keys of `alike` that could be chosen in place of `method`.
+    contenders: Sequence[str]
     #: By attribute and group, the group's name on the page.
     titles: Mapping[tuple[str, str], str]
     #: Rows by group.
     sizes: dict[str, int]
     #: For each rate, the groups too small for it to be judged.
     too_few: dict[str, list[str]]
+    #: The groups that stand for "not known".
+    unknown: Collection[str]
+
+    def name(self, method: str) -> str:
+        if method in (self.baseline, self.method):
+            return "Today" if method == self.baseline else "Proposed"
+        return self.words.method(method, lends=self.lends)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """For a legend: each method's name here, by its usual label."""
+        return {LOOKS[method].label: self.name(method) for method in self.alike}
+
+    @property
+    def gainers(self) -> str:
+        """Those who are decided on, where the page speaks of their gain."""
+        return "borrowers" if self.lends else self.words.people
+
+    @property
+    def earned(self) -> str:
+        """The metric of the institution's gain."""
+        return "profit_per_case" if self.lends else "institution_welfare"
 
     def titled(self, table: pd.DataFrame) -> pd.DataFrame:
-        """With the groups' titles, and everyone once: by the attribute that is treated worst."""
+        """With the groups' titles, and everyone once."""
         if "attribute" not in table:
             return table
-        pairs = zip(table["attribute"], table["group"], strict=True)
+        pairs = zip(table["attribute"].tolist(), table["group"].tolist(), strict=True)
         table = table.assign(group=[self.titles.get(pair, pair[1]) for pair in pairs])
-        if "estimate" in table:
-            fairness = table["estimate"] * np.where(table["metric"] == "impact_ratio", 1, -1)
-            table = table.loc[fairness.sort_values(kind="stable").index]
         keys = table.filter(["grant_rate", "method", "policy", "epoch", "metric", "group"])
-        return table[~keys.duplicated()].sort_index()
+        return table[~keys.duplicated()]
+
+
+class Measure(NamedTuple):
+    level: Interval
+    #: From the baseline, or from the method that its table is against.
+    change: Interval
+
+    @property
+    def direction(self) -> int:
+        """1 or −1 if the change is clear, with no 0 in its interval, and otherwise 0."""
+        return int(self.change.low > 0) - int(self.change.high < 0)
+
+
+class Measures:
+    """A table of intervals, for looking up."""
+
+    def __init__(self, table: pd.DataFrame, setting: Setting) -> None:
+        """Of everyone's rows under several attributes, the lowest impact ratio's is kept."""
+        table = table.sort_values("estimate", ascending=False, na_position="first")
+        columns = (table[name].tolist() for name in ("method", "metric", "attribute", "group"))
+        keys = [
+            (method, metric, setting.titles.get((attribute, group), group))
+            for method, metric, attribute, group in zip(*columns, strict=True)
+        ]
+        self._rows = dict(zip(keys, table[LEVEL + CHANGE].to_numpy().tolist(), strict=True))
+
+    def __call__(self, method: str, metric: str, group: str = EVERYONE) -> Measure:
+        row = self._rows[method, metric, group]
+        return Measure(Interval(*row[:3]), Interval(*row[3:]))
+
+
+class Result(NamedTuple):
+    """The study's method against the baseline, under one set of limits."""
+
+    limits: Limits
+    verdict: str
+    intervals: pd.DataFrame
+    #: By method and by the limit's key: what it came to on the test rows, and its status.
+    measured: Mapping[str, Mapping[str, Interval]]
+    statuses: Mapping[str, Mapping[str, Status | None]]
+    #: Whether the totals of money and outcomes, or their changes, would expose a few people.
+    exposes: bool
+
+
+class Option(NamedTuple):
+    """The study with one limit at this value."""
+
+    limit: Limit
+    own: bool
+    #: None if no rule was found that keeps the limits together.
+    result: Result | None
 
 
 class Loss(NamedTuple):
@@ -57,7 +140,8 @@ class Span(NamedTuple):
     high: float
     #: The verdicts at the next values that were tried.
     beyond: Mapping[float, str]
-    #: The values at which people clearly lose.
+    #: The values at which people clearly gain, and those at which they clearly lose.
+    better: list[float]
     worse: list[float]
 
 
@@ -65,27 +149,32 @@ class Span(NamedTuple):
 class Findings:
     name: str
     setting: Setting
-    #: The method that the report is about.
-    method: str
-    limits: Limits
     #: The study's keys with the defaults filled in, and the value judgements among the defaults.
     config: Mapping[str, Any]
     assumed: Sequence[str]
     #: Each by the name of its CSV file.
     tables: Mapping[str, pd.DataFrame]
     audit: Audited | None
-    #: Everyone's metrics under each method, as changes from `method`.
+    result: Result
+    options: Sequence[Option]
+    #: Everyone's metrics under each method, as changes from the study's own.
     rivals: pd.DataFrame
+    #: The newly granted and the newly refused: their share of all cases, and their means.
+    places: pd.DataFrame
     #: The weight that `reweighted` gives each input, over the splits.
     weights: pd.DataFrame
+    #: By method, a sentence on why it was not fitted, or on where it falls short.
+    shortfalls: Mapping[str, str]
     losses: Sequence[Loss]
     spans: Sequence[Span]
-    #: A sentence for each method that nears parity in a way that helps no one.
+    #: For each method that nears parity in a way that helps no one, the rest of a sentence.
     levelling: Mapping[str, str]
     #: p_c on the first split, and whether outcomes are known only for grants.
     boundary: float
     selective: bool
-    #: The ways in which a group's column reaches the decisions of `method`.
+    #: If the budget moved the baseline's cut-off, the share that it grants at its own.
+    tightened: float | None
+    #: The ways in which a group's column reaches the decisions of the study's method.
     uses_of_groups: Sequence[str]
     #: On the study, and on the cases of `apply_to`.
     messages: Sequence[Message]
@@ -95,3 +184,20 @@ class Findings:
     #: How each column was read, and each file's SHA-256.
     formats: Mapping[str, str]
     checksums: Mapping[str, str]
+
+    @cached_property
+    def own(self) -> Measures:
+        """Of every method, at its own grant rate."""
+        return Measures(self.result.intervals, self.setting)
+
+    @cached_property
+    def against_proposed(self) -> Measures:
+        return Measures(self.rivals.assign(attribute=""), self.setting)
+
+    @cached_property
+    def summary(self) -> dict[str, dict[str, Any]]:
+        return {row["method"]: row for row in self.rows("summary")}
+
+    def rows(self, table: str) -> list[dict[Any, Any]]:
+        """None of a table that the study lacks."""
+        return self.tables[table].to_dict("records") if table in self.tables else []

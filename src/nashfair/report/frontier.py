@@ -1,4 +1,4 @@
-"""The institution's gain against the subjects': the best rules, and each method's shortfall."""
+"""The institution's gain against the subjects': the best rules, and each method."""
 
 from typing import Any
 
@@ -7,93 +7,116 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nashfair.arrays import Floats
 from nashfair.display import style
 from nashfair.display.sheet import NARROW, wrapped
-from nashfair.measures.sums import parties_gains
+from nashfair.report.amounts import CASES, money
 from nashfair.report.findings import Setting
 
 _BEST = style.colour("nwp_optimal")
 _SWEEPS: dict[str, dict[str, Any]] = {
-    "limits": {"label": "Best rules within the limits", "color": _BEST, "lw": 1.8},
-    "capacities": {"label": "Best rules with no group limit", "color": _BEST, "ls": ":"},
-    "cutoff": {"label": "Plain cut-offs", "color": "#8a8a8a", "ls": "--"},
+    "limits": {"label": "Best rules", "color": _BEST, "lw": 1.8},
+    "capacities": {"label": "The same with no limit on groups", "color": _BEST, "ls": ":"},
+    "cutoff": {"label": "Today's score at other cut-offs", "color": "#8a8a8a", "ls": "--"},
 }
 _HOLLOW: dict[str, Any] = {"mfc": "none", "mew": 1.2, "ms": 7, "clip_on": False, "zorder": 4}
+#: A curve is a blob if it spans under this share of the frame both ways.
+_BLOB = 0.1
+
+
+def tells(table: pd.DataFrame, setting: Setting) -> bool:
+    table = _placed(table, setting)
+    return _is_curve(table[table["sweep"] == "limits"], _frame(table, setting))
 
 
 def draw(table: pd.DataFrame, setting: Setting) -> Figure:
-    """Marks can coincide or lie far off, so each method also has a row of its own."""
-    lends, (x, y) = "profit_per_case" in table, parties_gains(table.columns)
-    table = table.sort_values(["institution_weight", "selection_rate"]).assign(
-        x=table[x], y=table[y]
-    )
-    methods, best = table[table["sweep"].isna()].sort_index(), table[table["sweep"] == "limits"]
-    subject, institution = f"the {setting.words.subject}", setting.words.institution
-    measures = (
-        f"Welfare per {setting.words.subject}",
-        f"Profit per case for {institution}" if lends else f"Welfare of {institution}",
-    )
-    listed = 0.8 + 0.28 * len(methods)
-    figure = NARROW.figure(3.1 + listed)
-    grid = figure.add_gridspec(2, 1, height_ratios=[3.1, listed])
-    chart, rows = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-
-    axes = chart.subplots()
+    table, words = _placed(table, setting), setting.words
+    figure, frame = NARROW.figure(3.1), _frame(table, setting)
+    axes = figure.subplots()
+    axes.set(xlim=frame[:, 0], ylim=frame[:, 1])
+    _mark(axes, table[table["sweep"].isna()].sort_index(), frame, setting)
     for name, look in _SWEEPS.items():
-        on_line = (table["sweep"] == name) | (
-            (table["method"] == setting.baseline) & (name == "cutoff")
-        )
-        if len(line := table[on_line]):
+        today = (table["method"] == setting.baseline) & (name == "cutoff")
+        if _is_curve(line := table[(table["sweep"] == name) | today], frame):
             axes.plot(line["x"], line["y"], **look)
-    NARROW.legend(figure, [axes])
-    framed = table["sweep"].isin(["limits", "capacities"]) | (table["method"] == setting.baseline)
-    far = _mark(axes, methods, table[framed])
-    _name_ends(axes, best, subject, institution)
-    axes.set_xlabel(wrapped(f"{measures[0]} (right is better)", 2.8))
-    axes.set_ylabel(wrapped(f"{measures[1]}\n(up is better)", 2.6))
+            if name == "limits":
+                _name_ends(axes, line, setting.gainers, words.institution)
+    axes.xaxis.set_major_formatter(style.per_cent)
+    if setting.lends:
+        axes.yaxis.set_major_formatter(lambda value, _: money(value, None))
+        unit = f", {setting.currency}" if setting.currency else ""
+        earned = f"Profit per {CASES:,} {words.people}{unit}"
+    else:
+        style.in_per_cent(axes)
+        earned = f"Gain for {words.institution}"
+    axes.set(xlabel=wrapped(f"Gain for {setting.gainers}", 2.6), ylabel=wrapped(earned, 2.6))
     axes.locator_params(nbins=4)
     axes.grid()
-
-    rows.suptitle(
-        "Left on the table: what a best rule could\nadd for one side, at no cost to the other",
-        size=9,
-    )
-    names, *sides = rows.subplots(1, 3, sharey=True, width_ratios=[1.75, 1, 1])
-    _list(names, methods, far)
-    left = methods["left_for_subject"], methods["left_for_institution"]
-    limits = axes.get_xlim(), axes.get_ylim()
-    for side, amounts, ends, whom in zip(sides, left, limits, (subject, institution), strict=True):
-        _bars(side, amounts.tolist(), np.ptp(ends))
-        side.set_title(wrapped(f"For {whom}", 0.9), size=8)
+    NARROW.legend(figure, [axes])
     return figure
 
 
-def _mark(axes: Axes, methods: pd.DataFrame, framed: pd.DataFrame) -> list[bool]:
-    """Frame those points and the methods near them. Returns which methods stand at the edge."""
-    points, core = methods[["x", "y"]].to_numpy(), framed[["x", "y"]].to_numpy()
+def _placed(table: pd.DataFrame, setting: Setting) -> pd.DataFrame:
+    """The sweeps in order, and one method of each set that decides alike, with `x` and `y`."""
+    table = table[
+        table["sweep"].isin(_SWEEPS) | (table["sweep"].isna() & table["method"].isin(setting.alike))
+    ]
+    y = table[setting.earned] * (CASES if setting.lends else 1)
+    return table.assign(x=table["subject_welfare"], y=y).sort_values(
+        ["institution_weight", "selection_rate"]
+    )
+
+
+def _frame(table: pd.DataFrame, setting: Setting) -> Floats:
+    """The low and high corners around the best rules, today, proposed, and the methods nearby."""
+    methods = table["sweep"].isna()
+    framed = table["sweep"].isin(["limits", "capacities"])
+    framed |= methods & table["method"].isin([setting.baseline, setting.method])
+    points, core = (table.loc[rows, ["x", "y"]].to_numpy() for rows in (methods, framed))
     low, high = core.min(axis=0), core.max(axis=0)
     reach = np.maximum(high - low, 0.05 * np.abs(high))
-    near = ((points >= low - reach) & (points <= high + reach)).all(axis=1)
-    shown = np.r_[core, points[near]]
+    shown = np.r_[core, points[((points >= low - reach) & (points <= high + reach)).all(axis=1)]]
     room = np.maximum(np.ptp(shown, axis=0), reach).clip(1e-9) * [0.12, 0.22]
-    low, high = shown.min(axis=0) - room, shown.max(axis=0) + room
-    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    drawn = points.clip(low + 0.7 * room, high - 0.7 * room)
-    far = (drawn != points).any(axis=1)
+    return np.array([shown.min(axis=0) - room, shown.max(axis=0) + room])
+
+
+def _is_curve(line: pd.DataFrame, frame: Floats) -> bool:
+    points = line[["x", "y"]].to_numpy()
+    return len(points) > 1 and bool((np.ptp(points, axis=0) >= _BLOB * np.ptp(frame, axis=0)).any())
+
+
+def _mark(axes: Axes, methods: pd.DataFrame, frame: Floats, setting: Setting) -> None:
+    """A method beyond the frame stands at its edge, with an arrow."""
+    points, size = methods[["x", "y"]].to_numpy(), np.ptp(frame, axis=0)
+    ours = setting.baseline, setting.method
+    drawn = points.clip(frame[0] + 0.06 * size, frame[1] - 0.06 * size)
     for method, point, beyond in zip(methods["method"], drawn, points - drawn, strict=True):
-        axes.plot(*point, **style.points(method), **_HOLLOW)
-        if beyond.any():
-            way = beyond / (high - low)
+        name, named = setting.name(method), method in ours
+        label = wrapped(name + " (off the chart)" * beyond.any().item(), 2.9)
+        look = style.points(method) | _HOLLOW
+        look["label"] = None if named else label
+        axes.plot(*point, **look)
+        if named:
+            above = point[1] > methods["y"][methods["method"].isin(ours)].mean()
+            axes.annotate(
+                name,
+                point,
+                (0, 8 if above else -14),
+                textcoords="offset points",
+                ha="center",
+                weight="bold",
+            )
+        elif beyond.any():
+            way = beyond / size
             arrow = {"arrowstyle": "<-", "color": style.colour(method), "shrinkA": 0, "shrinkB": 5}
             tip = 16 * way / np.hypot(*way)
             axes.annotate("", point, tip, textcoords="offset points", arrowprops=arrow)
-    return far.tolist()
 
 
-def _name_ends(axes: Axes, best: pd.DataFrame, subject: str, institution: str) -> None:
+def _name_ends(axes: Axes, best: pd.DataFrame, people: str, institution: str) -> None:
     """In the margins, which the frame leaves free, each with a line to its end of the curve."""
     for end, whom, corner, ha, va in (
-        (best.head(1), subject, (0.99, 0.02), "right", "bottom"),
+        (best.head(1), people, (0.99, 0.02), "right", "bottom"),
         (best.tail(1), institution, (0.02, 0.99), "left", "top"),
     ):
         for point in end[["x", "y"]].to_numpy():
@@ -110,31 +133,3 @@ def _name_ends(axes: Axes, best: pd.DataFrame, subject: str, institution: str) -
                 ha=ha,
                 va=va,
             )
-
-
-def _list(axes: Axes, methods: pd.DataFrame, far: list[bool]) -> None:
-    """The key to the marks, which also names the rows of the bars."""
-    for place, (method, off) in enumerate(zip(methods["method"], far, strict=True)):
-        look = style.points(method)
-        axes.plot(0.06, place, **look, **_HOLLOW)
-        name = wrapped(look["label"] + " (off chart)" * off, 1.5)
-        axes.text(0.16, place, name, size=7.5, va="center", in_layout=False)
-    axes.set(xlim=(0, 1), ylim=(len(methods) - 0.5, -0.5))
-    axes.set_axis_off()
-
-
-def _bars(axes: Axes, amounts: list[float], span: float) -> None:
-    """A full bar is at least as long as the chart's axis, so that a trifle looks small."""
-    decimals = max(0, 2 - int(np.log10(span) // 1))
-    bars = axes.barh(range(len(amounts)), amounts, 0.6, color="#cdb8d8")
-    for bar, amount in zip(bars, amounts, strict=True):
-        axes.annotate(
-            f"{amount:,.{decimals}f}" if np.isfinite(amount) else "–",
-            (0, bar.get_center()[1]),
-            (3, 0),
-            textcoords="offset points",
-            size=7.5,
-            va="center",
-        )
-    axes.set(xlim=(0, max(span, *amounts)), xticks=[], yticks=[])
-    axes.spines["bottom"].set_visible(False)

@@ -1,4 +1,4 @@
-"""Who gains and who loses: each group's change in welfare from the baseline, by method."""
+"""Who gains and who loses: each group's change in welfare, under the rules that matter."""
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,17 @@ _MOST_GROUPS = 12
 _MARK, _LINE = 0.09, 0.15
 
 
+def tells(table: pd.DataFrame, setting: Setting) -> bool:
+    """Whether it has more than the proposed rule, which the page's table has."""
+    return bool(setting.contenders)
+
+
 def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     """A band for each group, under its name. Heights are in inches from the top."""
     largest = sorted(setting.sizes, key=lambda name: -setting.sizes[name])[:_MOST_GROUPS]
     groups = [name for name in setting.sizes if name in largest]  # the order of the page's tables
     welfare = table.query("metric == 'subject_welfare' and grant_rate == 'own'")
-    methods = [method for method in welfare["method"].unique() if method != setting.baseline]
+    methods = [setting.method, *setting.contenders]
     small = setting.too_few["selection_rate"]
     titles = [
         wrapped(label + " (too small to judge)" * (name in small), NARROW.width - 0.3)
@@ -42,9 +47,10 @@ def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=int(1.3 * NARROW.width))
     axes.grid(axis="x")
-    measure = "Change in welfare from the baseline (right: gains), with its 95% interval"
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}".replace("-", "−"))
+    measure = "Gain over today, in points, with its 95% interval (right is better)"
     axes.set_xlabel(wrapped(measure, NARROW.width - 0.3))
     if len(groups) < len(setting.sizes):
         axes.set_title(f"The {len(groups)} largest of {len(setting.sizes)} groups")
-    NARROW.legend(figure, [axes])
+    NARROW.legend(figure, [axes], setting.labels)
     return figure

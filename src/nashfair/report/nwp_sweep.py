@@ -4,33 +4,42 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.display.sheet import NARROW, wrapped
+from nashfair.display.style import per_cent
 from nashfair.display.sweeps import plot_sweep
 from nashfair.report.findings import Setting
 
+#: The curves are a blob at the baseline unless some setting changes this share of its decisions.
+_MOVES = 0.05
+
+
+def tells(table: pd.DataFrame, setting: Setting) -> bool:
+    swept = table[table["sweep"] == "nwp"]
+    return bool((swept["newly_granted"] + swept["newly_refused"]).max() >= _MOVES)
+
 
 def draw(table: pd.DataFrame, setting: Setting) -> Figure:
-    """A comparator can lie so far off that the curves shrink to a dot, hence a closer look."""
-    table = table[table["sweep"].isna() | (table["sweep"] == "nwp")]
-    subject, institution = setting.words.subject, setting.words.institution
-    frontiers = {
-        "The two sides' welfare": {
-            "subject_welfare": f"Welfare per {subject}\n(right is better)",
-            "institution_welfare": f"Welfare of {institution}\n(up is better)",
+    """Beside the baseline alone: a rival can lie so far off that the curves shrink to a dot."""
+    table = table[(table["method"] == setting.baseline) | (table["sweep"] == "nwp")]
+    words = setting.words
+    panels = [
+        {
+            "subject_welfare": f"Gain for {setting.gainers}\n(right is better)",
+            "institution_welfare": f"Gain for {words.institution}\n(up is better)",
         }
-    }
-    if table["gap"].notna().any():
-        frontiers["Error against the largest gap"] = {
-            "gap": "Largest gap in an error rate\n(left is better)",
-            "combined_error": "Combined error\n(down is better)",
-        }
-    figure = NARROW.figure(2 * 2.7 * len(frontiers))
-    panels = figure.subplots(2 * len(frontiers)).reshape(-1, 2)
-    near = table[~table["method"].str.endswith("eq_odds")]
-    for (whole, close), (title, measures) in zip(panels, frontiers.items(), strict=True):
+    ]
+    if tells(table, setting) and table["gap"].notna().any():
+        panels.append(
+            {
+                "gap": "Largest gap in an error rate\n(left is better)",
+                "combined_error": "Combined error\n(down is better)",
+            }
+        )
+    figure, column = NARROW.row([1] * len(panels), 2.7)
+    for axes, measures in zip(column, panels, strict=True):
         (x, xlabel), (y, ylabel) = measures.items()
-        plot_sweep(whole, table, x, y)
-        plot_sweep(close, near, x, y)
-        for axes, heading in ((whole, title), (close, "The same without comparators")):
-            axes.set(title=heading, xlabel=wrapped(xlabel, 2.6), ylabel=wrapped(ylabel, 2))
-    NARROW.legend(figure, panels[0])
+        plot_sweep(axes, table, x, y)
+        axes.set(xlabel=wrapped(xlabel, 2.6), ylabel=wrapped(ylabel, 1.7))
+        axes.xaxis.set_major_formatter(per_cent)
+        axes.yaxis.set_major_formatter(per_cent)
+    NARROW.legend(figure, column, setting.labels)
     return figure

@@ -1,32 +1,45 @@
 """The report on a study."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nashfair.cases.labels import EVERYONE
-from nashfair.display.rendering import Picture, nested, rendered
+from nashfair.display.rendering import Picture, rendered
 from nashfair.display.style import as_file, house_style
-from nashfair.measures.sums import FOUR_FIFTHS
 from nashfair.messages import texts
-from nashfair.report import frontier, gains, nwp_sweep, outlook, scorecard
+from nashfair.report import (
+    answer,
+    choices,
+    factors,
+    frontier,
+    gains,
+    groups,
+    limits,
+    nwp_sweep,
+    outlook,
+    rivals,
+    scorecard,
+    values,
+)
+from nashfair.report.amounts import CASES
+from nashfair.report.comparison import Comparison
 from nashfair.report.findings import Findings, Setting
-from nashfair.rules.confidence import falls_short
-from nashfair.rules.methods import METHODS
 
 
 class Drawing(NamedTuple):
     table: str
     draw: Callable[[pd.DataFrame, Setting], Figure]
+    #: Whether it would tell a reader anything. If not, the page leaves it out.
+    tells: Callable[[pd.DataFrame, Setting], object] = lambda table, setting: True
 
 
 FIGURES = {
-    "gains": Drawing("intervals", gains.draw),
-    "frontier": Drawing("frontier", frontier.draw),
-    "nwp_sweep": Drawing("frontier", nwp_sweep.draw),
-    "outlook": Drawing("simulation", outlook.draw),
+    "gains": Drawing("intervals", gains.draw, gains.tells),
+    "frontier": Drawing("frontier", frontier.draw, frontier.tells),
+    "nwp_sweep": Drawing("frontier", nwp_sweep.draw, nwp_sweep.tells),
+    "outlook": Drawing("simulation", outlook.draw, outlook.telling_panels),
     "scorecard": Drawing("scorecard", scorecard.draw),
 }
 
@@ -39,54 +52,62 @@ def drawn(name: str, table: pd.DataFrame, setting: Setting) -> bytes:
 
 def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
     """With no `figures`, the first screen alone."""
-    setting = findings.setting
-    tables = {name: setting.titled(table) for name, table in findings.tables.items()}
-    intervals = nested(tables["intervals"], "grant_rate", "method", "group", "metric")
-    changes = {
-        method: {name: _with_effect(groups[name]["subject_welfare"]) for name in setting.sizes}
-        for method, groups in intervals["own"].items()
-        if method != setting.baseline
-    }
-    parts: dict[str, Any] = {
-        name: tables[name].to_dict("records") if name in tables else None
-        for name in ("limits", "values", "what_if", "reasons")
-    }
-    runs = tables.get("simulation")
-    last = None if runs is None else runs[runs["epoch"] == runs["epoch"].max()]
+    setting, tables = findings.setting, findings.tables
+    leading = list(dict.fromkeys((setting.baseline, setting.method, *setting.contenders)))
+    warnings = texts(findings.messages, "warning")
+    cautions = texts(findings.messages, "caution")
+    if shortfall := findings.shortfalls.get(setting.method):
+        warnings += [text for text in cautions if text.startswith(shortfall)]
+    if levelling := findings.levelling.get(setting.method):
+        warnings.append(f"The proposed rule {levelling}")
     return rendered(
         __package__,
         "study.html.j2",
         study=findings,
-        audit=findings.audit,
         setting=setting,
         words=setting.words,
         config=findings.config,
         checksums=findings.checksums,
-        pick=findings.method,
-        texts=texts,
-        everyone=EVERYONE,
-        about={name: method.about for name, method in METHODS.items()},
-        rows=nested(tables["summary"], "method"),
-        rivals=nested(findings.rivals, "method", "metric"),
-        own=intervals["own"],
-        equal=intervals["equal"],
-        changes=changes,
-        worse_for_all=[method for method, groups in changes.items() if _only_losses(groups)],
-        falls_short=falls_short,
-        least_ratio=FOUR_FIFTHS,
-        simulation=None if last is None else nested(last, "policy", "metric", "group"),
-        pictures={name: Picture(svg) for name, svg in figures.items()},
-        **parts,
+        cases=f"{CASES:,}",
+        comparison=Comparison(findings.result, setting, findings.losses),
+        sections=_sections(findings) if figures else {},
+        leading=leading,
+        others=[method for method in setting.alike if method not in leading],
+        warnings=warnings,
+        cautions=[*rivals.cautions(findings), *(text for text in cautions if text not in warnings)],
+        notes=texts(findings.messages, "note"),
+        pictures={
+            name: Picture(svg)
+            for name, svg in figures.items()
+            if FIGURES[name].tells(tables[FIGURES[name].table], setting)
+        },
+        audit=findings.audit,
+        answer=answer,
+        choices=choices,
+        factors=factors,
+        groups=groups,
+        limits=limits,
+        outlook=outlook,
+        rivals=rivals,
+        values=values,
     )
 
 
-def _with_effect(cell: dict[str, Any]) -> dict[str, Any]:
-    """A group too small to judge has no interval, and so no verdict."""
-    low, high = cell["change_low"], cell["change_high"]
-    effect = "gains" if low > 0 else "loses" if high < 0 else "same" if low == high else "unclear"
-    return cell | {"effect": None if pd.isna(low) else effect}
-
-
-def _only_losses(groups: Mapping[str, Mapping[str, Any]]) -> bool:
-    judged = [group for group in groups.values() if group["effect"]]
-    return any(g["effect"] == "loses" for g in judged) and max(g["change"] for g in judged) <= 0
+def _sections(findings: Findings) -> dict[str, str]:
+    """The headings of those that the study has, by their ids."""
+    tables = findings.tables
+    reweighted = "reweighted" in findings.summary and findings.result.limits.on_groups
+    sections = {
+        "choices": ("Other choices", "options" in tables),
+        "limits": ("The price of each limit", "limits" in tables),
+        "groups": ("Each group", True),
+        "reweighted": ("Without reading the group", reweighted),
+        "values": ("What if the values are wrong?", "values" in tables or "what_if" in tables),
+        "rivals": ("Rival rules", True),
+        "audit": ("An audit of today's decisions", findings.audit is not None),
+        "time": ("Over time", "simulation" in tables),
+        "scorecard": ("The scorecard", "scorecard" in tables),
+        "rule": ("The rule, and new cases", True),
+        "assumptions": ("Assumptions", True),
+    }
+    return {name: title for name, (title, present) in sections.items() if present}

@@ -214,7 +214,7 @@ class FnrGap(Gap):
 class NoGroupWorseOff(Limit):
     key, metric = "no_group_worse_off", "least_group_gain"
     is_floor = on_groups = True
-    phrase = "leave no group worse off than under the baseline"
+    phrase = "leave no group worse off than today"
 
     def __post_init__(self) -> None:
         if self.value not in (True, False):

@@ -33,7 +33,8 @@ class Method(NamedTuple):
     fit: Callable[[Training, Settings], Rule]
     rule: type[Rule]
     look: Look
-    #: What it is, in a line for the report. {cost} is the cost ratio that the cut-off implies.
+    #: What it is, in a line for the report, which fills in the study's words. {cost} is the cost
+    #: ratio that the cut-off implies.
     about: str = ""
     #: Whether τ goes on moving its weights in a simulation. Other rules stay as fitted.
     reweights: bool = False
@@ -79,13 +80,13 @@ METHODS = {
         fit_hardt,
         HardtRule,
         Look("Equalized odds", "#009E73", "D", "-."),
-        "Hardt's equal error rates, with a bad grant costing {cost} wrong refusals",
+        "Hardt's equal error rates, with one wrongly {granted} as bad as {cost} {refused}",
     ),
     "nwp_optimal": Method(
         fit_optimal,
         OptimalRule,
         Look("NWP, optimal", "#7B3294", "*"),
-        "the rule with the most joint welfare that the limits allow",
+        "the rule that does the most for both sides together that the limits allow",
         keeps_capacities=True,
     ),
     "reweighted": Method(
@@ -99,13 +100,15 @@ METHODS = {
         fit_most_profit,
         OptimalRule,
         Look("Most profit", "#8C6D31", "h", "--"),
-        "the best rule for the institution alone, under any budget",
+        "the best rule for {institution} alone, under any budget",
         keeps_capacities=True,
     ),
 }
 
 #: The names of the baseline, which every study has without asking.
 BASELINES = [name for name, found in METHODS.items() if found.rule is BaselineRule]
+#: The methods that weigh the two parties as `optimal` says, and that aim at every limit.
+WEIGHING = ("nwp_optimal", "reweighted")
 
 
 def method(name: str) -> Method:

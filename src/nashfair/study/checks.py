@@ -13,8 +13,8 @@ from nashfair.arrays import divide, median, take_any
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, caution, warning
+from nashfair.report.words import Words
 from nashfair.rules.lots import Keys, hashed, joined
-from nashfair.rules.methods import METHODS
 from nashfair.scores.scale import logit
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement
@@ -39,18 +39,18 @@ _CLOSER = 0.25
 _FEW = 0.1
 
 
-def messages(first: Split, trials: Sequence[Trial], method: str) -> Iterator[Message]:
+def messages(first: Split, trials: Sequence[Trial], method: str, words: Words) -> Iterator[Message]:
     """On the table, which is judged on the `first` split, and then on the methods."""
-    if sentence := one_sided(first, trials[0]):
+    if sentence := one_sided(first, trials[0], words):
         yield warning(sentence)
-    yield from map(warning, _outcomes(first, trials[0], method))
+    yield from map(warning, _outcomes(first, trials[0], method, words))
     yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
     yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
-    yield from map(caution, _operating_point(first, trials[0]))
+    yield from map(caution, _operating_point(first, trials[0], words))
     yield from shortfalls(trials)
 
 
-def one_sided(split: Split, trial: Trial) -> str | None:
+def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
     """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
     rule, applicants = trial.rules[split.baseline], split.training.applicants
     mean = partial(np.average, weights=split.training.sample_weight)
@@ -67,36 +67,38 @@ def one_sided(split: Split, trial: Trial) -> str | None:
         )
         remedy += " your own `score` with its `cutoff`"
     if rate > 0.5:
-        remedy += ", or say what share you can grant with `limits: {grant_rate: 0.3}`"
+        remedy += f", or say what share you can {words.grant} with `limits: {{grant_rate: 0.3}}`"
     return (
-        f"The baseline grants {'nearly all cases' if rate > 0.5 else 'nearly no case'} "
+        f"Today's rule would {words.grant} nearly {'all cases' if rate > 0.5 else 'no case'} "
         f"({rate:.1%}), so it is a poor yardstick and its error rates say little about fairness. "
         f"{remedy}."
     )
 
 
-def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
+def _outcomes(split: Split, trial: Trial, method: str, words: Words) -> Iterator[str]:
     scale, weight = split.cases.columns.scale, split.cases.weight
     refused = np.average(split.batch.epsilon < 0, weights=weight)
     if split.selective:
         yield (
-            "Error rates can't be measured: next to no outcome is known for cases that your rule "
-            "refuses. On the other rows every case is granted, good or bad, in every group, which "
-            "looks perfectly fair and says nothing. NWP runs without its fairness step, the best "
-            "rules take your score's probabilities as given, and what is said of refused cases "
-            "rests on the score alone."
-            + " If your rule does refuse some, give its `cutoff`."
+            "Error rates can't be measured: next to no outcome is known for cases that were "
+            f"{words.is_refused}. On the other rows every case is {words.is_granted}, good or bad, "
+            "in every group, which looks perfectly fair and says nothing. NWP runs without its "
+            "fairness step, the best rules take your score's probabilities as given, and what is "
+            f"said of {words.is_refused} cases rests on the score alone."
+            + f" If your rule does {words.refuse} some, give its `cutoff`."
             * (scale is not None and scale.cutoff is None)
         )
         if scale and scale.kind != "probability" and refused:
             yield (
-                "The probabilities of refused cases are extrapolated from the granted ones. The "
-                "table cannot check them, or any gain that comes from granting those cases."
+                f"The probabilities of {words.is_refused} cases are extrapolated from the "
+                f"{words.is_granted} ones. The table cannot check them, or any gain that comes "
+                "from deciding those cases otherwise."
             )
     elif scale and refused < _RARELY:
         yield (
-            f"Your rule refuses only {refused:.1%} of the cases. If the table holds only granted "
-            "cases and these are overrides, its error rates say nothing about fairness."
+            f"Under your rule only {refused:.1%} of the cases are {words.is_refused}. If the "
+            f"table holds only {words.is_granted} cases and these are overrides, its error rates "
+            "say nothing about fairness."
         )
     if unknown := int((~split.cases.labelled).sum()):
         granted, blank = trial.granted[method], ~split.cases.labelled[split.test]
@@ -108,10 +110,10 @@ def _outcomes(split: Split, trial: Trial, method: str) -> Iterator[str]:
         source = "the score" + ", fitted to the known outcomes" * (not split.selective)
         yield (
             f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. In "
-            f"welfare and profit, such a row counts by its probability under {source}. That is "
-            f"so for {grants:.1%} of the rule's grants, and for {changes:.1%} of the decisions "
-            "that it changes. Error rates leave these rows out, and mislead if the outcomes are "
-            "missing because those cases were refused."
+            f"gains and totals, such a row counts by its probability under {source}. That is "
+            f"so for {grants:.1%} of those {words.is_granted} by the rule, and for {changes:.1%} "
+            "of the decisions that it changes. Error rates leave these rows out, and mislead if "
+            f"the outcomes are missing because those cases were {words.is_refused}."
         )
 
 
@@ -148,7 +150,7 @@ def _score(split: Split) -> Iterator[str]:
         )
 
 
-def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
+def _operating_point(split: Split, trial: Trial, words: Words) -> Iterator[str]:
     rule, batch = trial.rules.get("nwp"), split.training.batch
     if rule is None or trial.settings.nash.reading == "deltas":
         return
@@ -166,9 +168,9 @@ def _operating_point(split: Split, trial: Trial) -> Iterator[str]:
     if np.ptp(logit(np.array([usual, cutoff]))) > np.log(_FAR):
         yield (
             f"The utilities are far from the cut-off: they break even at a {usual:.0%} chance of "
-            f"a good outcome (the median), and the baseline grants from {cutoff:.0%}. They favour "
-            f"granting {'more' if usual < cutoff else 'less'} across the board, so compare "
-            "the methods at equal grant rates too."
+            f"a good outcome (the median), and today's cut-off is at {cutoff:.0%}. By them "
+            f"{'more' if usual < cutoff else 'fewer'} would be {words.is_granted} across the "
+            f"board, so also compare the methods when as many are {words.is_granted} as today."
         )
 
 
@@ -200,8 +202,8 @@ def _repeats(split: Split) -> Iterator[str]:
         )
 
 
-def levelling(judgement: Judgement) -> Iterator[tuple[str, str]]:
-    """Each method that nears parity in a way that helps no one, with a sentence on how."""
+def levelling(judgement: Judgement, words: Words) -> Iterator[tuple[str, str]]:
+    """Each method that nears parity in a way that helps no one, with the rest of a sentence."""
     summary, intervals, baseline = judgement.summary, judgement.intervals, judgement.baseline
     gaps = {
         "the impact ratio's shortfall": 1 - summary["impact_ratio"],
@@ -218,23 +220,23 @@ def levelling(judgement: Judgement) -> Iterator[tuple[str, str]]:
                 for what, each in gaps.items()
                 if each[method] < (1 - _CLOSER) * each[baseline]
             ]
-            how = _unhelpful(rates.xs(method), before, judged.idxmax(), judged.idxmin())
+            how = _unhelpful(rates.xs(method), before, judged.idxmax(), judged.idxmin(), words)
             if closer and how:
-                yield method, f"{METHODS[method].look.label} {closer[0]} by {how}."
+                yield method, f"{closer[0]}, but only {how}."
 
 
-def _unhelpful(own: Any, before: Any, top: object, bottom: object) -> str | None:
+def _unhelpful(own: Any, before: Any, top: object, bottom: object, words: Words) -> str | None:
     """`own` has a method's grant rates by group, and `before` the baseline's."""
     granted = own["estimate"]
     if 1 - granted[EVERYONE] < min(_FEW, (1 - before[EVERYONE]) / 2):
         return (
-            f"granting nearly everyone: {granted[EVERYONE]:.1%} of cases, against the baseline's "
-            f"{before[EVERYONE]:.1%}"
+            f"because nearly everyone is {words.is_granted}: {granted[EVERYONE]:.1%}, against "
+            f"{before[EVERYONE]:.1%} today"
         )
     if own["change_high"][top] < 0 and -own["change"][top] > own["change"][bottom]:
         return (
-            f"levelling down: the grant rate of {top} falls from {before[top]:.1%} to "
-            f"{granted[top]:.1%}, while that of {bottom} goes from {before[bottom]:.1%} to "
-            f"{granted[bottom]:.1%}"
+            f"by levelling down: the share {words.is_granted} falls from {before[top]:.1%} to "
+            f"{granted[top]:.1%} for “{top}”, and goes from {before[bottom]:.1%} to "
+            f"{granted[bottom]:.1%} for “{bottom}”"
         )
     return None

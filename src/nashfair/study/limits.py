@@ -12,7 +12,13 @@ from nashfair.rules.limits import Limits
 from nashfair.study.summary import Judgement
 from nashfair.study.trials import Point, Splits, Trial
 
-_COSTS = ("subject_welfare", "institution_welfare", "profit_per_case", "lent_per_case")
+_COSTS = (
+    "subject_welfare",
+    "institution_welfare",
+    "profit_per_case",
+    "lent_per_case",
+    "bad_grants_per_case",
+)
 #: What the margins for new cases cost people and the institution, and the name of the rule without.
 _MARGIN_COSTS = {"margin_cost": "subject_welfare", "institution_margin_cost": "institution_welfare"}
 _MARGINS = "on average"

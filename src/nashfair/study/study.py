@@ -1,6 +1,6 @@
 """A study as one object, whose parts are worked out on first use."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from html import escape
@@ -22,11 +22,12 @@ from nashfair.errors import InputError, suggestion
 from nashfair.measures.sums import Tally
 from nashfair.messages import Message, warning
 from nashfair.report.audit import Audited
-from nashfair.report.findings import Findings, Loss, Setting
+from nashfair.report.findings import Findings, Loss, Option, Setting
 from nashfair.rules.methods import BASELINES
 from nashfair.scores.scorecard import ScorecardMargin
-from nashfair.study import audit, checks, frontier, limits, simulation, values
+from nashfair.study import audit, checks, frontier, limits, places, rivals, simulation, values
 from nashfair.study.drawing import Scored, held_out, score_split
+from nashfair.study.options import Tried, judge_options, result_of, try_options
 from nashfair.study.parts import Step, Worker, kept, work
 from nashfair.study.sources import Sources
 from nashfair.study.splits import Split
@@ -146,6 +147,11 @@ class Study(Worker):
         return limits.limits_table(self._keys.limits, self._judgement(), self._costs())
 
     @_table
+    def options(self) -> pd.DataFrame:
+        """The summary of the study's method with each limit at neighbouring values."""
+        return self._options()[0]
+
+    @_table
     def frontier(self) -> pd.DataFrame:
         """The best rule, NWP and the plain cut-off over their settings."""
         return frontier.frontier_table(self._splits, self._trials, self._keys.frontier)
@@ -205,7 +211,8 @@ class Study(Worker):
     def messages(self) -> list[Message]:
         """What was counted in reading the table, and what must be known to trust the results."""
         if self._keys.fits:
-            found = checks.messages(self._splits.first, self._trials, self._judgement().method)
+            method = self._judgement().method
+            found = checks.messages(self._splits.first, self._trials, method, self._keys.labels)
         else:
             found = audit.messages(self._cases())
         idle = map(warning, self._entry.idle_warnings)
@@ -252,6 +259,8 @@ class Study(Worker):
         """The steps that can run side by side, the longest first, each with its name."""
         has, splits = self._keys.results, range(self._keys.split_count)
         fits: dict[Step, str] = {("_trial", k): f"split {k + 1} of {len(splits)}" for k in splits}
+        if "options.csv" in has:
+            fits |= {("_tried", k): f"other limits on split {k + 1}" for k in splits}
         parts: dict[Step, str] = {(step,): file for file, step in _STEPS.items() if file in has}
         parts |= {("_scenario", name): f"what if: {name}" for name in self._entry.scenarios}
         figures: dict[Step, str] = {("_figure", f[:-4]): f for f in has if f.endswith(".svg")}
@@ -353,6 +362,16 @@ class Study(Worker):
         return limits.costs(self._splits, self._trials, self._method)
 
     @kept
+    def _tried(self, number: int) -> Tried:
+        split = Split(self._cases(), self._scored(number), self._valued())
+        return try_options(split, self._keys.method, self._keys.settings, self._keys.seed)
+
+    @kept
+    def _options(self) -> tuple[pd.DataFrame, list[Option]]:
+        tried = [self._tried(number) for number in range(self._keys.split_count)]
+        return judge_options(self._splits, self._trials, self._judgement(), tried)
+
+    @kept
     def _scenario(self, name: str) -> pd.DataFrame:
         return self._sharing(self._entry.scenarios[name], self._sources).summary
 
@@ -366,13 +385,29 @@ class Study(Worker):
     def _setting(self) -> Setting:
         tally, cases = Tally.pooled([trial.tally for trial in self._trials]), self._cases()
         sizes, too_few, titles = dict[str, int](), defaultdict[str, list[str]](list), cases.titles
+        unknown: list[str] = []
         for each in cases.attributes:
             names = [titles[each.name, group] for group in each.groups]
             rows = np.bincount(each.of_cell[cases.groups.codes], minlength=len(names))
             sizes |= dict(zip(names, rows.tolist(), strict=True))
             for rate, among in tally.judged(each, self._keys.small_group).items():
                 too_few[rate] += compress(names, ~among & ~each.unknown)
-        return Setting(self._keys.labels, tally.rules[0], titles, sizes, dict(too_few))
+            unknown += compress(names, each.unknown)
+        keys, judgement = self._keys, self._judgement()
+        alike = rivals.alike(self._trials, judgement)
+        return Setting(
+            words=keys.labels,
+            lends=bool(keys.valuation.lending),
+            currency=keys.currency,
+            baseline=judgement.baseline,
+            method=judgement.method,
+            alike=alike,
+            contenders=rivals.contenders(judgement, alike),
+            titles=titles,
+            sizes=sizes,
+            too_few=dict(too_few),
+            unknown=unknown,
+        )
 
     @cached_property
     def _findings(self) -> Findings:
@@ -384,19 +419,22 @@ class Study(Worker):
         return Findings(
             name=self.name,
             setting=self._setting,
-            method=judgement.method,
-            limits=keys.limits,
             config=sorted_keys(self._entry.keys),
             assumed=self._entry.assumed,
             tables=tables,
             audit=self.audited if "audit" in tables else None,
+            result=result_of(self._splits, self._trials, judgement),
+            options=self._options()[1] if "options" in tables else [],
             rivals=judgement.rivals,
+            places=places.places_table(self._splits, self._trials, judgement.method),
+            shortfalls=ChainMap(*(trial.shortfalls for trial in self._trials)),
             weights=weights_table(self._trials),
             losses=self._losses(),
             spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
-            levelling=dict(checks.levelling(judgement)),
+            levelling=dict(checks.levelling(judgement, self._setting.words)),
             boundary=first.scorer.scale.boundary,
             selective=first.selective,
+            tightened=places.tightened(self._splits, self._trials),
             uses_of_groups=first.reader.uses_of_groups(self._trial(0).rules[judgement.method]),
             messages=self.messages,
             on_new_cases=self._decided().messages if keys.apply_to else [],
@@ -417,8 +455,9 @@ class Study(Worker):
 
 #: The step that does the work for each file.
 _STEPS = {
-    "frontier.csv": "frontier",
     "simulation.csv": "simulation",
+    "options.csv": "_options",
+    "frontier.csv": "frontier",
     "limits.csv": "_costs",
     "summary.csv": "_losses",
     "rule.json": "_rule",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -43,7 +44,7 @@ class Judgement:
     measured: dict[str, dict[str, Interval]]
     statuses: dict[str, dict[str, Status | None]]
 
-    @property
+    @cached_property
     def changes(self) -> dict[str, Interval]:
         """What the study's method changes for people, and for the institution, by the metric."""
         rows = self.intervals[self.intervals["group"] == EVERYONE]
@@ -77,6 +78,9 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
 
     everyone = intervals[intervals["group"] == EVERYONE].groupby(["metric", "method"])
     lowest, highest = (everyone[LEVEL + CHANGE].agg(how) for how in ("min", "max"))  # of attributes
+    floors, ceilings = (
+        dict(zip(each.index, each[LEVEL].to_numpy(), strict=True)) for each in (lowest, highest)
+    )
     groups = _groups_welfare(intervals, tally, splits)
 
     def level(limit: Limit, name: str) -> Interval:
@@ -84,7 +88,7 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
             return Interval(*groups.loc[[name]].sort_values("change")[CHANGE].iloc[0])
         if limit.metric == "profit_share":
             return _profit_share(found, name)
-        return Interval(*(lowest if limit.is_floor else highest).loc[(limit.metric, name), LEVEL])
+        return Interval(*(floors if limit.is_floor else ceilings)[limit.metric, name])
 
     measured = {name: {limit.key: level(limit, name) for limit in limits} for name in methods}
     one_group = all((~each.unknown).sum() < 2 for each in tally.attributes)  # nothing is unequal

@@ -72,5 +72,6 @@ def spans(values: pd.DataFrame, judgement: Judgement) -> Iterator[Span]:
         while stop + 1 < len(tried) and verdicts[stop + 1] == verdicts[own]:
             stop += 1
         beyond = {tried[k]: verdicts[k] for k in (start - 1, stop + 1) if 0 <= k < len(tried)}
+        better = rows["value"][rows["change_low"] > 0].tolist()
         worse = rows["value"][rows["change_high"] < 0].tolist()
-        yield Span(str(term), tried, tried[start], tried[stop], beyond, worse)
+        yield Span(str(term), tried, tried[start], tried[stop], beyond, better, worse)

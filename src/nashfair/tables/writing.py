@@ -86,7 +86,8 @@ def write_csv(table: pd.DataFrame, path: str | Path) -> None:
 
 def write_csv_to(table: pd.DataFrame, stream: BinaryIO) -> None:
     """Write UTF-8 with 12 significant digits. Text that starts like a formula gets a leading '."""
-    stream.write(_lines([_cells(pd.Series([name], dtype="str")) for name in table.columns]))
+    names = _cells(pd.Series(list(table.columns), dtype="str"))
+    stream.write(_lines([names[k : k + 1] for k in range(len(names))]))
     # How pandas writes a time depends on the rest of its column.
     columns = [c.astype("str") if c.dtype.kind in "mM" else c for _, c in table.items()]
     for rows in blocks(len(table), _ROWS_AT_ONCE):

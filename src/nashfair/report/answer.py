@@ -1,0 +1,228 @@
+"""The rest of the first screen: what today is, who changes places, the group, and the values."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from nashfair.display.rendering import number, percent
+from nashfair.display.tables import Cell, Row, Table
+from nashfair.report.amounts import CASES, Total, count, money
+from nashfair.report.findings import Findings, Span
+from nashfair.report.words import Words, capital, joined, quoted
+from nashfair.rules.methods import METHODS, WEIGHING
+
+#: Two means differ, in words, if one is larger by this factor.
+_DIFFERENT = 1.1
+#: An input is turned down if it keeps under this share of its points.
+_TURNED_DOWN = 0.9
+#: A share of random decisions from which a reader must be told.
+_MANY_AT_RANDOM = 0.05
+
+_MODELS = {"svm": "an SVM", "logistic": "a logistic regression", "scorecard": "a scorecard"}
+_BORROWERS = {
+    "gain": "A borrower gains {} of a repaid loan.",
+    "harm": "A borrower loses {} of a loan that defaults.",
+}
+
+
+def meaning(findings: Findings, method: str) -> str:
+    """What a method is, in a phrase."""
+    setting, config, words = findings.setting, findings.config, findings.setting.words
+    if method != setting.baseline:
+        cost = number(findings.boundary / max(1 - findings.boundary, 1e-9), digits=2)
+        about = METHODS[method].about
+        return about.format(
+            cost=cost,
+            granted=words.is_granted,
+            refused=words.is_refused,
+            institution=words.institution,
+        )
+    score = "your score"
+    if "score" not in config:
+        score = f"a stand-in for your own rule: {_MODELS[config['model']]} trained on your table"
+    if findings.tightened is None:
+        return f"{score}, at its own cut-off"
+    return (
+        f"{score}, with the cut-off tightened to fit the budget (at its own it would "
+        f"{words.grant} {percent(findings.tightened, 0)})"
+    )
+
+
+def at_random(findings: Findings, method: str) -> str:
+    share = findings.summary[method]["lot_share"]
+    return f"It decides {percent(share, 0)} of cases at random." * (share >= _MANY_AT_RANDOM)
+
+
+def who_moves(findings: Findings) -> str:
+    words, table = findings.setting.words, findings.places
+    if not table["share"].any():
+        return "No one: the two rules decide every test case alike."
+    contrasts = {"risk": ("safer", "riskier"), "income": ("poorer", "richer")}
+    traits = [
+        pair[table[trait].idxmax() == "newly_granted"]
+        for trait, pair in contrasts.items()
+        if trait in table and table[trait].max() > _DIFFERENT * table[trait].min()
+    ]
+    if not traits:
+        return f"{count(table['share'].sum())} in {CASES:,} get the opposite decision."
+    return f"The newly {words.is_granted} are {joined(traits)} than the newly {words.is_refused}."
+
+
+def places_table(findings: Findings) -> Table | None:
+    setting, words, table = findings.setting, findings.setting.words, findings.places
+    if not table["share"].any():
+        return None
+    bad = "Defaulted" if setting.lends else capital(words.with_bad)
+    traits: dict[str, tuple[str, Callable[[float], str]]] = {
+        "share": (f"Per {CASES:,}", count),
+        "risk": ("Risk, by the score", percent),
+        "bad_share": (bad, percent),
+        "income": ("Mean income", partial(money, currency=setting.currency)),
+        "amount": ("Mean loan", partial(money, currency=setting.currency)),
+    }
+    sides = table.to_dict("records")
+
+    def cell(side: Mapping[Any, float], trait: str) -> Cell:
+        withheld = side["share"] > 0 and math.isnan(side[trait])
+        return Cell(small="too few") if withheld else Cell(traits[trait][1](side[trait]))
+
+    rows = [
+        Row(Cell(name), [cell(side, trait) for side in sides])
+        for trait, (name, _) in traits.items()
+        if trait in table
+    ]
+    headers = ["", f"Newly {words.is_granted}", f"Newly {words.is_refused}"]
+    return Table("Who changes places", headers, rows)
+
+
+class Reading(NamedTuple):
+    """Whether the rule reads the group."""
+
+    answer: str
+    how: str
+    #: The price of not reading it, or why that is not known.
+    otherwise: str
+
+
+def reading(findings: Findings) -> Reading:
+    uses, columns = findings.uses_of_groups, quoted(findings.config["groups"])
+    if uses:
+        through = f", through {joined(uses)}" * ("the rule" not in uses)
+        how = f"A decision can depend on {columns}{through}. That is unlawful in many settings."
+        return Reading("Yes.", how, " ".join(_without_reading(findings)))
+    how = f"It decides without {columns}, though other columns can stand in for the group."
+    sentences = []
+    if findings.setting.method == "reweighted":
+        sentences.append(_turned_down(findings))
+        if findings.summary.get("nwp_optimal", {}).get("uses_group"):
+            against = _against(findings, "nwp_optimal")
+            sentences.append(f"With the best rule that reads the group, {against}.")
+    return Reading("No.", how, " ".join(sentences))
+
+
+def _without_reading(findings: Findings) -> Iterator[str]:
+    summary = findings.summary
+    twins = ["nwp_blind"] * (findings.setting.method in ("nwp", "nwp_balanced"))
+    found = [name for name in ("reweighted", *twins) if name in summary]
+    if not (name := next((name for name in found if not summary[name]["uses_group"]), None)):
+        yield "The price of not reading it is not known."
+        if "the utilities" in findings.uses_of_groups:
+            yield "What a decision is worth depends, in this study, on the group's own column."
+        else:
+            yield findings.shortfalls.get("reweighted", "Add `reweighted` to `methods` to find it.")
+        return
+    yield f"With a rule that does not read the group, {_against(findings, name)}."
+    if findings.result.limits.given:
+        yield f"That rule {'keeps' if summary[name]['within_limits'] else 'misses'} your limits."
+    if name == "reweighted":
+        yield _turned_down(findings)
+
+
+def _against(findings: Findings, rival: str) -> str:
+    """How the two parties would fare under the rival, in place of the proposed rule."""
+    setting, measures = findings.setting, findings.against_proposed
+    earned = "profit" if setting.lends else f"that for {setting.words.institution}"
+    names = {"subject_welfare": f"the gain for {setting.gainers}", setting.earned: earned}
+    clauses = []
+    for metric, name in names.items():
+        total = Total(metric, measures(rival, metric), measures(setting.method, metric), setting)
+        if change := total.new.change.estimate:
+            doubt = " (within chance)" * (not total.new.direction)
+            clauses.append(f"{name} is {total.size} {'higher' if change > 0 else 'lower'}{doubt}")
+        else:
+            clauses.append(f"{name} is the same")
+    return joined(clauses)
+
+
+def _turned_down(findings: Findings) -> str:
+    weights = findings.weights
+    names = weights["input"][weights["weight"] < _TURNED_DOWN].tolist()
+    return f"It turns down {quoted(names)}." if names else "It turns down no input by much."
+
+
+class Judged(NamedTuple):
+    """A value judgement."""
+
+    text: str
+    assumed: bool = False
+    #: The range over which the verdict holds.
+    holds: str = ""
+
+
+def judgements(findings: Findings) -> Iterator[Judged]:
+    setting, words, assumed = findings.setting, findings.setting.words, findings.assumed
+    if setting.lends:
+        terms, spans = findings.config["utilities"]["lending"], {s.term: s for s in findings.spans}
+        shares = {term: _share(terms[term]) for term in ("interest", "loss", "gain", "harm")}
+        yield Judged(
+            f"{capital(words.institution)} earns {shares['interest']} of a repaid loan, and loses "
+            f"{shares['loss']} of one that defaults."
+        )
+        for term, text in _BORROWERS.items():
+            yield Judged(text.format(shares[term]), term in assumed, _holds(spans.get(term)))
+    else:
+        for party, who in (("subject", words.people), ("institution", words.institution)):
+            yield Judged(f"To {who}, {_worth(findings.config['utilities'][party], words)}.")
+    if METHODS[setting.method].reweights:
+        strength = findings.config["nwp"]["strength"]
+        yield Judged(
+            f"The two sides' gains can overrule the score, with a strength of {strength:g} in 1."
+        )
+    if setting.method in WEIGHING:
+        optimal = findings.config["optimal"]
+        weight, factor = 100 * optimal["institution_weight"], 2 ** optimal["aversion"]
+        balance = "equally" if weight == 50 else f"{100 - weight:g} to {weight:g}"
+        text = f"{capital(setting.gainers)} and {words.institution} count {balance}."
+        yield Judged(text, "institution_weight" in assumed)
+        times = {1: "the same", 2: "double"}.get(factor, f"{factor:.2g} times as much")
+        text = f"A gain counts {times} at half the {'income' if setting.lends else 'utility'}."
+        yield Judged(text, "aversion" in assumed)
+
+
+def _worth(cells: Mapping[str, str | float], words: Words) -> str:
+    worth = {cell: f"“{x}”" if isinstance(x, str) else f"{x:g}" for cell, x in cells.items()}
+    return (
+        f"one {words.is_granted} is worth {worth['granted_good']}, or {worth['granted_bad']} "
+        f"{words.with_bad}; one {words.is_refused} is worth {worth['refused_good']}, or "
+        f"{worth['refused_bad']}"
+    )
+
+
+def _share(term: str | float) -> str:
+    return f"“{term}”" if isinstance(term, str) else f"{100 * term:.3g}%"
+
+
+def _holds(span: Span | None) -> str:
+    if span is None:
+        return ""
+    holds = f"The verdict holds if that is {_range([span.low, span.high])}"
+    holds += f", but not {' or '.join(map(_share, span.beyond))}." if span.beyond else "."
+    if span.better and (span.better[0], span.better[-1]) != (span.low, span.high):
+        holds += f" Their gain is clear if it is {_range(span.better)}."
+    return holds
+
+
+def _range(values: Sequence[float]) -> str:
+    low, high = _share(values[0]), _share(values[-1])
+    return low if low == high else f"{low} to {high}"

@@ -1,0 +1,59 @@
+"""The proposed rule under other value judgements, and in the study's scenarios."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nashfair.display.rendering import percent
+from nashfair.display.tables import Cell, Row, Table, Tag
+from nashfair.report.amounts import difference, gain_points, interval_in
+from nashfair.report.comparison import VERDICTS, metric_names
+from nashfair.report.findings import Findings
+from nashfair.report.rivals import impact_ratio
+from nashfair.report.words import joined
+
+
+def values_table(findings: Findings) -> Table:
+    """The proposed rule's change in people's gain, under each value of each term."""
+    method, spans, rows = findings.setting.method, findings.spans, []
+    found = {(r["term"], r["value"]): r for r in findings.rows("values") if r["method"] == method}
+    for value in sorted({value for span in spans for value in span.tried}):
+        cells = []
+        for row in (found.get((span.term, value)) for span in spans):
+            cell = gain_points(interval_in(row, "change")) if row else Cell("–")
+            cells.append(cell._replace(tag=Tag("yours")) if row and row["own"] else cell)
+        rows.append(Row(Cell(f"{100 * value:.3g}%"), cells))
+    names = {"gain": "Gained if it is repaid", "harm": "Lost if it defaults"}
+    return Table("Under other values", ["Share of the loan", *(names[s.term] for s in spans)], rows)
+
+
+def scenarios_table(findings: Findings) -> Table:
+    """The study's method in each scenario, against that scenario's baseline."""
+    setting, names, rows = findings.setting, metric_names(findings.setting), []
+    for row in findings.rows("what_if"):
+        if not row["best"]:
+            continue
+        earned = interval_in(
+            row, "profit_change" if setting.lends else "institution_welfare_change"
+        )
+        cells = [
+            Cell(tag=VERDICTS[row["verdict"]]),
+            Cell(percent(row["selection_rate"])),
+            difference(setting.earned, earned, setting),
+            gain_points(interval_in(row, "welfare_change")),
+            impact_ratio(interval_in(row, "impact_ratio")),
+        ]
+        changes = findings.config["what_if"].get(row["scenario"])
+        name = (
+            Cell(row["scenario"], joined(list(_changed(changes)))) if changes else Cell("As it is")
+        )
+        rows.append(Row(name, cells, not changes))
+    columns = [names[key] for key in ("selection_rate", setting.earned, "subject_welfare")]
+    return Table("Your scenarios", ["Scenario", "Verdict", *columns, "Impact ratio"], rows)
+
+
+def _changed(keys: Mapping[str, Any], above: str = "") -> Iterator[str]:
+    for key, value in keys.items():
+        if isinstance(value, Mapping):
+            yield from _changed(value, f"{above}{key}.")
+        else:
+            yield f"no {above}{key}" if value is None else f"{above}{key}: {value}"
