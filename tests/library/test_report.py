@@ -187,6 +187,16 @@ def test_a_change_from_a_loss_is_not_in_per_cent():
     assert f"profit rises from {today} to {proposed}" in first_screen(study)
 
 
+def test_a_doubtful_fall_in_profit_and_a_scenario_with_another_verdict_are_on_the_first_screen():
+    costly = {"utilities": {"lending": {"interest": 0.05, "gain": 0.5, "harm": 0.1}}}
+    study = study_of(PAST, test=LATER, optimal={"institution_weight": 0.2}, what_if={"x": costly})
+    own, other = study.what_if.query("best").itertuples()
+    assert own.profit_change < 0 < own.profit_change_high
+    assert "profit may fall from" in first_screen(study)
+    assert own.verdict != other.verdict
+    assert f"In your scenario “x” the verdict is “{other.verdict}”." in first_screen(study)
+
+
 def test_the_money_and_outcomes_of_under_five_people_are_not_shown():
     cutoff = LATER["risk"].nsmallest(4).max()
     page = first_screen(study_of(PAST, test=LATER, score={"cutoff": float(cutoff)}))

@@ -158,7 +158,10 @@ def _against(findings: Findings, rival: str) -> str:
 def _turned_down(findings: Findings) -> str:
     weights = findings.weights
     names = weights["input"][weights["weight"] < _TURNED_DOWN].tolist()
-    return f"It turns down {quoted(names)}." if names else "It turns down no input by much."
+    if not names:
+        return "It gives every input about its full weight."
+    words = findings.config.get("reasons", {})
+    return f"It gives less weight to {quoted([words.get(name, name) for name in names])}."
 
 
 class Judged(NamedTuple):
@@ -198,6 +201,9 @@ def judgements(findings: Findings) -> Iterator[Judged]:
         times = {1: "the same", 2: "double"}.get(factor, f"{factor:.2g} times as much")
         text = f"A gain counts {times} at half the {'income' if setting.lends else 'utility'}."
         yield Judged(text, "aversion" in assumed)
+    for row in findings.rows("what_if"):
+        if row["best"] and row["verdict"] != findings.result.verdict:
+            yield Judged(f"In your scenario “{row['scenario']}” the verdict is “{row['verdict']}”.")
 
 
 def _worth(cells: Mapping[str, str | float], words: Words) -> str:

@@ -163,6 +163,10 @@ class Comparison:
                 what = "defaults" if setting.lends else f"those {words.is_granted} {words.with_bad}"
                 rise = "rise" if bad.new.direction else "may rise"
                 yield f"{what} {rise} from {bad.before} to {bad.after} per {CASES:,} {words.people}"
+            earned = self.total(setting.earned)
+            lower = earned.new.change.estimate < 0 and earned.before != earned.after
+            if setting.lends and lower and not earned.new.direction:
+                yield f"profit may fall from {earned.before} to {earned.after}"
         welfare = {g: self._measures(setting.method, "subject_welfare", g) for g in setting.sizes}
         if losing := [group for group, each in welfare.items() if each.direction < 0]:
             several = len(losing) > 1

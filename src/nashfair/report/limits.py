@@ -118,6 +118,8 @@ def _on_new_cases(
         return "This method does not aim at it."
     if row["status"] == "broken":
         return "It held on the training rows alone."
+    if row["status"] == "near":
+        return "That miss may be chance: the rule keeps it only on average."
     return "On new cases it holds only on average."
 
 

@@ -93,7 +93,7 @@ METHODS = {
         fit_reweighted,
         ReweightedRule,
         Look("Reweighted score", "#56B4E9", "X"),
-        "a rule that never reads the group, and meets the limits by turning some inputs down",
+        "a rule that never reads the group, and gives some inputs less weight instead",
         keeps_capacities=True,
     ),
     "most_profit": Method(
