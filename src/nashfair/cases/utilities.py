@@ -18,7 +18,7 @@ _MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
 
 @dataclass(frozen=True)
 class LoanColumns:
-    #: The loan, as a column or an expression.
+    #: The amount of the loan, as a column or an expression.
     amount: Expression
     #: The borrower's income, in the same unit.
     income: Expression

@@ -71,19 +71,19 @@ class DecisionKeys:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreKeys:
-    #: Your own score, in place of `features`.
+    #: The column with your own score, in place of `features`.
     column: str | None = None
     #: In place of `column`: columns that add up to your model's log odds, such as SHAP values.
     parts: Several[str] = ()
-    #: A probability is taken as given; the others are calibrated. A margin is a classifier's signed
-    #: distance or log odds, and its size counts. Points and deciles are a rank. `parts` are a
+    #: Points or deciles are a `rank`. Log odds or a classifier's signed distance are a `margin`.
+    #: Both are calibrated on the outcomes, while a `probability` is taken as given. `parts` are a
     #: margin, unless you say `probability` to take their sum as calibrated log odds.
     kind: Kind | None = None
-    #: The score's direction.
+    #: Whether a higher score means a better case or a worse one.
     higher_is: Literal["better", "worse"]
     #: Your threshold. A score equal to it counts as high: with `worse` and 5, 5 and up are refused.
     cutoff: float | None = None
-    #: Scores that are real, though they repeat far outside the rest, as codes do.
+    #: Scores that look like codes, such as a repeated 8888, but are real.
     accept: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
@@ -122,29 +122,29 @@ class UtilityKeys:
 
 @dataclass(frozen=True)
 class PleissKeys:
-    #: The error rate that calibrated equalized odds equalises.
+    #: The error rate that calibrated equalized odds equalises between groups.
     cost: Cost = Settings.cost
 
 
 @dataclass(frozen=True)
 class Grid:
-    #: The values of w_inst, the institution's weight, to try.
+    #: The values of the institution's weight (w_inst) to try.
     institution_weights: Several[PositiveShare] = (0.05, 0.2, 0.35, 0.5, 0.75, 1)
-    #: The values of λ, NWP's strength, to try.
+    #: The values of `nwp.strength` (λ) to try.
     strengths: Several[Share] = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
 class Dynamics:
-    #: People in each run.
+    #: The number of people in each run of the simulation.
     population: Annotated[int, Meta(ge=2)] = 1000
     #: Rounds of lending.
     epochs: Count = 6
     #: Independent runs.
     replicates: Count = 200
-    #: κ: how far a change in log income moves the margin.
+    #: How much a rise in income raises a person's score, for each unit of log income (κ).
     feedback: Size = 1.0
-    #: σ: the noise between margin and outcome.
+    #: How loosely the outcome follows the score: the standard deviation of the noise (σ).
     outcome_noise: Positive = 1.0
     #: The most that the bank lends in a round, as a share of its capital.
     lend_fraction: Positive | None = None
@@ -169,19 +169,19 @@ class Options:
     splits: Count = 3
     #: The share of rows that are test rows.
     test_share: Annotated[float, Meta(gt=0, le=0.9)] = 0.3
-    #: M: how often NWP updates its weights on the training rows.
+    #: How many times the paper's rule updates its weights on the training rows (M).
     epochs: Whole = Settings.epochs
     #: The rule that the report is about, that `rule.json` holds, and that decides `apply_to`.
     method: Method = "nwp_optimal"
     #: The rivals that it is compared with, besides the baseline.
     methods: Several[Rival] = tuple(_RIVALS)
-    #: What is trained on `features`.
+    #: The kind of score to train on `features`.
     model: Literal["svm", "logistic", "scorecard"] = "svm"
     balance: Search = field(default_factory=Search)
     optimal: Objective = field(default_factory=Objective)
     limits: Limits = field(default_factory=Limits)
-    #: A group's rate is judged if it rests on so many of a split's test rows, or in the audit of
-    #: the table's rows. Group limits bind the groups with so many training rows.
+    #: The fewest rows that a group needs: training rows for a limit to apply to it, and a split's
+    #: test rows, or in an audit the table's rows, for its rates to be judged.
     small_group: Size = Settings.small_group
     #: Bootstrap resamples behind the report's intervals.
     resamples: Annotated[int, Meta(ge=100)] = 1000
@@ -201,7 +201,7 @@ class Description(Options, Shared):
     decimal: Literal[".", ","] | None = None
     #: The worksheet. Needed only if several have the study's columns.
     sheet: str | None = None
-    #: A later period's file to judge on, in place of random splits.
+    #: A later period's file to test the rules on, in place of random splits.
     test: File | None = None
     #: Its worksheet, if several have the columns.
     test_sheet: str | None = None
@@ -217,12 +217,12 @@ class Description(Options, Shared):
     weight: str | None = None
     #: Derived columns, of numbers or of text. Each can be used wherever a column can.
     columns: dict[str, Expression] = field(default_factory=dict)
-    #: Further ways in which the file writes no value: `[unknown, -999]` for all columns, or
+    #: Further words or codes that mean a missing value: `[unknown, -999]` for all columns, or
     #: `{bureau: [0]}` by column.
     missing: OneOrMore | dict[str, OneOrMore] = ()
     #: By column, how dates are spelt: `{applied: "%d/%m/%Y"}`. ISO dates and typed cells need none.
     dates: dict[str, str] = field(default_factory=dict)
-    #: A condition that rows must meet.
+    #: Use only the rows that meet this condition: `age >= 18`.
     where: str | None = None
     decision: DecisionKeys | None = None
     outcome: OutcomeKeys | None = None
@@ -232,7 +232,7 @@ class Description(Options, Shared):
     #: among themselves, or `both`. It holds for the limits and for every table by group.
     compare: Compare = Columns.compare
     #: Labels of a group that mean "not known". Like a blank, they are counted and shown, but are in
-    #: no ratio or gap, and no limit binds them.
+    #: no ratio, gap or limit.
     unknown: OneOrMore = ()
     #: By column, the group that the audit compares the others with: `{race: White}`. By default it
     #: is the one with the highest rate.
@@ -242,14 +242,15 @@ class Description(Options, Shared):
     within: Several[str] = ()
     #: Columns to train the model on.
     features: Several[str] = ()
-    #: Those features whose numbers are codes.
+    #: The features whose numbers are really categories, such as a branch number.
     categorical: Several[str] = ()
     #: For `model: scorecard`, the features whose points may move only one way as they rise:
     #: `{income: increasing, debt: decreasing}`. More points mean a likelier good outcome.
     monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
-    utilities: UtilityKeys | None = None
-    #: Income or the like, by which NWP boosts the poor. `lending` implies its income.
+    utilities: UtilityKeys
+    #: How well off a person is, such as their income. The paper's rule gives more weight to those
+    #: with less. With `lending`, it is that income unless you set it.
     standing: Expression | None = None
     #: Named scenarios, each with the keys of this study that it changes.
     what_if: Overrides = field(default_factory=dict)

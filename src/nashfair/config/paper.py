@@ -56,19 +56,19 @@ class IncomeKeys:
     noise: Positive = 0.25
     #: The lowest income in each population.
     lowest: Positive = 100
-    #: The highest.
+    #: The highest income.
     highest: Positive = 1000
 
 
 @dataclass(frozen=True)
 class RequestKeys:
-    #: The mean request, as a share of income.
+    #: The mean loan asked for, as a share of income.
     mean: Positive = 0.3
     #: Its standard deviation.
     spread: Size = 0.1
     #: The smallest share requested.
     lowest: Positive = 0.01
-    #: The largest.
+    #: The largest share requested.
     highest: Positive = 1
 
 
@@ -88,7 +88,7 @@ class LendingKeys:
 class Market:
     #: The interest rates that the policy `bargain` may offer.
     rates: Several[Annotated[float, Meta(ge=0, le=2)]] = tuple(k / 20 for k in range(2, 11))
-    #: β: how far a loan's margin falls for each unit that its rate is above `interest`.
+    #: How much a borrower's score falls for each unit that their rate is above `interest` (β).
     price_response: Size = 0
     #: Whoever the SVM would approve can borrow elsewhere at `interest`.
     rival: bool = False
@@ -107,7 +107,7 @@ class Simulation(Dynamics):
         *("workclass", "marital_status", "occupation", "relationship", "sex"),
     )
     incomes: IncomeKeys = IncomeKeys()
-    #: The income at which standing is 1.
+    #: The income at which a person's starting weight is 1.
     standing_unit: Positive = 1000
     requests: RequestKeys = RequestKeys()
     lending: LendingKeys = LendingKeys()
@@ -137,13 +137,13 @@ class Tradeoff(Grid):
 
 @dataclass(frozen=True)
 class Bargaining:
-    #: How many populations of training rows the terms are chosen on.
+    #: How many populations of training rows the bargaining policies are tuned on.
     populations: Count = 200
-    #: The values of w among which Nash's is chosen.
+    #: The bank's weights to try, of which the Nash bargain picks one.
     institution_weights: Several[Share] = tuple(k / 20 for k in range(1, 20))
     #: What may be added to `interest` to make the best flat rate.
     markups: Several[float] = (-0.01, 0, 0.01, 0.02, 0.03, 0.04, 0.05)
-    #: The margins among which the flat rate's cut-off is chosen.
+    #: The thresholds on the score to try with the flat rate.
     cutoffs: Several[float] = (-0.5, -0.4, -0.3, -0.2, -0.1, 0, 0.1)
     #: How fine the grid of backward induction is. Time grows with its cube.
     steps: Annotated[int, Meta(ge=10)] = 50
@@ -162,7 +162,7 @@ class Bargaining:
 
 @dataclass(frozen=True)
 class Evidence:
-    #: The splits of COMPAS behind its two claims.
+    #: How many splits of COMPAS its two claims are judged on.
     splits: Annotated[int, Meta(ge=2)] = 50
     tradeoff: Tradeoff = Tradeoff()
     bargaining: Bargaining = field(default_factory=Bargaining)

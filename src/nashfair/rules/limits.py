@@ -266,25 +266,27 @@ class Limits:
     `impact_ratio` and the two gaps hold on new cases with a `confidence`, and the rest on average.
     """
 
-    #: The largest share of cases that any method may grant.
+    #: The largest share of cases that any method may approve.
     grant_rate: float | None = None
-    #: The most that any method may lend for each applicant, granted or not.
+    #: The most that any method may lend for each applicant, approved or not.
     amount_per_case: float | None = None
-    #: The least that a group's grant rate may be, as a share of the highest. Four-fifths is 0.8.
+    #: The lowest approval rate of a group, as a share of the highest. The four-fifths rule is 0.8.
     impact_ratio: float | None = None
-    #: The largest gap between groups in the share of bad cases granted.
+    #: The largest gap between groups in the share of bad cases that are approved.
     fpr_gap: float | None = None
-    #: The largest gap between groups in the share of good cases refused.
+    #: The largest gap between groups in the share of good cases that are refused.
     fnr_gap: float | None = None
     #: Every group must gain at least what it gains under the baseline.
     no_group_worse_off: bool = False
-    #: The share that the institution keeps of the most that the other limits allow it.
+    #: The share of the most profit that the other limits allow, which the institution must keep.
     profit_share: float | None = None
-    #: The largest share of grants that may be expected to turn out bad: a limit on defaults.
+    #: The highest expected default rate: the share of approvals with a bad outcome.
     bad_grant_share: float | None = None
-    #: The chance that `impact_ratio` and the gaps all hold on new cases. Null asks only on average.
+    #: The chance that `impact_ratio` and the gaps all hold on new cases. With `null`, they hold
+    #: only on average.
     confidence: float | None = 0.95
-    #: Ask with that confidence that they be seen to hold in a batch of so many new cases.
+    #: The size of a batch of new cases in which they must hold with that chance. Without it, they
+    #: must hold in the whole population.
     cases: int | None = None
 
     def __post_init__(self) -> None:

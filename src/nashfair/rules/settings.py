@@ -14,17 +14,19 @@ Cost = Literal["weighted", "fpr", "fnr"]
 
 @dataclass(frozen=True)
 class Search:
-    #: How often `nwp_balanced` repeats f_fairness.
+    #: How many times `nwp_balanced` adjusts the groups' weights to balance their error rates.
     steps: Count = 100
-    #: Its step size, η_f.
+    #: The size of each adjustment (η_f).
     rate: Annotated[float, Meta(gt=0, le=100)] = 2.0
 
 
 @dataclass(frozen=True)
 class Objective(Checked):
-    #: w_inst of `nwp_optimal`. At 0 only people count, and at 1 only the institution.
+    #: How much the institution counts in `nwp_optimal` and `reweighted` (w_inst). At 0 only people
+    #: count, and at 1 only the institution.
     institution_weight: Share = 0.5
-    #: η. At 0 money is added up, at 1 its logarithm, and as it grows only the worst off count.
+    #: Aversion to inequality (η). At 0 a sum of money counts the same for everyone, and at 1 it
+    #: counts double at half the income. As it grows, only the worst off count.
     aversion: Annotated[float, Meta(ge=0, le=100)] = 1
 
 

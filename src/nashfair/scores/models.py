@@ -98,8 +98,8 @@ class Svm(Learner):
     gamma: Positive = 0.5
     #: A fit that has not converged by then is an error.
     max_iterations: Count = 10_000_000
-    #: `balanced` makes both outcomes count equally. Use it if one is so rare that the SVM grants
-    #: everyone.
+    #: `balanced` makes both outcomes count equally. Use it if one is so rare that the SVM
+    #: approves everyone.
     class_weight: Literal["none", "balanced"] = "none"
 
     @property
