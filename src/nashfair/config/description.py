@@ -62,7 +62,7 @@ class OutcomeKeys:
 class DecisionKeys:
     #: The column with each case's decision as it was recorded, which is then audited.
     column: str
-    #: The label, or labels, of a grant.
+    #: The label, or labels, of an approval.
     granted: OneOrMore
     #: Those of a refusal. Needed only if there are more than two labels. The audit then counts the
     #: rows with any other, such as `withdrawn`, and leaves them out.
@@ -210,7 +210,7 @@ class Description(Options, Shared):
     #: The column that says whose case a row is, if a person can have several. Their rows then stay
     #: together in splits and resamples.
     person: str | None = None
-    #: The column that says how many like cases a row stands for. It equals repeating the row.
+    #: The column that says how many like cases a row stands for. It is like repeating the row.
     count: str | None = None
     #: The column of sampling weights, as in a survey or an undersampled table. They enter every fit
     #: and estimate, and only their ratios matter.
