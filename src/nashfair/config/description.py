@@ -248,7 +248,7 @@ class Description(Options, Shared):
     #: `{income: increasing, debt: decreasing}`. More points mean a likelier good outcome.
     monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
-    utilities: UtilityKeys
+    utilities: UtilityKeys | None = None
     #: How well off a person is, such as their income. The paper's rule gives more weight to those
     #: with less. With `lending`, it is that income unless you set it.
     standing: Expression | None = None
