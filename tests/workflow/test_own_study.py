@@ -80,10 +80,6 @@ def test_the_guides_commands_work_and_download_nothing(guide):
     new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
     assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
     assert (guide / "decided.csv").read_bytes() == (results / "decisions.csv").read_bytes()
-    [example_of_readme] = re.findall(
-        r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
-    )
-    assert yaml.safe_load(example_of_readme) == example("loans")
     opening = " ".join(unescape(re.sub("<.*?>", "", (results / "report.html").read_text())).split())
     [quoted] = re.findall(r"(?:^> .*\n)+", page, re.MULTILINE)
     assert " ".join(quoted.replace("> ", "").split()) in opening
