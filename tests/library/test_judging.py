@@ -122,6 +122,26 @@ def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_
     assert ((found["change_low"] > 0) | (found["change_high"] < 0)).mean() <= 0.07
 
 
+def test_among_20_groups_the_worst_pairs_interval_holds_the_truth(split_of):
+    """Each of 100 rules grants at random, at a rate of 0.4 in half of the groups and else 0.5."""
+    draws, group = np.random.default_rng(0), np.arange(2000) % 20
+    book = BOOK.head(2000).assign(group=group, paid=draws.integers(2, size=2000))
+    split = split_of(book, test=np.ones(2000, dtype=bool))
+    granted = {"baseline": (group > 0) & (draws.random(2000) < 0.5)}
+    granted |= {str(k): draws.random(2000) < np.where(group % 2, 0.4, 0.5) for k in range(100)}
+    table = intervals_of(split, granted, 100).set_index(["metric", "group", "method"]).sort_index()
+    for metric, name, truth in [
+        ("impact_ratio", "all", 0.8),
+        ("impact_ratio", "1", 0.8),
+        ("fpr_gap", "all", 0.1),
+        ("fnr_gap", "all", 0.1),
+    ]:
+        rows = table.loc[metric, name].drop("baseline")
+        assert ((rows["ci_low"] > truth) | (rows["ci_high"] < truth)).sum() <= 7
+    assert table["ci_high"]["impact_ratio", "all", "baseline"] < 0.2
+    assert table["ci_low"]["fnr_gap", "all", "baseline"] > 0.1
+
+
 def test_a_rates_interval_is_clopper_and_pearsons(split_of):
     split = split_of(BOOK.head(80).assign(group="a"), test=np.arange(80) < 40)
     granted = {f"{k}": np.arange(40) < k for k in (0, 3, 40)}

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Bools, Ints
 from nashfair.cases import labels
 from nashfair.cases.cases import Cases
 from nashfair.cases.reader import TableReader
 from nashfair.errors import InputError, listing
 from nashfair.intervals import Interval
+from nashfair.measures.pairs import TAIL, highest_ratios, lowest_gap, widened
 from nashfair.measures.resampling import LEVEL, Resamples, bootstrap
 from nashfair.measures.selective import is_selective
 from nashfair.measures.sums import Ledger, Sample, Worth, worth
@@ -24,8 +24,6 @@ from nashfair.tables.text import fold
 
 #: The metrics that decisions show at once, with no outcome.
 OF_DECISIONS = ("selection_rate", "lent_per_case", "impact_ratio")
-#: The chance that one end of a 95% interval is passed.
-TAIL = 0.025
 #: Fewer buckets than a study has, since each period of a log is resampled apart.
 _RESAMPLES, _BUCKETS = 1_000, 1_000
 #: The rate that each limit on groups compares.
@@ -117,7 +115,7 @@ def measured(
 def overall(found: pd.DataFrame, metric: str, tail: float) -> Interval:
     """Everyone's, with the chance `tail` of being passed at each end."""
     own = found[(found["metric"] == metric) & (found["group"] == labels.EVERYONE)]
-    estimate, low, high = _widened(own, tail)[:, 0].tolist()
+    estimate, low, high = widened(own[LEVEL].to_numpy(float)[0], tail).tolist()
     if metric.endswith("profit_per_case"):
         return Interval(estimate, low, high)
     return Interval(estimate, max(low, 0), high if metric == "lent_per_case" else min(high, 1))
@@ -128,9 +126,7 @@ def intervals_of(
 ) -> Iterator[tuple[str, Interval]]:
     """One for each attribute if it is a limit on groups, and otherwise one with no attribute.
 
-    Among many groups, some pair is far apart by chance. So the end that could show a limit to be
-    broken is that of the worst pair, with `tail` shared among all the pairs that could be at the
-    limit at once. A pair's interval comes from its two rates', by Zou and Donner's method.
+    The end that could show a limit on groups to be broken is that of the worst pair.
     """
     if not limit.on_groups:
         yield "", overall(found, limit.metric, tail)
@@ -140,12 +136,12 @@ def intervals_of(
         interval = overall(own, limit.metric, tail)
         compared = own["group"].isin(np.compress(~attribute.unknown, attribute.groups))
         rates = own[compared & (own["metric"] == _COMPARED[limit.metric])].dropna(subset=LEVEL)
-        if pairs := len(rates) ** 2 // 4:
-            ends = _widened(rates, tail / pairs).clip(0, 1)
+        if len(rates) > 1:
+            ends = rates[LEVEL].to_numpy(float).T
             if limit.is_floor:
-                interval = interval._replace(high=_highest_ratio(*ends))
+                interval = interval._replace(high=float(highest_ratios(ends, tail).min()))
             else:
-                interval = interval._replace(low=_lowest_gap(*ends))
+                interval = interval._replace(low=lowest_gap(ends, tail))
         yield attribute.name, interval
 
 
@@ -163,21 +159,3 @@ def figures(interval: Interval) -> str:
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _widened(rows: pd.DataFrame, tail: float) -> Floats:
-    """From 95% intervals, as a normal one would widen. Resamples are too few to reach so far."""
-    ends, z = rows[LEVEL].to_numpy(float).T, NormalDist().inv_cdf
-    return ends[0] + (ends - ends[0]) * z(tail) / z(TAIL)
-
-
-@np.errstate(divide="ignore", invalid="ignore")  # a rate that may be 0 bounds no ratio
-def _highest_ratio(rate: Floats, low: Floats, high: Floats) -> float:
-    both, bottom = np.outer(rate, rate), low * (2 * rate - low)
-    ratios = (both + np.sqrt(both**2 - np.outer(high * (2 * rate - high), bottom))) / bottom
-    return float(np.fmin.reduce(ratios, axis=None, initial=1))
-
-
-def _lowest_gap(rate: Floats, low: Floats, high: Floats) -> float:
-    gaps = np.subtract.outer(rate, rate) - np.hypot.outer(rate - low, high - rate)
-    return float(gaps.max(initial=0))

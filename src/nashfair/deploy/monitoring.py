@@ -12,12 +12,13 @@ import pyarrow as pa
 from nashfair.arrays import Bools
 from nashfair.cases import labels
 from nashfair.deploy import breaches
-from nashfair.deploy.breaches import OF_DECISIONS, TAIL, Asked
+from nashfair.deploy.breaches import OF_DECISIONS, Asked
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, binnable
 from nashfair.deploy.log import WHOLE, Log, Read
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import listing
 from nashfair.intervals import Interval
+from nashfair.measures.pairs import TAIL
 from nashfair.measures.resampling import LEVEL
 from nashfair.measures.sums import Sample, by_group
 from nashfair.messages import Message

@@ -22,7 +22,7 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats, Ints, divide, take
 from nashfair.cases.cases import Cases
 from nashfair.cases.labels import EVERYONE
-from nashfair.measures import sums
+from nashfair.measures import pairs, sums
 from nashfair.measures.sums import COUNTED_BY, Ledger, Sample, Worth, by_group, fractions
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.randomness import Stream, shuffled_rank
@@ -286,7 +286,16 @@ def _compared(
         names = [EVERYONE, *attribute.groups][: len(level.value)]
         change = _Draws(*[level.value - level.value[:, :1]] * 3)
         keys = {"group": names, "method": rules, "metric": [metric]}
-        yield _table(keys, level.interval(), change.interval())
+        ends = level.interval().reshape(len(names), len(rules), 3)
+        if among.sum() > 2:  # the worst pair is then chosen, and partly by chance
+            by_rule = rates.interval().reshape(len(among), len(rules), 3)[among].transpose(1, 2, 0)
+            if ratio:
+                highs = np.transpose([pairs.highest_ratios(each) for each in by_rule])
+                ends[np.r_[True, among], :, 2] = np.vstack([highs.min(axis=0), highs])
+            else:
+                ends[0, :, 1] = [pairs.lowest_gap(each) for each in by_rule]
+            ends[np.isnan(ends[..., 0])] = np.nan
+        yield _table(keys, ends.reshape(-1, 3), change.interval())
 
 
 def _ratios(rate: _Draws, judged: Bools, unknown: Bools) -> _Draws:
