@@ -125,8 +125,8 @@ def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_
 def test_among_20_groups_the_worst_pairs_interval_holds_the_truth(split_of):
     """Each of 100 rules grants at random, at a rate of 0.4 in half of the groups and else 0.5."""
     draws, group = np.random.default_rng(0), np.arange(2000) % 20
-    book = BOOK.head(2000).assign(group=group, paid=draws.integers(2, size=2000))
-    split = split_of(book, test=np.ones(2000, dtype=bool))
+    book = BOOK.assign(group=np.tile(group, 2), paid=draws.integers(2, size=4000))
+    split = split_of(book, test=np.arange(4000) < 2000)
     granted = {"baseline": (group > 0) & (draws.random(2000) < 0.5)}
     granted |= {str(k): draws.random(2000) < np.where(group % 2, 0.4, 0.5) for k in range(100)}
     table = intervals_of(split, granted, 100).set_index(["metric", "group", "method"]).sort_index()
