@@ -9,7 +9,7 @@ from typing import Any
 from nashfair.bundle import workflow_root
 
 _ABOUT = """\
-Who gains and who loses by a decision rule, and the best rule within your limits.
+Audit today's decisions, find the best rule within your limits, decide by it and watch it.
 
 Any other arguments go to Snakemake, which runs the packaged workflow in the current folder:
   nashfair --cores 4 all       the paper's figures, and a verdict on each claim
@@ -120,15 +120,15 @@ def _parser() -> argparse.ArgumentParser:
     about = "find out whether the decisions in a table treat groups differently"
     _add_audit_options(commands.add_parser("audit", help=about, description=about))
 
-    about = "build the report and the rule of every study in a YAML file, on all cores"
+    about = "find the best rule for each study in a YAML file, and write its report"
     more = "With any of Snakemake's options, such as -n or --executor, the workflow does the work."
     report = commands.add_parser(
         "report", help=about, description=about, epilog=more, allow_abbrev=False
     )
     report.add_argument(
-        "-c", "--cores", type=_cores, default="all", metavar="N", help="use N cores"
+        "-c", "--cores", type=_cores, default="all", metavar="N", help="use N cores (all of them)"
     )
-    report.add_argument("config", type=Path, help="paths in it start from the current folder")
+    report.add_argument("config", type=Path, help="the YAML file; its paths start from this folder")
 
     about = "decide a table of new cases by a study's rule.json, and give the reasons"
     decide = commands.add_parser("decide", help=about, description=about)
@@ -138,8 +138,10 @@ def _parser() -> argparse.ArgumentParser:
         "table", type=Path, help="a CSV, TSV, xlsx or Parquet file, or - for CSV on standard input"
     )
     option("-o", "--output", type=Path, help="the CSV file to write, in place of standard output")
-    option("--max-grants", type=int, metavar="N", help="serve at most N grants, in order of merit")
-    option("--max-amount", type=float, metavar="X", help="lend at most X, in order of merit")
+    option("--max-grants", type=int, metavar="N", help="approve at most N cases, the best first")
+    option(
+        "--max-amount", type=float, metavar="X", help="lend at most X in all, the best cases first"
+    )
     option(
         "--refer", action="store_true", help="leave undecided a row that can't be read, and go on"
     )
@@ -151,15 +153,9 @@ def _parser() -> argparse.ArgumentParser:
     option = commands.add_parser("monitor", help=about, description=about, epilog=more).add_argument
     option("rule", type=Path, help="the rule.json that decided the cases")
     option("log", type=Path, help="what `decide` wrote, with any groups, dates and outcomes added")
-    option("--by", metavar="COLUMN", help="check each month of these dates, or each label, too")
-    option(
-        "-o",
-        "--output",
-        type=Path,
-        default="results/monitor",
-        metavar="FOLDER",
-        help="by default results/monitor",
-    )
+    option("--by", metavar="COLUMN", help="also check each month, or each label, in this column")
+    folder, about = Path("results/monitor"), "for monitor.csv and report.html (%(default)s)"
+    option("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=about)
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the log's encoding, if it is not UTF-8")
     return parser
