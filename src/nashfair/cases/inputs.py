@@ -117,10 +117,10 @@ def _number(table: Table, name: str) -> Floats:
         table.source.blanks_in(name),
     )
     if not spelt(name, table.source.derived):
-        first = {fold(cell) for cell in table.column(name).head(_FIRST_CELLS).unique()} - blanks
-        if first <= flags.keys() and not first <= {"0", "1"}:
+        first, known = table.column(name).head(_FIRST_CELLS).unique(), flags.keys() | blanks
+        if all(fold(k) in known for k in first) and {*map(fold, first)} - blanks - {"0", "1"}:
             labels = table.labels(name)
-            if set(labels.keys) <= flags.keys() | blanks:
+            if known.issuperset(labels.keys):
                 table.warn(f"The feature {name!r} is a number, so yes was read as 1, no as 0.")
                 values = [np.nan if key in blanks else flags[key] for key in labels.keys]
                 return np.array(values)[labels.codes]

@@ -22,7 +22,7 @@ from nashfair.tables.table import Table
 _QUOTING = 'Quote a whole cell or none of it, and double any " inside it.'
 _LONGEST_LINE = 2_000_000
 #: The characters in a block of lines.
-_BLOCK = 1_000_000
+_BLOCK = 4_000_000
 
 
 class NotTextError(InputError):

@@ -56,8 +56,8 @@ def _without(cells: "pd.Series[str]", pattern: str, keep: str = "") -> "pd.Serie
 class Numerals:
     """The filled cells of a column, their units, and which of them each decimal mark can read."""
 
-    def __init__(self, cells: "pd.Series[str]") -> None:
-        self._plain = _plain(cells)
+    def __init__(self, cells: "pd.Series[str]", plain: Floats | None = None) -> None:
+        self._plain = _plain(cells) if plain is None else plain
         self.cells = cells
         #: Cell i has the unit `units[unit_codes[i]]`, which is "" if it has none.
         self.unit_codes, self.units = np.zeros(len(cells), dtype=np.intp), [""]
@@ -144,11 +144,12 @@ class Written:
     """A column's cells: blank, stored as numbers by the file, or text that is to be parsed."""
 
     def __init__(self, cells: "pd.Series[str]", blanks: Set[str], typed: Bools) -> None:
-        cells = cells.str.strip()
-        filled = ~cells.str.lower().isin(blanks).to_numpy()
+        plain = _plain(cells)  # then there is no space to strip, and no word to fold
+        cells = cells.str.strip() if plain is None else cells
+        filled = ~(cells.str.lower() if plain is None else cells).isin(blanks).to_numpy()
         self.typed, self.text = filled & typed, filled & ~typed
         self.stored = cast(cells[self.typed])
-        self.numerals = Numerals(cells if self.text.all() else cells[self.text])
+        self.numerals = Numerals(cells, plain) if self.text.all() else Numerals(cells[self.text])
 
     @property
     def holds_numbers(self) -> bool:
