@@ -301,3 +301,13 @@ def test_a_scorecards_report_shows_its_tables_and_the_price_of_not_reading_the_g
     )
     assert "pandas" in done.stdout.split(), done.stderr
     assert "sklearn" not in done.stdout.split()
+
+
+def test_with_no_limit_it_is_the_best_rule_even_if_some_scores_are_extreme():
+    table = book(3000)
+    table.loc[:150, ["savings", "paid"]] = 60, 1
+    score = {"parts": PARTS, "higher_is": "better"}
+    keys = {"outcome": KEYS["outcome"], "utilities": KEYS["utilities"], "groups": ["young"]}
+    study = Study(table, **keys, score=score, methods=["reweighted"], splits=1, resamples=100)
+    rates = study.summary.set_index("method")["selection_rate"]
+    assert rates["reweighted"] == pytest.approx(rates["nwp_optimal"], abs=0.01)

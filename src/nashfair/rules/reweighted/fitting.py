@@ -22,7 +22,7 @@ from nashfair.rules.optimal.terms import welfare
 from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.reweighted.smoothing import Constraints, Smoothed, Softness
 from nashfair.rules.settings import Settings
-from nashfair.scores.scale import logit
+from nashfair.scores.calibration import Sigmoid, fit_sigmoid
 
 _ROUNDS, _FOLDS = 6, 3
 #: A constraint that a round misses is tightened by this, so a pair of groups by twice as much.
@@ -224,15 +224,15 @@ def _plain(training: Training, settings: Settings, pools: Pools) -> ReweightedRu
     p = batch.probability
     if not training.selective:
         p = training.once(recalibrate, False)(p, batch.group)
-    total, log_odds = inputs.direction * batch.points.sum(axis=1), logit(p)
-    (variance, covariance), _ = np.cov(total, log_odds, aweights=weights, ddof=0)
-    slope = max(float(divide(covariance, variance, empty=1)), 1e-3)
+    # By log loss, since least squares on the log odds would be ruled by the surest cases.
+    total = inputs.direction * batch.points.sum(axis=1)
+    line = fit_sigmoid(total, p, weights, Sigmoid(1, 0), 1e-9 * weights.sum(), 1e-3)
     lends = pools.layout.lends
     return ReweightedRule(
         dict.fromkeys(inputs.names, 1.0),
         inputs.unread,
-        float(np.average(log_odds - slope * total, weights=weights)),
-        inputs.direction * slope,
+        line.intercept,
+        inputs.direction * line.slope,
         settings.objective,
         settings.limits,
         pools.unit,
