@@ -234,7 +234,7 @@ def test_an_error_about_rows_quotes_their_ids():
 def test_a_cutoff_outside_the_scores_is_an_error_that_gives_their_range(cutoff):
     found = table({"rate": "5.3%|24%"})
     columns = Columns(PAID, (), score="rate", scale=Scale("rank", cutoff=cutoff))
-    score = inputs.read_inputs(found, columns, frozenset())["rate"].to_numpy()
+    score = inputs.read_inputs(found, columns, frozenset())
     with pytest.raises(InputError, match=r"`score\.cutoff` .* from 0\.053 to 0\.24, since 5%"):
         inputs.require_cutoff_in_range(found, columns, score)
     inputs.require_cutoff_in_range(found, replace(columns, scale=Scale("rank", cutoff=0.18)), score)

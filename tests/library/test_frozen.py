@@ -320,7 +320,7 @@ def test_a_score_that_sets_the_price_is_granted_as_it_is_told(tmp_path, method, 
 def test_a_required_score_says_so_if_the_price_follows_the_column_behind_it(tmp_path):
     columns = replace(SCORES["probability"][0], score="doubled")
     rule = whole(tmp_path, columns, None, doubled="min(2 * risk, 1)").frozen("nwp", LIMITS, 0)
-    with pytest.warns(UserWarning, match="keeps the stakes .* depend on 'risk'"):
+    with pytest.warns(UserWarning, match="keeps the utilities .* depend on 'risk'"):
         rule.decide(NEW)
 
 

@@ -124,7 +124,7 @@ def test_each_decision_has_its_reason_and_the_probability_that_it_needed():
 def test_a_small_group_is_left_out_of_the_group_limits_with_a_warning():
     group = np.where(np.arange(3000) < 5, "few", GROUP)
     best = OptimalPostProcessor(limits=Limits(impact_ratio=1))
-    with pytest.warns(UserWarning, match="do not bind 'few'"):
+    with pytest.warns(UserWarning, match="do not cover 'few'"):
         best.fit(P, sensitive_features=group, utilities=utilities())
     few = ["few"] * 3000
     assert (chances(best, group=few) == chances(fitted())).all()

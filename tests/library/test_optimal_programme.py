@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 from nashfair import Limits, OptimalPostProcessor, Utilities
 from nashfair.rules.optimal import fitting
 
-pytestmark = pytest.mark.filterwarnings("ignore:The group limits do not bind|.*short of")
+pytestmark = pytest.mark.filterwarnings("ignore:The fairness limits do not cover|.*short of")
 
 CUTOFF, SMALL_GROUP, SHARED_BY, LEAST_SLOPE = 0.6, 20, 3, 1e-3
 #: A t for each of three limits and three attributes.

@@ -188,7 +188,7 @@ class FrozenRule(storing.StoredRule):
         others |= behind(reader.columns.groups) if self.rule.uses_group else set()
         if shared := sorted(behind(score) & others & used):
             yield caution(
-                "`required_score` keeps the stakes and the group as they are, though they depend "
+                "`required_score` keeps the utilities and the group fixed, though they depend "
                 f"on {shared[0]!r}, as the score does. Write the utilities with {score[0]!r}."
             )
 
@@ -197,8 +197,8 @@ class FrozenRule(storing.StoredRule):
             return
         if twins := int(table.cells[chance % 1 > 0].duplicated(keep=False).sum()):
             yield warning(
-                f"{twins:,} cases that go to a lot are the same as another in every cell, so "
-                "their lots follow their order. Give the study an `id`."
+                f"{twins:,} cases that are decided at random equal another in every cell, so "
+                "their draws follow their order. Give the study an `id`."
             )
 
 

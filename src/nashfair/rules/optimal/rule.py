@@ -22,11 +22,11 @@ _NEAR = 0.01
 _REASONS = (
     "granted: its welfare exceeds the price of the limits",
     "granted by lot: it is at the margin",
-    "granted by lot: its group meets a lot at any probability",
+    "granted by lot: its whole group is decided at random, whatever the score",
     "refused: its probability is below the one required",
     "refused by lot: it is at the margin",
-    "refused by lot: its group meets a lot at any probability",
-    "refused: its group meets a lot at best, and its probability is too low for that",
+    "refused by lot: its whole group is decided at random, whatever the score",
+    "refused: its probability is too low to enter its group's random draw",
     "refused: its stakes are too small at any probability",
 )
 
@@ -112,7 +112,7 @@ class OptimalRule(Ranking):
         if self.unbound:
             names = listing([repr(name) for name in self.unbound])
             sentences.append(
-                f"The group limits do not bind {names}, with fewer training rows than "
+                f"The fairness limits do not cover {names}, with fewer training rows than "
                 "`small_group`. Nothing keeps such a group level with the others."
             )
         if (lost := self.bound - self.value) > _NEAR * max(abs(self.bound), 1e-9):

@@ -17,8 +17,8 @@ from nashfair.rules.settings import Objective
 from nashfair.scores.scale import expit
 
 _REASONS = (
-    "refused: its merit is below the one required",
-    "granted: its merit is above the one required",
+    "refused: an approval would be worth less than the rule requires",
+    "granted: the approval is worth more than the rule requires",
     "refused by lot: it is at the margin",
     "granted by lot: it is at the margin",
 )
