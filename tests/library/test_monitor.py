@@ -120,6 +120,49 @@ def test_drift_is_the_stability_index_beside_what_chance_gives(rule):
     assert "major" not in set(rule.monitor(rule.decide(NEW.head(15)))["status"])
 
 
+def test_drift_is_from_the_cases_that_weighted_training_rows_stand_for():
+    rows = book(1000, 0).assign(w=lambda rows: np.where(rows["home"] == "own", 4, 1))
+    model = {"score": None, "features": ["debt", "home"], "model": "logistic"}
+    rule = study_of(rows, **model, outcome={"column": "paid", "good": "yes"}, weight="w").rule
+    found = checks(rule.monitor(rule.decide(rows.loc[rows.index.repeat(rows["w"])])))
+    assert found["estimate"][["debt", "home"]].tolist() == pytest.approx([0, 0], abs=1e-5)
+    assert found["estimate"]["score"] < found["chance"]["score"]
+    kish = rows["w"].sum() ** 2 / (rows["w"] ** 2).sum()
+    chance = chi2.ppf(0.95, 1) * (1 / round(kish) + 1 / rows["w"].sum())
+    assert found["chance"]["home"] == pytest.approx(chance)
+    assert checks(rule.monitor(rule.decide(rows)))["status"]["home"] == "major"
+
+
+def test_batches_that_share_ids_are_counted_whole(rule):
+    source = replace(rule.reader.source, id="id")
+    rule = replace(rule, reader=replace(rule.reader, source=source))
+    log = pd.concat([rule.decide(NEW[k : k + 100].assign(id=range(100))) for k in (0, 100)])
+    with pytest.warns(UserWarning, match="An earlier row has the same id as rows 100, 101"):
+        found = checks(rule.monitor(log))
+    lent = (log["amount"] * log["decision"]).mean()
+    assert found.loc["amount_per_case", ["n", "estimate"]].tolist() == pytest.approx([200, lent])
+    assert checks(rule.monitor(log.drop(columns="id")))["n"]["amount_per_case"] == 200
+
+
+@pytest.mark.parametrize("saved_as", [{}, {"sep": ";", "decimal": ","}])
+def test_a_log_that_a_spreadsheet_rounded_is_told_from_another_rules(rule, log, tmp_path, saved_as):
+    log, path = log.head(200).astype({"debt": str}), tmp_path / "log.csv"
+    log.round(2).to_csv(path, index=False, **saved_as)
+    assert rule.monitor(path)["estimate"].tolist() == pytest.approx(
+        rule.monitor(log)["estimate"].tolist(), nan_ok=True
+    )
+    log.assign(probability=log["probability"] - 0.02).round(2).to_csv(path, index=False, **saved_as)
+    with pytest.raises(InputError, match="the log of another rule"):
+        rule.monitor(path)
+
+
+def test_a_rule_that_stores_no_bad_label_says_which_it_takes_for_one(rule, log):
+    columns = replace(rule.reader.columns, outcome=replace(rule.outcome, bad=()))
+    rule = replace(rule, reader=replace(rule.reader, columns=columns))
+    with pytest.warns(UserWarning, match="'current' counts as a bad outcome"):
+        rule.monitor(log.head(200).replace({"paid": {"no": "current"}}))
+
+
 def statuses(rule, rates, rows, logs, limits):
     """Of logs in which each group is granted at random at its rate, by monitoring's intervals."""
     rng, reader = np.random.default_rng(0), rule.reader
@@ -170,6 +213,7 @@ def test_a_rule_just_at_its_limits_is_seldom_called_broken_in_any_month(rule):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
+        (lambda log: log.to_dict(), "a pandas DataFrame or a path, not a .*dict"),
         (lambda log: log.drop(columns="decision"), "no column 'decision'. A log is what"),
         (lambda log: log.assign(decision="withdrawn"), "not a decision.*'withdrawn'.*Write 1"),
         (lambda log: log.assign(decision=None), "no case that was decided"),

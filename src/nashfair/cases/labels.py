@@ -120,6 +120,8 @@ def later_outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
     good, bad = (found.among(text.spellings(*each)) for each in (outcome.good, outcome.bad))
     other = ~(good | bad | found.among(table.source.blanks_in(name)))
     if not outcome.bad and len(np.unique(found.codes[other])) == 1:  # a rule of format 1
+        label = found.names[found.codes[other][0]]
+        table.messages.append(note(f"In the column {name!r}, {label!r} counts as a bad outcome."))
         return good | other, good
     if other.any():
         known = listing([repr(label) for label in (*outcome.good, *outcome.bad)])

@@ -12,7 +12,7 @@ from nashfair.arrays import Bools, Floats, Ints, members
 from nashfair.cases import labels
 from nashfair.cases.reader import TableReader
 from nashfair.deploy.storing import StoredRule
-from nashfair.errors import InputError, counted, listing
+from nashfair.errors import InputError, counted, kind_of, listing
 from nashfair.messages import Message, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.rule import NO_CAPACITY
@@ -28,7 +28,8 @@ _MOST_PERIODS = 120
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.
 _ADDED, _PREFIXES = ("decision", "method", "reason", "probability", "grant_chance"), 3
 #: A log is another rule's if more than this share of its numbers are off by more than rounding.
-_MOST_STRAY, _ROUNDING = 0.01, 1e-3
+#: A spreadsheet may have saved them with two decimals.
+_MOST_STRAY, _ROUNDING = 0.01, 0.0051
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,8 @@ def read_log(
     encoding: str | None = None,
 ) -> Read:
     """`decide` writes UTF-8, whatever the study's own table was in."""
+    if not isinstance(log, str | PathLike | pd.DataFrame):
+        raise InputError(f"Give the log as a pandas DataFrame or a path, not a {kind_of(log)}.")
     reader, frame = rule.reader, log if isinstance(log, pd.DataFrame) else None
     path = "The log" if isinstance(log, pd.DataFrame) else fspath(log)
     source = replace(reader.source, path=path, sheet=sheet, encoding=encoding or "utf-8")
@@ -83,7 +86,9 @@ def read_log(
     table = read_table(source, {*reader.wanted, *added, *others}, frame, only=True)
     table, messages = _decided(replace(table, cells=table.cells.apply(as_written)))
 
-    usable, batch, causes = rule.usable(table)
+    # An id only seeds a lot, and those are drawn. Batches that were joined may share ids.
+    anonymous = replace(reader, source=replace(reader.source, id=None))
+    usable, batch, causes = replace(rule, reader=anonymous).usable(table)
     for cause, rows in causes:
         count = f"{counted(int(rows.sum()), 'row')} left out ({table.named(rows)})"
         messages.append(warning(f"{count}, which the rule can't decide: {cause}."))
@@ -91,10 +96,21 @@ def read_log(
         said = " ".join(message.text for message in messages)
         raise InputError(f"{path} has no case that was decided and can be checked. {said}")
     chance, person = rule.rule.chance(batch), reader.columns.person
-    messages += [*usable.messages, *_signs_of_another_rule(rule, usable, batch, chance)]
+    messages += [*_signs_of_another_rule(rule, usable, batch, chance), *_repeats(usable)]
     if person and not _has(usable, [person]):
         messages.append(note(f"With no column {person!r}, each row counts as a person."))
-    return Read(_log(reader, usable, batch, chance), _periods(usable, by) if by else {}, messages)
+    found, periods = _log(reader, usable, batch, chance), _periods(usable, by) if by else {}
+    return Read(found, periods, [*messages, *usable.messages])
+
+
+def _repeats(table: Table) -> Iterator[Message]:
+    if (name := table.source.id) and _has(table, [name]):
+        again = table.column(name).duplicated().to_numpy() & ~table.blank(name)
+        if again.any():
+            yield warning(
+                f"An earlier row has the same id as {table.named(again)}. Each row counts as a "
+                "case, so delete any that was logged twice."
+            )
 
 
 def _decided(table: Table) -> tuple[Table, list[Message]]:
@@ -173,8 +189,9 @@ def _signs_of_another_rule(
         raise InputError(f"{cause}: {methods}. {remedy}")
     for name, own in (("probability", batch.probability), ("grant_chance", chance)):
         if column := _added(table, name):
-            # `decide` writes a point, whatever mark the input's columns have.
-            stray = np.abs(Numerals(table.column(column)).values(".") - own) > _ROUNDING
+            # `decide` writes a point, whatever the input's mark, but a spreadsheet writes its own.
+            logged = Numerals(table.column(column).str.replace(",", ".")).values(".")
+            stray = np.abs(logged - own) > _ROUNDING
             said = f"{column!r} is not what this rule gives in {table.named(stray)}"
             if stray.mean() > _MOST_STRAY:
                 raise InputError(f"{cause}, or its inputs have been changed: {said}. {remedy}")

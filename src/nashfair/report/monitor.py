@@ -104,7 +104,7 @@ def _results(checks: list[_Check]) -> Iterator[Message]:
     for check in checks[:1]:
         yield note(
             f"{check.whole.note}. Recent grants have had less time to fail, so they can look "
-            "better than they will turn out."
+            "better than they will turn out, or worse if only those that failed have ended."
         )
 
 
