@@ -96,6 +96,11 @@ def test_with_every_outcome_a_gap_is_measured_and_with_none_the_rest_is(rule, lo
     assert checks(rule.monitor(log.assign(paid="no")))["status"]["defaults"] == "broken"
 
 
+def test_a_log_with_no_grant_has_no_impact_ratio(rule, log):
+    found = checks(rule.monitor(log.head(200).assign(decision=0)))
+    assert found.loc["impact_ratio", ["estimate", "low", "high", "status"]].isna().all()
+
+
 def test_overrides_are_counted_by_group_but_a_cap_or_a_referral_is_none(rule):
     cases = NEW.drop(columns="paid").assign(decision="the input's own")
     cases.loc[:2, "income"] = 0
@@ -222,6 +227,7 @@ def test_a_rule_just_at_its_limits_is_seldom_called_broken_in_any_month(rule):
         (lambda log: log.assign(grant_chance=1), "another rule.*'grant_chance' is not what"),
         (lambda log: log.replace({"paid": {"no": "current"}}), "'current'.*Leave an outcome blank"),
         (lambda log: log.assign(applied=log.index), "3,000 periods.*Write dates as"),
+        (lambda log: log.assign(applied="01/02/2024"), "'01/02/2024'.*Write them as 2024-12-31"),
         (lambda log: log.drop(columns="applied"), "has no column 'applied'"),
     ],
 )

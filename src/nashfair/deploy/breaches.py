@@ -136,7 +136,7 @@ def intervals_of(
         interval = overall(own, limit.metric, tail)
         compared = own["group"].isin(np.compress(~attribute.unknown, attribute.groups))
         rates = own[compared & (own["metric"] == _COMPARED[limit.metric])].dropna(subset=LEVEL)
-        if len(rates) > 1:
+        if len(rates) > 1 and not np.isnan(interval.estimate):
             ends = rates[LEVEL].to_numpy(float).T
             if limit.is_floor:
                 interval = interval._replace(high=float(highest_ratios(ends, tail).min()))

@@ -1,5 +1,6 @@
 """Reading a log: what `decide` wrote, with any groups, dates and outcomes that it has gained."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
@@ -25,6 +26,7 @@ from nashfair.tables.writing import as_written
 
 WHOLE = "all"
 _MOST_PERIODS = 120
+_LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1\d\d")
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.
 _ADDED, _PREFIXES = ("decision", "method", "reason", "probability", "grant_chance"), 3
 #: A log is another rule's if more than this share of its numbers are off by more than rounding.
@@ -155,6 +157,11 @@ def _periods(table: Table, name: str) -> dict[str, Ints]:
         names = ["" if np.isnat(month) else str(month) for month in months]
     else:
         codes, _, names = table.labels(name)
+        if day := next(filter(_LOCAL_DATE.match, names), None):
+            raise InputError(
+                f"{table.source.path}, column {name!r}: in dates such as {day!r}, the day or the "
+                "month could come first. Write them as 2024-12-31, or save the log as xlsx."
+            )
     if len(names) > _MOST_PERIODS:
         raise InputError(
             f"{table.source.path}: the column {name!r} makes {len(names):,} periods, and the "
