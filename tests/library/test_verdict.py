@@ -207,3 +207,8 @@ def test_a_column_of_a_few_values_is_no_person():
 def test_rows_that_agree_by_chance_get_no_warning():
     coarse = BOOK.assign(risk=BOOK["risk"].round(1), amount=10, income=50)
     assert not any("`person`" in text for _, text in study_of(coarse).messages)
+
+
+def test_a_batch_size_with_no_limit_that_it_applies_to_is_warned_of():
+    study = study_of(limits={"grant_rate": 0.3, "cases": 500})
+    assert "`limits.cases` has no effect" in " ".join(texts(study.messages, "warning"))

@@ -16,6 +16,7 @@ from nashfair.config.description import OF_RULES, Description
 from nashfair.config.paper import Config
 from nashfair.errors import InputError, kind_of, listing
 from nashfair.report.words import OF_LOANS
+from nashfair.rules.limits import Band
 from nashfair.welfare.settings import NashSettings
 
 #: The sections whose entries override the whole config, for the paper's claims.
@@ -204,8 +205,16 @@ class Entry:
 
     @property
     def idle_warnings(self) -> list[str]:
-        advice = "To vary this study, put the keys under its `what_if`."
-        return [f"{listing(self.idle)} changes only the paper's claims. {advice}"] * bool(self.idle)
+        found, limits = [], self.description.limits
+        if self.idle:
+            advice = "To vary this study, put the keys under its `what_if`."
+            found.append(f"{listing(self.idle)} changes only the paper's claims. {advice}")
+        if limits.cases and not any(isinstance(limit, Band) for limit in limits):
+            found.append(
+                "`limits.cases` has no effect without `impact_ratio`, `fpr_gap` or `fnr_gap`. To "
+                "hold a batch to a budget, decide with --max-grants or --max-amount."
+            )
+        return found
 
     @property
     def files(self) -> list[str]:
