@@ -4,10 +4,10 @@
 studies:
   compas:
     table: results/data/compas.csv
-    # ProPublica's filter, then the paper's subgroup, then the two groups compared.
+    # ProPublica's filter, then the paper's subgroup, then the two groups compared. ProPublica also
+    # leaves out traffic offences, of which the file has none.
     where: >-
-      abs(days_b_screening_arrest) <= 30 and is_recid != -1 and c_charge_degree != "O"
-      and not missing(score_text)
+      abs(days_b_screening_arrest) <= 30 and is_recid != -1 and not missing(score_text)
       and age <= 35 and priors_count < 3
       and race in ["African-American", "Caucasian"]
     outcome: {column: two_year_recid, good: 0}
