@@ -17,7 +17,10 @@ def codes_among(values: Floats) -> tuple[float, ...]:
     >>> codes_among(np.r_[18:70, [8888] * 5, [-99] * 5, 500])
     (-99.0, 8888.0)
     """
-    levels, counts = np.unique(values[np.isfinite(values)].astype(float), return_counts=True)
+    values = np.sort(values[np.isfinite(values)].astype(float, copy=False))
+    if not (values[FEWEST_ROWS - 1 :] == values[: 1 - FEWEST_ROWS]).any():
+        return ()
+    levels, counts = np.unique(values, return_counts=True)
     repeated = counts >= FEWEST_ROWS
     sides = _beyond_a_gap(-levels[::-1])[::-1], _beyond_a_gap(levels)
     found = (levels[side & repeated].tolist() for side in sides)

@@ -43,8 +43,9 @@ class Number:
     def fit(cls, values: Floats, weight: Floats | None = None) -> "Number":
         """What is a code and what is wild goes by rows, and the rest by their weights."""
         codes = codes_among(values)
-        amounts = ~np.isin(values, codes)
-        values, weight = values[amounts], take_any(weight, amounts)
+        if codes:
+            amounts = ~np.isin(values, codes)
+            values, weight = values[amounts], take_any(weight, amounts)
         given = ~np.isnan(values)
         number = cls(*_median_and_limits(values[given], take_any(weight, given)), codes=codes)
         filled = number.filled(values)
@@ -65,21 +66,24 @@ class Number:
     def entries(self, values: Floats) -> tuple[Ints, Floats]:
         """Column 0 has the standardised value, and each later one marks a code."""
         column = self.coded(values)
-        return column, np.where(column, 1, (self.filled(values) - self.mean) / self.spread)
+        standard = (self.filled(values) - self.mean) / self.spread
+        return column, np.where(column, 1, standard) if self.codes else standard
 
 
 def _median_and_limits(values: Floats, weight: Floats | None) -> tuple[float, float, float]:
     median = float(arrays.median(values, weight)) if values.size else 0.0
     # Without the values at the median, or a feature that is mostly 0 would have no spread.
-    distance = np.abs(values[values != median] - median)
+    away = np.abs(values - median)
+    distance = np.sort(away[away > 0])
     if not distance.size or distance.size < FEWEST_ROWS <= values.size - distance.size:
         return median, median, median
-    reach = _WILD * float(np.quantile(distance, 0.9, method="lower"))
-    tame = values[np.abs(values - median) <= reach]
+    reach = _WILD * float(distance[int(0.9 * (distance.size - 1))])
+    tame = values[away <= reach]
     lowest = tame.min() if (values < median - reach).any() else median - reach
     highest = tame.max() if (values > median + reach).any() else median + reach
     if values.size - distance.size < FEWEST_ROWS:
-        median = coarse(median, float(np.median(distance)))
+        middle = distance[(distance.size - 1) // 2] + distance[distance.size // 2]
+        median = coarse(median, float(middle / 2))
     return median, coarse(lowest, reach, np.floor), coarse(highest, reach, np.ceil)
 
 

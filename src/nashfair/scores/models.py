@@ -84,6 +84,8 @@ class Logistic(Learner):
 
         encoding = Encoding.fit(inputs, weight)
         matrix = encoding.matrix(encoding.blended(inputs))
+        if matrix.shape == inputs.shape:  # it has no gaps, and dense products are quicker
+            matrix = matrix.toarray()
         found = LogisticRegression(solver="newton-cg", tol=1e-8).fit(matrix, good, weight)
         return LinearMargin.of(found, encoding, inputs, weight)
 

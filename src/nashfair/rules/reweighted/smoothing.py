@@ -107,12 +107,16 @@ class Smoothed:
             values.append(pool.values[:, places] * weights[-1])
         batch, lends = batch.take(np.concatenate(rows)), pools.layout.lends
         assert batch.points is not None
-        self._start, self._points = start, start.per_point * batch.points
+        self._start = start
+        #: A row for each input, and one of ones for c.
+        self._points = np.ones((len(start.weights) + 1, len(batch)))
+        np.multiply(start.per_point, batch.points.T, out=self._points[:-1])
         self._weight, self._values = np.concatenate(weights), np.hstack(values)
         self._pools = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, rows)]))]
         aversion = start.objective.aversion
         self._terms = Terms.of(batch, batch.probability, aversion, start.unit, lends=lends)
         self._width, self._slack_cost = softness
+        self._lines = lru_cache(maxsize=1)(self._lines_at)
         self.at = lru_cache(maxsize=1)(self._evaluate)
 
     def place(self, rule: ReweightedRule) -> Floats:
@@ -124,7 +128,13 @@ class Smoothed:
 
     def rule(self, x: Floats) -> ReweightedRule:
         mean, spread = self._standard(self._merit(x)[0])
-        return replace(self._unpriced(x), price=max(float(mean + x[-1] * spread), 0))
+        *weights, intercept, weight, by_amount, tau = x.tolist()
+        return replace(
+            self._shaped(weight, by_amount),
+            weights=dict(zip(self._start.weights, weights, strict=True)),
+            intercept=intercept,
+            price=max(float(mean + tau * spread), 0),
+        )
 
     def totals(self, x: Floats) -> Floats:
         return self.at(tuple(x))[0]
@@ -146,16 +156,17 @@ class Smoothed:
 
         def loss(y: Floats) -> tuple[float, Floats]:
             totals, gradient, *_ = self.at(tuple(y[:size]))
-            return cost @ y - totals.sum(axis=0) @ v, cost - np.r_[v @ gradient.sum(axis=0), rest]
+            of_value = np.append(v @ gradient.sum(axis=0), rest)
+            return cost @ y - totals.sum(axis=0) @ v, cost - of_value
 
         def room(y: Floats) -> Floats:
             totals, _, price, _ = self.at(tuple(y[:size]))
-            return np.r_[-constraints.levels(totals) - offsets - on_rest @ y[size:], price]
+            return np.append(-constraints.levels(totals) - offsets - on_rest @ y[size:], price)
 
         def slopes(y: Floats) -> Floats:
             totals, gradient, _, of_price = self.at(tuple(y[:size]))
             of_limits = np.column_stack([constraints.slopes(totals, gradient), on_rest])
-            return np.vstack([-of_limits, np.r_[of_price, rest]])
+            return np.vstack([-of_limits, np.append(of_price, rest)])
 
         levels = constraints.levels(self.totals(x)) + offsets
         t = constraints.best_t(levels)
@@ -181,30 +192,27 @@ class Smoothed:
             return x
         return np.r_[found[: size - 1].clip(*np.array(bounds).T), found[size - 1]]
 
-    def _unpriced(self, x: Floats) -> ReweightedRule:
-        *weights, intercept, weight, by_amount, _ = x.tolist()
-        return replace(
-            self._start,
-            weights=dict(zip(self._start.weights, weights, strict=True)),
-            intercept=intercept,
-            objective=replace(self._start.objective, institution_weight=min(max(weight, 0), 1)),
-            by_amount=by_amount,
-        )
+    def _shaped(self, weight: float, by_amount: float) -> ReweightedRule:
+        objective = replace(self._start.objective, institution_weight=min(max(weight, 0), 1))
+        return replace(self._start, objective=objective, by_amount=by_amount)
 
-    def _merit(self, x: Floats) -> tuple[Floats, Floats]:
-        """Each row's merit, and its gradient in all of x but τ."""
-        rule = self._unpriced(x)
-        p = expit(rule.intercept + self._points @ x[:-4])
-        terms, amount = self._terms._replace(p=p), self._terms.start[AMOUNT]
-        start, slope = terms.line(welfare(rule.objective), rule.mean_p)
-        use = rule.use(amount)
-        merit, by_odds = (start + slope * p) / use, slope * p * (1 - p) / use
-        gradient = np.empty((len(p), len(x) - 1), order="F")
-        np.multiply(self._points, by_odds[:, None], out=gradient[:, :-3])
-        gradient[:, -3] = by_odds
-        gradient[:, -2] = (terms.value(INSTITUTION) - terms.value(SUBJECT)) / use
-        gradient[:, -1] = merit * (1 - amount / rule.mean_amount) / use
-        return merit, gradient
+    def _lines_at(self, weight: float, by_amount: float) -> Floats:
+        """The starts and the slopes in p of each row's merit, and of its gradient in these two."""
+        rule, terms = self._shaped(weight, by_amount), self._terms
+        amount, v = terms.start[AMOUNT], terms.line(welfare(rule.objective), rule.mean_p)
+        use, lines = rule.use(amount), np.empty((2, 3, len(terms.p)))
+        for line, of_v, of_terms in zip(lines, v, (terms.start, terms.slope), strict=True):
+            line[0] = of_v / use
+            line[1] = (of_terms[INSTITUTION] - of_terms[SUBJECT]) / use
+            line[2] = line[0] * ((1 - amount / rule.mean_amount) / use)
+        return lines
+
+    def _merit(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's merit, its gradient in the log odds, and that in w_inst and by_amount."""
+        p = expit(x[:-3] @ self._points)
+        start, slope = self._lines(*x[-3:-1])
+        values = start + slope * p
+        return values[0], slope[0] * p * (1 - p), values[1:]
 
     def _standard(self, merit: Floats) -> tuple[float, float]:
         mean = merit @ self._weight
@@ -212,18 +220,27 @@ class Smoothed:
 
     def _evaluate(self, x: tuple[float, ...]) -> tuple[Floats, Floats, float, Floats]:
         """Each pool's totals and the standardised price, each with its gradient in x."""
-        merit, of_merit = self._merit(np.array(x))
+        merit, by_odds, by_shape = self._merit(np.array(x))
         mean, spread = self._standard(merit)
         u = (merit - mean) / spread
-        of_mean, of_spread = self._weight @ of_merit, (self._weight * u) @ of_merit
         granted = expit((u - x[-1]) / self._width)
-        steep = self._values * (granted * (1 - granted) / self._width)
+        steep = granted * (1 - granted) / self._width
 
-        totals, gradient = np.empty((len(self._pools), 5)), np.empty((len(self._pools), 5, len(x)))
+        totals, by_u, by_scale = np.empty((3, len(self._pools), 5))
+        by_merit = np.empty((len(self._pools), 7, len(x) - 1))
         for pool, own in enumerate(self._pools):
-            part, by_u = steep[:, own], steep[:, own].sum(axis=1)
-            rescaling = np.outer(by_u, of_mean) + np.outer(part @ u[own], of_spread)
+            # How each row's merit moves the five totals, the mean and the spread.
+            moves = np.empty((7, own.stop - own.start))
+            np.multiply(self._values[:, own], steep[own], out=moves[:5])
+            moves[5], moves[6] = self._weight[own], self._weight[own] * u[own]
             totals[pool] = self._values[:, own] @ granted[own]
-            gradient[pool] = np.column_stack([(part @ of_merit[own] - rescaling) / spread, -by_u])
-        of_price = np.r_[(of_mean - mean / spread * of_spread) / spread, 1]
+            by_u[pool] = self._values[:, own] @ steep[own]
+            by_scale[pool] = moves[:5] @ u[own]
+            by_merit[pool, :, -2:] = moves @ by_shape[:, own].T
+            moves *= by_odds[own]
+            by_merit[pool, :, :-2] = moves @ self._points[:, own].T
+        of_mean, of_spread = by_merit[:, 5:].sum(axis=0)
+        rescaling = by_u[..., None] * of_mean + by_scale[..., None] * of_spread
+        gradient = np.dstack([(by_merit[:, :5] - rescaling) / spread, -by_u])
+        of_price = np.append((of_mean - mean / spread * of_spread) / spread, 1)
         return totals, gradient, mean / spread + x[-1], of_price
