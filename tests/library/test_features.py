@@ -105,7 +105,7 @@ def test_no_step_of_a_calibration_and_no_summary_of_scores_is_one_rows_score():
     stairs = isotonic(WEALTH, WEALTH.min() < WEALTH)
     assert not np.isin(stairs.scores, WEALTH).any()
     assert stairs.probabilities[0] == pytest.approx((4 + 1) / (5 + 1))
-    assert not np.isin(Seen.of(WEALTH, np.ones(2000)).scores, WEALTH).any()
+    assert not np.isin(Seen.of(WEALTH, np.ones(2000), np.ones(2000), []).scores, WEALTH).any()
 
 
 @pytest.mark.parametrize("method", ["baseline", "nwp", "calibrated_eq_odds", "eq_odds"])
