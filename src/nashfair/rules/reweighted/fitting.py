@@ -249,6 +249,7 @@ def _nearest(trials: list[_Trial], plain: _Trial) -> _Trial:
         own, usual = trial.totals.sum(axis=0), plain.totals.sum(axis=0)
         enough = own[ONE] >= _FEWEST_GRANTS * usual[ONE]
         pays = own[INSTITUTION] >= min(usual[INSTITUTION], 0)
-        return trial.value >= min(plain.value, 0) and (not trial.excess or bool(enough and pays))
+        within = not trial.excess and own[ONE] > 0  # granting no one only seems to keep a ratio
+        return trial.value >= min(plain.value, 0) and bool(within or (enough and pays))
 
     return min([plain, *filter(is_sane, trials)], key=lambda each: (each.excess, -each.value))
