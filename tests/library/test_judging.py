@@ -142,6 +142,16 @@ def test_among_20_groups_the_worst_pairs_interval_holds_the_truth(split_of):
     assert table["ci_low"]["fnr_gap", "all", "baseline"] > 0.1
 
 
+def test_ten_groups_share_the_chance_that_one_seems_worse_off(split_of):
+    split = split_of(BOOK.assign(group=np.arange(len(BOOK)) % 10))
+    found = judged(split, ["nwp"], Settings(limits=Limits(no_group_worse_off=True)))
+    rows = found.intervals.query("method == 'nwp' & metric == 'subject_welfare' & group != 'all'")
+    highs = rows["change"] + (rows["change_high"] - rows["change"]) * 2.807 / 1.960
+    least = found.measured["nwp"]["no_group_worse_off"]
+    assert least.estimate == rows["change"].min()
+    assert least.high == pytest.approx(highs.min(), rel=1e-3)
+
+
 def test_a_rates_interval_is_clopper_and_pearsons(split_of):
     split = split_of(BOOK.head(80).assign(group="a"), test=np.arange(80) < 40)
     granted = {f"{k}": np.arange(40) < k for k in (0, 3, 40)}

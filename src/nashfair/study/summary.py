@@ -11,6 +11,7 @@ import pandas as pd
 from nashfair.cases.labels import EVERYONE
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
+from nashfair.measures.pairs import TAIL, widened
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.measures.sums import Tally, by_group, parties_gains
 from nashfair.rules.limits import Limit, Limits, Status
@@ -85,7 +86,7 @@ def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
 
     def level(limit: Limit, name: str) -> Interval:
         if limit.metric == "least_group_gain":
-            return Interval(*groups.loc[[name]].sort_values("change")[CHANGE].iloc[0])
+            return _least_gain(groups.loc[[name]])
         if limit.metric == "profit_share":
             return _profit_share(found, name)
         return Interval(*(floors if limit.is_floor else ceilings)[limit.metric, name])
@@ -144,6 +145,15 @@ def _groups_welfare(intervals: pd.DataFrame, tally: Tally, splits: Splits) -> pd
         parts.append(pd.DataFrame(columns)[judged | ~judged.any()])
     welfare = intervals[intervals["metric"] == "subject_welfare"].merge(pd.concat(parts))
     return welfare.set_index("method")
+
+
+def _least_gain(groups: pd.DataFrame) -> Interval:
+    """Of many groups, one loses by chance, so they share the chance of error at the high end."""
+    worst = Interval(*groups.sort_values("change")[CHANGE].iloc[0])
+    if len(groups) <= 2:
+        return worst
+    highs = widened(groups[CHANGE].to_numpy(float).T, TAIL / len(groups))[2]
+    return worst._replace(high=float(np.fmin.reduce(highs)))
 
 
 def _profit_share(against: dict[str, pd.DataFrame], method: str) -> Interval:
