@@ -126,8 +126,8 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
 
     def work():
         split = Split(cases, scored, valued)
-        weights = Resamples(cases, 1 * cases.labelled, resamples, 0)
-        sample = Sample(cases, split.batch, cases.labelled)
+        weights = Resamples(cases, 1 * cases.has_outcome, resamples, 0)
+        sample = Sample(cases, split.batch, cases.has_outcome)
         return bootstrap(weights, [(sample, {"baseline": rows.p >= 0.5})])
 
     return work

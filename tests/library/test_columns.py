@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from nashfair.cases import inputs, labels
+from nashfair.cases import inputs
 from nashfair.cases.columns import Columns, Outcome
+from nashfair.cases.groups import read_groups
+from nashfair.cases.outcomes import read_outcomes
 from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.scores.scale import Scale
@@ -150,8 +152,8 @@ def test_derived_columns_are_numbers_or_text():
         seen[["young", "yearly", "pay", "one"]].T,
         [[1, 0, NAN], [12, 30, NAN], [1, 2.5, NAN], [1, 1, 1]],
     )
-    assert labels.groups(found.take(np.array([1, 0])), ["band"]).codes.tolist() == [1, 0]
-    known, good = labels.outcomes(found, Outcome("young", (False,)))
+    assert read_groups(found.take(np.array([1, 0])), ["band"]).codes.tolist() == [1, 0]
+    known, good = read_outcomes(found, Outcome("young", (False,)))
     assert (known.tolist(), good.tolist()) == ([1, 1, 0], [0, 1, 0])
     assert list(found.cells) == list(PEOPLE)
 
@@ -194,21 +196,21 @@ def test_missing_by_column_leaves_the_other_columns_alone():
 def test_an_error_names_the_missing_that_blanked_the_outcomes(outcome):
     found = table({"days": "0|95|0"}, missing=(0,), derived={"late": "days >= 90"})
     with pytest.raises(InputError, match="`missing` makes '0' no value in the column 'days'"):
-        labels.outcomes(found, outcome)
+        read_outcomes(found, outcome)
 
 
 def test_three_outcome_labels_are_counted_and_none_is_blamed():
     cells = {"y": "Current|paid|Current|Off|Current|paid"}
     with pytest.raises(InputError, match=r"'y': .*'Current' \(3 rows.*'paid' \(2.*'Off' \(1 row"):
-        labels.outcomes(table(cells), PAID)
-    known, good = labels.outcomes(table(cells, missing=("Current",)), PAID)
+        read_outcomes(table(cells), PAID)
+    known, good = read_outcomes(table(cells, missing=("Current",)), PAID)
     assert (known.sum(), good.sum()) == (3, 2)
 
 
 def test_a_label_that_no_row_has_is_a_caution_with_the_nearest():
     found = table({"r": "North|South", "y": "paid|late"}, derived={"d": "'Nrth' != r"})
     assert Evaluator(found)("d and r in ['north', 'Suoth']", "where").tolist() == [1, 0]
-    labels.outcomes(found, Outcome("y", ("paid",), ("late", "laet")))
+    read_outcomes(found, Outcome("y", ("paid",), ("late", "laet")))
     assert texts(found.messages, "warning") == [
         "In `columns.d`: no row has 'Nrth' in the column 'r'. Did you mean 'North'?",
         "In `where`: no row has 'Suoth' in the column 'r'. Did you mean 'South'?",

@@ -14,7 +14,7 @@ from scipy.stats import chi2
 from book import study_of
 from helpers import ROOT
 from nashfair import Limits, load_rule
-from nashfair.cases import labels
+from nashfair.cases.groups import Groups
 from nashfair.commands.monitor import watch
 from nashfair.deploy import breaches
 from nashfair.errors import InputError
@@ -175,7 +175,7 @@ def statuses(rule, rates, rows, logs, limits):
     batch, names = rule.policy.batch(table), list(map(str, range(len(rates))))
     for _ in range(logs):
         group = rng.integers(len(rates), size=rows)
-        groups = labels.Groups(group, [(k,) for k in names], names, [{k: k for k in names}])
+        groups = Groups(group, [(k,) for k in names], names, [{k: k for k in names}])
         granted = rng.random(rows) < np.array(rates)[group]
         sample = breaches.sample_of(reader, batch, groups, granted)
         found = breaches.measured(sample, {"logged": granted}, 20, ())

@@ -166,7 +166,7 @@ def test_what_is_skipped_or_imputed_is_counted(read):
     extra = "007,Süd,n/a,-999,\n008,NA,0.5,,paid\n009,Süd,0.5,1,paid\n,Süd,0.5,1,paid\n"
     columns = Columns(COLUMNS.outcome, ("region",), "id < 9", COLUMNS.features)
     cases = read("Title\n" + CLEAN + "\n" + extra, columns, missing=(-999,))
-    assert cases.labelled.tolist() == [True] * 6 + [False, True]
+    assert cases.has_outcome.tolist() == [True] * 6 + [False, True]
     assert tuple(map(str, cases.messages)) == (
         "10 rows read.",
         "1 line above the header skipped.",

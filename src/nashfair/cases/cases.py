@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.cases import inputs, labels, weights
+from nashfair.cases import inputs, weights
 from nashfair.cases.columns import Columns
+from nashfair.cases.groups import Groups, read_groups, unknown_groups
+from nashfair.cases.outcomes import bad_labels, read_outcomes
 from nashfair.cases.reader import group_names, known_groups
 from nashfair.cases.utilities import StudyUtilities, stacked
 from nashfair.errors import InputError, counted
@@ -37,9 +39,9 @@ class Cases:
     #: Each case's row number in its file.
     rows: Ints
     #: Whether the outcome is known, and whether it is known to be good.
-    labelled: Bools
+    has_outcome: Bools
     good: Bools
-    groups: labels.Groups
+    groups: Groups
     inputs: pd.DataFrame
     #: What was skipped, filtered or imputed, and what a reader must check.
     messages: tuple[Message, ...]
@@ -65,7 +67,7 @@ class Cases:
     @property
     def strata(self) -> Ints:
         """A number for each combination of group and outcome: unknown, bad or good."""
-        return 3 * self.groups.codes + self.labelled + self.good
+        return 3 * self.groups.codes + self.has_outcome + self.good
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -153,32 +155,32 @@ def read_cases(
     table, notes = _rows(table, columns, repeat=repeat)
     count = None if repeat else weights.counts(table, columns)
     each = np.ones(len(table)) if count is None else count
-    groups = labels.groups(table, columns.groups)
+    groups = read_groups(table, columns.groups)
     if len(groups.names) > max(20, each.sum() / 2):
         raise InputError(
             f"{source.path}: `groups` {list(columns.groups)} makes {len(groups.names)} groups of "
             f"{len(table)} rows. Is it an identifier? Name a coarser column."
         )
-    labelled, good = labels.outcomes(table, columns.outcome)
-    rarer = min(each[good].sum(), each[labelled & ~good].sum())
+    has_outcome, good = read_outcomes(table, columns.outcome)
+    rarer = min(each[good].sum(), each[has_outcome & ~good].sum())
     if columns.outcome and rarer < _FEWEST_OF_EACH_OUTCOME:
         raise InputError(
             f"{source.path}, column {columns.outcome.column!r}: a study needs at least "
             f"{_FEWEST_OF_EACH_OUTCOME} rows of each outcome. Add rows, or widen `where`."
         )
     if outcome := columns.outcome:
-        columns = replace(columns, outcome=labels.bad_labels(table, outcome, labelled & ~good))
+        columns = replace(columns, outcome=bad_labels(table, outcome, has_outcome & ~good))
     seen = inputs.read_inputs(table, columns, inputs.numeric_features(table, columns))
     notes += inputs.imputation_notes(seen)
     if columns.features:
-        encoding = Encoding.fit(seen[labelled])
+        encoding = Encoding.fit(seen[has_outcome])
         notes += [*encoding.clipping_notes(seen), *encoding.pooling_notes(seen)]
     else:
         inputs.require_no_codes(table, columns)
         inputs.require_cutoff_in_range(table, columns, seen)
-    notes += labels.unknown_groups(groups, columns)
+    notes += unknown_groups(groups, columns)
     source, messages = replace(source, formats=table.formats), dict.fromkeys(notes + table.messages)
-    cases = Cases(source, columns, table.rows, labelled, good, groups, seen, (*messages,))
+    cases = Cases(source, columns, table.rows, has_outcome, good, groups, seen, (*messages,))
     cases = replace(cases, count=count, weight=weights.weights(table, columns, count))
     tables = [table]
     if test:
@@ -248,7 +250,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Tabl
             f"{source.path}, {table.named(shared)}: the same id is in {earlier.source.path}. A "
             "rule can't be tested on a case that it was fitted on; remove it from one file."
         )
-    labelled, good = labels.outcomes(table, outcome)
+    has_outcome, good = read_outcomes(table, outcome)
     groups = cases.groups._replace(
         codes=known_groups(table, columns.groups, group_names(cases.groups))
     )
@@ -257,13 +259,13 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> tuple[Cases, Tabl
     notes = [note(f"{source.path}: {text}") for _, text in (*notes, *inputs.imputation_notes(seen))]
     count = None if cases.count is None else weights.counts(table, columns)
     weight = weights.weights(table, columns, count)
-    later = Cases(source, columns, table.rows, labelled, good, groups, seen, ())
+    later = Cases(source, columns, table.rows, has_outcome, good, groups, seen, ())
 
     categories = dict.fromkeys(seen.select_dtypes("category"), "category")
     both = replace(
         cases,
         rows=np.r_[cases.rows, later.rows],
-        labelled=np.r_[cases.labelled, labelled],
+        has_outcome=np.r_[cases.has_outcome, has_outcome],
         good=np.r_[cases.good, good],
         groups=groups._replace(codes=np.r_[cases.groups.codes, groups.codes]),
         inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nashfair.arrays import Floats
 from nashfair.cases.columns import Columns
-from nashfair.cases.labels import require_few
+from nashfair.cases.groups import require_few
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note
 from nashfair.scores.codes import codes_among

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.cases import inputs, labels
+from nashfair.cases import inputs
 from nashfair.cases.columns import Columns
+from nashfair.cases.groups import Groups, read_groups
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import RowError, listing
 from nashfair.rules import lots
@@ -114,7 +115,7 @@ class TableReader:
         return lots.numbered(keys)
 
 
-def group_names(groups: labels.Groups) -> dict[str, tuple[str, ...]]:
+def group_names(groups: Groups) -> dict[str, tuple[str, ...]]:
     return dict(zip(groups.names, groups.keys, strict=True))
 
 
@@ -122,7 +123,7 @@ def known_groups(
     table: Table, columns: Sequence[str], known: Mapping[str, tuple[str, ...]]
 ) -> Ints:
     """Each row's place among the `known` groups."""
-    found = labels.groups(table, columns)
+    found = read_groups(table, columns)
     position = {key: code for code, key in enumerate(known.values())}
     codes = np.array([position.get(key, -1) for key in found.keys])[found.codes]
     if (unseen := codes < 0).any():

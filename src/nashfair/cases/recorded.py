@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Ints
-from nashfair.cases import labels
 from nashfair.cases.cases import Cases, Read
+from nashfair.cases.groups import MOST_GROUPS, require_few
+from nashfair.cases.outcomes import tallied
 from nashfair.errors import InputError, counted, listing, suggestion
 from nashfair.messages import Message, note, warning
 from nashfair.tables import text
@@ -105,7 +106,7 @@ def _decisions(table: Table, decision: Decision) -> tuple[Bools, Bools]:
     refused = found.among(text.spellings(*decision.refused))
 
     def refuse(problem: str, remedy: str) -> NoReturn:
-        has = labels.tallied(table, found)
+        has = tallied(table, found)
         raise InputError(f"{table.source.path}, column {name!r}: {problem}. It has {has}. {remedy}")
 
     def spelt(rows: Bools) -> list[str]:
@@ -113,7 +114,7 @@ def _decisions(table: Table, decision: Decision) -> tuple[Bools, Bools]:
 
     for key, rows in (("granted", granted), ("refused", refused)):
         if (given := getattr(decision, key)) and not rows.any():
-            hint = suggestion(str(given[0]), found.names[: labels.MOST_GROUPS])
+            hint = suggestion(str(given[0]), found.names[:MOST_GROUPS])
             refuse(
                 f"no row has {listing([*map(repr, given)])}", f"Correct `decision.{key}`. {hint}"
             )
@@ -147,7 +148,7 @@ def _strata(tables: Sequence[Table], names: Sequence[str]) -> Ints:
     for name in names:
         with within("within"):
             for table in tables:
-                labels.require_few(table, name, _MOST_STRATA, "strata", "Put it into bands.")
+                require_few(table, name, _MOST_STRATA, "strata", "Put it into bands.")
             found = [table.labels(name) for table in tables]
         keys = pd.Index(sorted({key for each in found for key in each.keys}))
         codes = np.concatenate([keys.get_indexer(pd.Index(x.keys))[x.codes] for x in found])

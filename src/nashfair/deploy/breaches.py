@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Ints
-from nashfair.cases import labels
 from nashfair.cases.cases import Cases
+from nashfair.cases.groups import EVERYONE, Groups, read_groups
 from nashfair.cases.reader import TableReader
 from nashfair.errors import InputError, listing
 from nashfair.intervals import Interval
@@ -51,7 +51,7 @@ class Asked:
         groups = one_group(reader, len(table))
         try:
             if any(limit.on_groups for limit in limits):
-                groups = labels.groups(table, reader.columns.groups)
+                groups = read_groups(table, reader.columns.groups)
         except InputError as error:
             own = (name for name in reader.source.formats if fold(name) in reader.group_columns)
             absent = listing([repr(name) for name in own if not table.has(name)])
@@ -76,15 +76,15 @@ class Asked:
                     )
 
 
-def one_group(reader: TableReader, rows: int) -> labels.Groups:
+def one_group(reader: TableReader, rows: int) -> Groups:
     width = len(reader.columns.groups)
-    return labels.Groups(np.zeros(rows, dtype=np.intp), [("",) * width], [""], [{"": ""}] * width)
+    return Groups(np.zeros(rows, dtype=np.intp), [("",) * width], [""], [{"": ""}] * width)
 
 
 def sample_of(
     reader: TableReader,
     batch: Batch,
-    groups: labels.Groups,
+    groups: Groups,
     granted: Bools,
     outcomes: tuple[Bools, Bools] | None = None,
     person: Ints | None = None,
@@ -114,7 +114,7 @@ def measured(
 
 def overall(found: pd.DataFrame, metric: str, tail: float) -> Interval:
     """Everyone's, with the chance `tail` of being passed at each end."""
-    own = found[(found["metric"] == metric) & (found["group"] == labels.EVERYONE)]
+    own = found[(found["metric"] == metric) & (found["group"] == EVERYONE)]
     estimate, low, high = widened(own[LEVEL].to_numpy(float)[0], tail).tolist()
     if metric.endswith("profit_per_case"):
         return Interval(estimate, low, high)

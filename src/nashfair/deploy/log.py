@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, members
-from nashfair.cases import labels
+from nashfair.cases.groups import Groups, read_groups
+from nashfair.cases.outcomes import later_outcomes
 from nashfair.cases.reader import TableReader
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import InputError, counted, kind_of, listing
@@ -46,7 +47,7 @@ class Log:
     #: The rows with an outcome and those with the good one, if the log has that column.
     outcomes: tuple[Bools, Bools] | None
     person: Ints | None
-    groups: labels.Groups | None
+    groups: Groups | None
 
     def __len__(self) -> int:
         return len(self.batch)
@@ -140,11 +141,11 @@ def _log(reader: TableReader, table: Table, batch: Batch, chance: Floats) -> Log
         overridden &= granted | (table.column(reason) != NO_CAPACITY).to_numpy()
     outcomes = person = groups = None
     if columns.outcome and _has(table, [columns.outcome.column]):
-        outcomes = labels.later_outcomes(table, columns.outcome)
+        outcomes = later_outcomes(table, columns.outcome)
     if columns.person and _has(table, [columns.person]):
         person = table.identifiers(columns.person, "person").factorize()[0]
     if _has(table, columns.groups):
-        groups = labels.groups(table, columns.groups)
+        groups = read_groups(table, columns.groups)
     batch = replace(batch, points=None)
     return Log(batch, reader.inputs(table), granted, overridden, outcomes, person, groups)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nashfair.arrays import Bools
-from nashfair.cases import labels
+from nashfair.cases.groups import EVERYONE
 from nashfair.deploy import breaches
 from nashfair.deploy.breaches import OF_DECISIONS, Asked
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, binnable
@@ -111,7 +111,7 @@ class _Period:
 
     def _obstacle(self, limit: Limit) -> str | None:
         """Why the log can't show whether the limit is kept."""
-        columns, known = self.rule.reader.columns, self._sample.cases.labelled
+        columns, known = self.rule.reader.columns, self._sample.cases.has_outcome
         if limit.metric not in (*OF_DECISIONS, *_OF_OUTCOMES):
             return "it compares with another rule, whose results no log shows"
         if limit.on_groups and not self.log.groups:
@@ -141,9 +141,9 @@ class _Period:
         for place, attribute in enumerate(cases.attributes):
             own = shares[shares["attribute"] == attribute.name].set_index("group")[LEVEL]
             counts = by_group(by_cell, attribute).astype(int)
-            groups = zip([labels.EVERYONE, *attribute.groups], counts, strict=True)
+            groups = zip([EVERYONE, *attribute.groups], counts, strict=True)
             for group, (n, granted, refused) in groups:
-                everyone = group == labels.EVERYONE
+                everyone = group == EVERYONE
                 if not place if everyone else log.groups:
                     yield Interval(*own.loc[group])._asdict() | {
                         "check": "overrides",
@@ -169,7 +169,7 @@ class _Period:
 
     def _results(self) -> Iterator[Row]:
         """Of the grants that have an outcome, against what the rule expected of those same ones."""
-        ended: Bools = self.log.granted & self._sample.cases.labelled
+        ended: Bools = self.log.granted & self._sample.cases.has_outcome
         checks = ["defaults", "profit"][: 1 + bool(loans_of(self.log.batch.stakes))]
         if not ended.any():
             remark = f"no grant has an outcome ({self.rule.outcome.column})"

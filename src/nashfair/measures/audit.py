@@ -10,7 +10,7 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.cases.cases import Cases
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.errors import InputError
 from nashfair.measures import ratios
 from nashfair.measures.ratios import Counts

@@ -21,7 +21,7 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, divide, take
 from nashfair.cases.cases import Cases
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.measures import pairs, sums
 from nashfair.measures.sums import COUNTED_BY, Ledger, Sample, Worth, by_group, fractions
 from nashfair.privacy import FEWEST_ROWS
@@ -155,7 +155,7 @@ def _weight_by_outcome(cases: Cases) -> Floats:
     if (weight := cases.weight) is None:
         return np.ones(2)
     weight = weight * weight.sum() / (weight @ weight)
-    parts = (np.r_[1, weight[rows]] for rows in (cases.good, cases.labelled & ~cases.good))
+    parts = (np.r_[1, weight[rows]] for rows in (cases.good, cases.has_outcome & ~cases.good))
     return np.array([own @ own / own.sum() for own in parts])
 
 
@@ -212,7 +212,7 @@ def bootstrap(
             others[reference] = _table(keys, ends, change_ends)
         tables[key] = others[rules[0]]
 
-    kinds = {"n": resamples.tests > 0, "good": cases.good, "bad": cases.labelled & ~cases.good}
+    kinds = {"n": resamples.tests > 0, "good": cases.good, "bad": cases.has_outcome & ~cases.good}
     counts: dict[str, Floats] = {
         name: np.bincount(cases.groups.codes, resamples.tests * rows, len(cells))[:, None] / splits
         for name, rows in kinds.items()

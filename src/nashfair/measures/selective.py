@@ -14,7 +14,7 @@ _CLIFF = 5
 
 
 def is_selective(
-    granted: Bools, labelled: Bools, score: Floats | None, count: Ints | None = None
+    granted: Bools, has_outcome: Bools, score: Floats | None, count: Ints | None = None
 ) -> bool:
     """`score` has its better side up, and is None unless the decisions are those of a cut-off."""
     if granted.all() or not granted.any():
@@ -27,5 +27,5 @@ def is_selective(
         near = inside <= inside.min() + (median - inside.min()) / 10
         if count[granted][near].sum() > _CLIFF * refusals:
             return True
-    of_grants, of_refusals = (count[labelled & rows].sum() for rows in (granted, ~granted))
+    of_grants, of_refusals = (count[has_outcome & rows].sum() for rows in (granted, ~granted))
     return bool(of_refusals / refusals < _SELECTIVE_BELOW * of_grants / grants)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Floats, Ints, divide
 from nashfair.cases.cases import Cases
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Attribute, Batch
 from nashfair.welfare.aversion import institution_gains
@@ -82,7 +82,7 @@ class Ledger:
 
     def __init__(self, sample: Sample, baseline: Bools, worth: Worth = worth) -> None:
         self._sample, batch, cases = sample, sample.judged, sample.cases
-        good, known = cases.good[sample.rows], cases.labelled[sample.rows]
+        good, known = cases.good[sample.rows], cases.has_outcome[sample.rows]
         bad, each, p = known & ~good, np.ones(len(batch)), batch.probability
         self._fixed = {"n": each, "good": good, "bad": bad, "baseline": baseline}
         added = {"granted": each, "granted_good": good, "granted_bad": bad}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, divide
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.intervals import Interval, mean_interval
 from nashfair.paper.runs import Runs
 

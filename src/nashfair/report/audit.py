@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nashfair.cases.columns import Columns
-from nashfair.cases.labels import is_code
+from nashfair.cases.groups import is_code
 from nashfair.cases.recorded import AuditColumns
 from nashfair.display.rendering import Picture, percent, rendered
 from nashfair.errors import counted, listing

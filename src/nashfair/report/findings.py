@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.display.looks import LOOKS
 from nashfair.intervals import Interval
 from nashfair.measures.resampling import CHANGE, LEVEL

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.deploy.breaches import figure, figures, named
 from nashfair.deploy.drift import SCORE
 from nashfair.deploy.log import WHOLE

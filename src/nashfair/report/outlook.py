@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.display import style
 from nashfair.display.sheet import NARROW
 from nashfair.display.tables import Cell, Row, Table

@@ -95,7 +95,7 @@ class Training:
 
     #: Every training row; which of them have an outcome; and which of those have the good one.
     applicants: Batch
-    labelled: Bools
+    has_outcome: Bools
     good: Bools
     groups: Sequence[object]
     #: p_c, at which the baseline turns from refusing to granting.
@@ -127,11 +127,11 @@ class Training:
     @cached_property
     def batch(self) -> Batch:
         """The rows that have an outcome."""
-        return self.applicants if self.labelled.all() else self.applicants.take(self.labelled)
+        return self.applicants if self.has_outcome.all() else self.applicants.take(self.has_outcome)
 
     @cached_property
     def batch_weight(self) -> Floats | None:
-        return take_any(self.sample_weight, self.labelled)
+        return take_any(self.sample_weight, self.has_outcome)
 
     @cached_property
     def outcomes(self) -> Floats:

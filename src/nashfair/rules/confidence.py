@@ -130,9 +130,9 @@ def rates_of(training: Training, settings: Settings, granted: Floats) -> list[Ra
         if limit.on_errors:
             weights = np.zeros(len(weights))
             counted = limit.counted[ONE] + limit.counted[GOOD] * training.good
-            weights[training.labelled] = training.weights[training.labelled] * counted
+            weights[training.has_outcome] = training.weights[training.has_outcome] * counted
         by_cell = [training.by_cell(each) for each in (weights, weights**2, weights * granted)]
-        known = (training.weights @ training.labelled) if limit.on_errors else weights.sum()
+        known = (training.weights @ training.has_outcome) if limit.on_errors else weights.sum()
         for attribute, groups in training.once(Training.bound, settings.small_group):
             weight, square, grants = (attribute.totals(each)[groups] for each in by_cell)
             if len(groups) > 1 and weight.any():

@@ -26,9 +26,9 @@ def audited(cases: Cases, recorded: Recorded, keys: Description, fitted: Split |
     everyone, found, high = np.ones(len(cases), dtype=bool), list[Decisions](), None
 
     def add(name: str, decided: Bools, granted: Bools, score: Floats | None = None) -> None:
-        own = granted[decided], cases.labelled[decided], score
+        own = granted[decided], cases.has_outcome[decided], score
         count = None if cases.count is None else cases.count[decided]
-        selective = cases.labelled.any() and is_selective(*own, count)
+        selective = cases.has_outcome.any() and is_selective(*own, count)
         found.append(Decisions(name, decided, granted, bool(selective)))
 
     if recorded.decisions:
@@ -62,7 +62,7 @@ def audited(cases: Cases, recorded: Recorded, keys: Description, fitted: Split |
 def messages(cases: Cases) -> Iterator[Message]:
     """For a study that is an audit alone."""
     yield from cases.messages
-    if cases.labelled.any() and (unknown := int((~cases.labelled).sum())):
+    if cases.has_outcome.any() and (unknown := int((~cases.has_outcome).sum())):
         yield caution(
             f"No outcome is known for {counted(unknown, 'row')} of {len(cases):,}. Error rates "
             "leave these rows out, and mislead if the outcomes are missing because of a refusal."

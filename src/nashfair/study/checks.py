@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.util import hash_pandas_object
 
 from nashfair.arrays import divide, median, take_any
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.errors import counted, listing
 from nashfair.messages import Message, caution, warning
 from nashfair.report.words import Words
@@ -100,8 +100,8 @@ def _outcomes(split: Split, trial: Trial, method: str, words: Words) -> Iterator
             f"table holds only {words.is_granted} cases and these are overrides, its error rates "
             "say nothing about fairness."
         )
-    if unknown := int((~split.cases.labelled).sum()):
-        granted, blank = trial.granted[method], ~split.cases.labelled[split.test]
+    if unknown := int((~split.cases.has_outcome).sum()):
+        granted, blank = trial.granted[method], ~split.cases.has_outcome[split.test]
         changed = granted != trial.granted[split.baseline]
         each = np.ones(len(blank)) if weight is None else weight[split.test]
         grants, changes = (

@@ -52,7 +52,7 @@ class Scored(NamedTuple):
 
 def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None) -> Scored:
     """A user's own score needs no `learner`."""
-    train, scale = ~test & cases.labelled, cases.columns.scale or Scale("margin")
+    train, scale = ~test & cases.has_outcome, cases.columns.scale or Scale("margin")
     score, person = np.empty(len(cases)), None if cases.person is None else cases.person[train]
     inputs, weight = cases.inputs[train], cases.weight_of(train)
     model = given_model(cases.columns, inputs, weight)

@@ -30,7 +30,7 @@ def places_table(splits: Splits, trials: Sequence[Trial], method: str) -> pd.Dat
         rows = _rows(splits, (each[side] for each in moved))
         if _people(splits, rows) < FEWEST_ROWS:
             table.loc[side] = np.nan
-        elif _people(splits, rows & splits.cases.labelled) < FEWEST_ROWS:
+        elif _people(splits, rows & splits.cases.has_outcome) < FEWEST_ROWS:
             table.loc[side, "bad_share"] = np.nan
     return table.assign(share=sums["granted"] / sums["n"])
 

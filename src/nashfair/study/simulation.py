@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from nashfair.arrays import Floats
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.config.description import Dynamics
 from nashfair.intervals import by_epoch
 from nashfair.measures.sums import by_group

@@ -31,7 +31,7 @@ class Split:
         self.number, self.test, self.scorer, score, self.baseline = scored
         utilities, stakes, standing, formats, _ = valued
         #: The training rows that have an outcome.
-        self.train = ~self.test & cases.labelled
+        self.train = ~self.test & cases.has_outcome
         if loans := loans_of(stakes):
             bank = Bank.of(loans, self.train, cases.weight_of(self.train))
             utilities = replace(utilities, bank=bank)
@@ -54,7 +54,7 @@ class Split:
     @cached_property
     def training(self) -> Training:
         cases, boundary = self.cases, self.scorer.scale.boundary
-        outcomes = cases.labelled[~self.test], cases.good[self.train]
+        outcomes = cases.has_outcome[~self.test], cases.good[self.train]
         applicants = self.batch.take(~self.test)
         groups, attributes = cases.groups.names, cases.attributes
         return Training(
@@ -76,7 +76,7 @@ class Split:
 
         That is not sound if only grants have outcomes, and then the score is taken as it is.
         """
-        fitted = not (self.selective or self.cases.labelled[self.test].all())
+        fitted = not (self.selective or self.cases.has_outcome[self.test].all())
         recalibration = recalibrate(self.training, by_group=False) if fitted else None
         return Sample(self.cases, self.batch, self.test, self.selective, recalibration)
 
@@ -132,4 +132,4 @@ class Split:
         if self.cases.columns.scale is None:
             return False
         epsilon, score = self.batch.epsilon[~self.test], self.batch.turned[~self.test]
-        return is_selective(epsilon >= 0, self.cases.labelled[~self.test], score)
+        return is_selective(epsilon >= 0, self.cases.has_outcome[~self.test], score)

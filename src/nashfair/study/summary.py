@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.measures.pairs import TAIL, widened

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.labels import EVERYONE
+from nashfair.cases.groups import EVERYONE
 from nashfair.intervals import Interval
 from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Span

@@ -38,7 +38,7 @@ class Recalibration:
 
 def recalibrate(training: Training, by_group: bool) -> Recalibration:
     """A group's line is drawn toward everyone's by a ridge of strength 1."""
-    batch, weight = training.batch, training.weights[training.labelled]
+    batch, weight = training.batch, training.weights[training.has_outcome]
     rows = _log_odds(batch.probability), 1.0 * training.good, weight
     # The faint ridge only keeps the fit finite if the outcomes can be separated.
     lines = [pooled := fit_sigmoid(*rows, Sigmoid(1, 0), 1e-9 * weight.sum(), _LEAST_SLOPE)]
