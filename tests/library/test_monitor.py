@@ -285,3 +285,13 @@ def test_the_command_writes_its_table_and_page_and_exits_with_3_on_a_breach(rule
     )
     assert watch(given) == 0
     assert (tmp_path / "out/report.html").exists()
+
+
+def test_a_misspelt_column_or_file_is_named_with_the_remedy(rule, log, tmp_path):
+    log = log.head(200).assign(branch="north")
+    log.to_csv(tmp_path / "log.csv", index=False)
+    for given in (log, tmp_path / "log.csv"):
+        with pytest.raises(InputError, match="no column 'brnch'. Did you mean 'branch'"):
+            rule.monitor(given, by="brnch")
+    with pytest.raises(InputError, match=r"There is no file .*lgo\.csv\. Check its name"):
+        rule.monitor(tmp_path / "lgo.csv")

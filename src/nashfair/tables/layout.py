@@ -69,7 +69,9 @@ def assembled(
     used = [k for k in kept if header[k].strip() or cells[k].str.strip().ne("").any()]
     notes = [f"{counted(title, 'line')} above the header skipped."] * bool(title)
     cells = cells[used].set_axis([header[k] for k in used], axis="columns")
-    return Table(source, cells, decimal, [*map(note, (*notes, *body.notes()))]), used
+    unread = tuple(name for k, name in enumerate(header) if k not in kept)
+    messages = [*map(note, (*notes, *body.notes()))]
+    return Table(source, cells, decimal, messages, unread=unread), used
 
 
 def _frame(

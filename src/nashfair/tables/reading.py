@@ -64,9 +64,9 @@ def read_table(
     """
     folded = source.behind(wanted)
     if isinstance(given, pd.DataFrame):
-        if only:
-            given = given.loc[:, [fold(str(name)) in folded for name in given.columns]]
-        table = _read_frame(given, source, folded)
+        unread = [name for name in given.columns if only and fold(str(name)) not in folded]
+        table = _read_frame(given.drop(columns=unread), source, folded)
+        table = replace(table, unread=tuple(map(str, unread)))
     else:
         table = _read_file(source, folded, given, partial(read_delimited, only=only))
     if not len(table):
@@ -101,6 +101,8 @@ def _read_file(
             except NotTextError:
                 if suffix in _TEXT:
                     raise
+    except (FileNotFoundError, IsADirectoryError):
+        raise InputError(f"There is no file {source.path}. Check its name and folder.") from None
     except _DAMAGED as error:
         raise InputError(f"{source.path} cannot be read: {error}. Save it again.") from None
     raise InputError(f"{source.path}: save it as CSV, TSV, xlsx or Parquet, not as {suffix}.")

@@ -44,6 +44,8 @@ class Table:
     wanted: frozenset[str] = frozenset()
     #: By a column's position, which cells the file stores as numbers, written with a decimal point.
     typed: dict[int, "pd.Series[bool]"] = field(default_factory=dict)
+    #: The header of each column that was dropped to spare the memory.
+    unread: tuple[str, ...] = ()
     #: What reading has found, shared with the tables taken from this one.
     _formats: dict[str, Format] = field(default_factory=dict, init=False)
     #: The derived columns that have been checked, and the columns as read, by form and name.
@@ -313,7 +315,7 @@ class Table:
     def _position(self, name: str) -> int:
         found = self._positions.get(fold(name))
         if not found:
-            known = [tidy(cell) for cell in self.cells.columns if cell.strip()]
+            known = [tidy(cell) for cell in (*self.cells.columns, *self.unread) if cell.strip()]
             hint = suggestion(name, [*known, *self.source.derived])
             raise InputError(f"{self.source.path} has no column {name!r}. {hint}")
         if len(found) > 1:
