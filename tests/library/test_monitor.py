@@ -291,7 +291,7 @@ def test_a_misspelt_column_or_file_is_named_with_the_remedy(rule, log, tmp_path)
     log = log.head(200).assign(branch="north")
     log.to_csv(tmp_path / "log.csv", index=False)
     for given in (log, tmp_path / "log.csv"):
-        with pytest.raises(InputError, match="no column 'brnch'. Did you mean 'branch'"):
+        with pytest.raises(InputError, match=r"no column 'brnch'\. Did you mean 'branch'"):
             rule.monitor(given, by="brnch")
     with pytest.raises(InputError, match=r"There is no file .*lgo\.csv\. Check its name"):
         rule.monitor(tmp_path / "lgo.csv")

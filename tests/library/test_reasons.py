@@ -91,7 +91,7 @@ def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(metho
         assert said == pytest.approx(expected, abs=rises.abs().max(axis=None) / 200)
     sentences = set(refused[REASONS].stack().dropna())
     assert sentences >= {"years: too low", "home"}
-    assert ("debt: too high" in sentences) == (not kept or kept["debt"] > 1e-6)
+    assert ("debt: too high" in sentences) == (not kept or kept["debt"] > 0)
     assert not sentences & {"years: too high", "debt: too low"}
 
 

@@ -50,10 +50,10 @@ def config(tmp_path):
     return "s.yaml"
 
 
-def test_help_explains_both_commands(nashfair, capsys):
+def test_help_explains_the_commands(nashfair, capsys):
     assert nashfair("--help") == 0
     printed = capsys.readouterr().out
-    assert "build the report and the rule" in printed
+    assert "find the best rule" in printed
     assert "decide a table of new cases" in printed
 
 

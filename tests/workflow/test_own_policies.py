@@ -52,6 +52,7 @@ def test_policies_join_the_results_and_leave_the_papers_alone(replication, tmp_p
     assert project.planned("results/index.html") == RULES
 
 
+@pytest.mark.slow
 def test_the_policy_and_its_svm_share_the_world_that_bargain_sets(small, tmp_path):
     project = small.copy(tmp_path)
     (tmp_path / "dear.py").write_text("def offer(a):\n    return 0.5 + 0 * a.margin\n")

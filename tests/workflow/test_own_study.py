@@ -42,6 +42,7 @@ def test_the_compas_audit_reproduces_propublicas_table(raw_data, tmp_path):
     assert rated_high["African-American"] / rated_high["Caucasian"] == pytest.approx(1.912093)
 
 
+@pytest.mark.slow
 def test_an_audit_alone_is_one_job_of_the_workflow(raw_data, tmp_path):
     project, config = Project(tmp_path), example("ratings_audit")
     table = datasets.compas(raw_data / "compas-scores-two-years.csv")

@@ -128,7 +128,9 @@ class Smoothed:
 
     def rule(self, x: Floats) -> ReweightedRule:
         mean, spread = self._standard(self._merit(x)[0])
-        *weights, intercept, weight, by_amount, tau = x.tolist()
+        *found, intercept, weight, by_amount, tau = x.tolist()
+        # What the search leaves of an input that it has dropped must not be given as a reason.
+        weights = [each if each > _TOLERANCE else 0.0 for each in found]
         return replace(
             self._shaped(weight, by_amount),
             weights=dict(zip(self._start.weights, weights, strict=True)),
