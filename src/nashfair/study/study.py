@@ -4,6 +4,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from html import escape
+from importlib import import_module
 from itertools import compress
 from os import PathLike
 from pathlib import Path
@@ -236,6 +237,8 @@ class Study(Worker):
         to the folder `earlier`.
         """
         stages = self._stages
+        if self._keys.fits:
+            import_module("nashfair.report.page")  # once here, rather than in each process
         progress(work(self, stages, cores), sum(map(len, stages)))
         page, folder = self._page(), Path(folder)
         for file in (folder / name for name in self._keys.results if name not in without):
