@@ -135,6 +135,8 @@ def _pictures(found: Monitored) -> dict[str, Picture]:
 
     limits, series = {limit.key: limit for limit in found.limits}, dict[str, list[pd.DataFrame]]()
     for check in _checks(found):
+        if check.name == "overrides" and not check.whole.estimate:
+            continue
         limit = limits.get(check.name)
         title = named(limit, check.attribute).replace("`", "") if limit else check.name.capitalize()
         series.setdefault(title, []).append(check.periods)
