@@ -276,7 +276,7 @@ def test_the_command_writes_its_table_and_page_and_exits_with_3_on_a_breach(rule
     pd.testing.assert_frame_equal(written, expected, check_dtype=False)
     page = (tmp_path / "results/monitor/report.html").read_text()
     assert "&lt;log&gt;.csv: a limit is broken" in page
-    assert page.count("<img") == 4
+    assert page.count("<img") == 3  # with no override, there is no picture of them
 
     rule.decide(NEW).to_csv(tmp_path / "kept.csv", index=False)
     paths = {"rule": "rule.json", "log": "kept.csv", "output": "out"}

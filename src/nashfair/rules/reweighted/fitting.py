@@ -12,7 +12,7 @@ from nashfair.errors import InputError, listing
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import amounts, held
-from nashfair.rules.confidence import Assurance, Rates, least_z, rates_of
+from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
 from nashfair.rules.constraints import INSTITUTION, ONE
 from nashfair.rules.limits import ImpactRatio
 from nashfair.rules.optimal.fitting import for_profit, limit_rows, tightening
@@ -36,6 +36,8 @@ _FEWEST_GRANTS = 0.25
 #: A search can rush to meet the limits and end at a poor rule. Unless it keeps this share of the
 #: value of α = 1, a second one sets out with a softer step and cheaper slack.
 _GOOD_ENOUGH = 0.9
+#: The margins are chosen again if the chance falls short of the confidence by more than this.
+_SHORT = 0.01
 _USUAL, _GENTLE = Softness(), Softness(width=0.15, slack_cost=0.5)
 
 
@@ -57,7 +59,7 @@ def _searched(training: Training, settings: Settings) -> "tuple[_Search, _Trial]
     """With `profit_share`, the most profit is found first, and the search goes on from there."""
     if (share := settings.limits.profit_share) is None:
         search = _Search(training, settings).cautious()
-        return search, search.best(search.plain)
+        return search.surer(search.best(search.plain))
     search, most = training.once(_searched, for_profit(settings, "profit_share"))
     search = replace(search, settings=settings, least=most.value - (1 - share) * abs(most.value))
     return search, search.best(replace(most.rule, limits=settings.limits))
@@ -85,7 +87,7 @@ class _Trial(NamedTuple):
 class _Search:
     training: Training
     settings: Settings
-    #: The rates of α = 1, and how many of their standard errors make a margin.
+    #: The rates that set the margins, and how many of their standard errors make a margin.
     first: Sequence[Rates] = ()
     z: float = 0
     #: The share of each pool's grant rate that lasts on new cases, if it has been measured.
@@ -118,14 +120,24 @@ class _Search:
         plain = self._judged(self.plain)
         if not plain.excess and not self._can_trade_capacities:
             return plain
-        every_row = [np.arange(len(pool.p)) for pool in self.pools.each]
-        smoothed, first = self._smoothed(every_row), self._judged(start)
+        smoothed, first = self._smoothed(self._every_row), self._judged(start)
         x, v = smoothed.place(start), welfare(self.settings.objective)
         found = _nearest([first, *self._rounds(smoothed, x, first.constraints)], plain)
         if found.excess or found.value < _GOOD_ENOUGH * plain.value:
-            x = self._smoothed(every_row, _GENTLE).search(x, v, first.constraints)
+            x = self._smoothed(self._every_row, _GENTLE).search(x, v, first.constraints)
             found = _nearest([found, *self._rounds(smoothed, x, first.constraints)], plain)
         return found
+
+    def surer(self, found: _Trial) -> "tuple[_Search, _Trial]":
+        """A rule that grants fewer than α = 1 has less certain rates, and needs wider margins."""
+        confidence = self.settings.limits.confidence or 0
+        if found.excess or not found.rates or chance_of(found.rates) >= confidence - _SHORT:
+            return self, found
+        search = replace(self, first=found.rates, z=least_z(found.rates, confidence))
+        smoothed, start = search._smoothed(self._every_row), search._judged(found.rule)
+        rounds = search._rounds(smoothed, smoothed.place(found.rule), start.constraints)
+        again = _nearest([start, *rounds], search._judged(search.plain))
+        return (self, found) if again.excess else (search, again)
 
     def _rounds(self, smoothed: Smoothed, x: Floats, constraints: Constraints) -> Iterator[_Trial]:
         """Each round makes up for what the smoothing hid, and tightens what the last one missed."""
@@ -156,6 +168,10 @@ class _Search:
         if plain[INSTITUTION] > 0:
             said += f", and keeps {own[INSTITUTION] / plain[INSTITUTION]:.0%} of that rule's profit"
         return replace(rule, missed=f"{said}.")
+
+    @property
+    def _every_row(self) -> list[Ints]:
+        return [np.arange(len(pool.p)) for pool in self.pools.each]
 
     @property
     def _can_trade_capacities(self) -> bool:
