@@ -99,6 +99,7 @@ def test_it_turns_down_the_input_that_drives_the_disparity_as_far_as_a_grid_sear
     assert rule.weights["tenure"] < 0.3 < 0.8 < rule.weights["savings"] <= 1
 
 
+@pytest.mark.slow
 def test_the_limit_holds_in_the_population_as_often_as_is_claimed():
     rng, everyone, found = np.random.default_rng(0), batch_of(EVERYONE), []
     for _ in range(60):
@@ -278,6 +279,7 @@ def test_monotone_needs_a_scorecard():
         study_of(monotone={"savings": "increasing"})
 
 
+@pytest.mark.slow
 def test_a_scorecards_report_shows_its_tables_and_the_price_of_not_reading_the_group(tmp_path):
     table = PAST[:1500].assign(home=["own", "rent", "<b>boat"] * 500)
     study = study_of(table, model="scorecard", features=[*PARTS, "home", "age"])

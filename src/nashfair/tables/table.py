@@ -373,7 +373,8 @@ class Table:
             remedy = "Check `dates`" if spelling else f"Say how it is spelt, such as {example}"
             remedy += ", correct it, or list it under `missing` if it means no value."
             self.refuse(name, wrong, f"not a date like {spelling or '2022-12-31'}", remedy)
-        return np.where(blank | np.isin(days, self._blank_days(name)), np.datetime64("NaT"), days)
+        blank = blank | np.isin(days, self._blank_days(name))
+        return np.where(blank, np.datetime64("NaT", "D"), days)
 
     def _blank_days(self, name: str) -> Dates:
         listed = [word for word in map(str, self.source.missing_in(name)) if ISO.fullmatch(word)]
