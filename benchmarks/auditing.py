@@ -3,7 +3,8 @@
 import sys
 import tempfile
 
-from benchmarks.deciding import NASHFAIR, used
+from benchmarks.deciding import used
+from benchmarks.scale import NASHFAIR
 
 #: In a process of its own, since a child's peak memory is never below its parent's.
 MAKE = """

@@ -7,9 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.scale import ROOT, at_most, awaited
+from benchmarks.scale import NASHFAIR, ROOT, at_most, awaited
 
-NASHFAIR = [sys.executable, "-c", "from nashfair.cli import main; main()"]
 RULE, BOOK = "results/studies/loans/rule.json", "data/synthetic_loans.csv"
 #: Reading the result back is off the clock.
 PANDAS = """
