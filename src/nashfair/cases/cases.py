@@ -92,7 +92,7 @@ class Cases:
             for group in groups
         }
 
-    def own_rows(self, table: Table) -> Table:
+    def rows_in(self, table: Table) -> Table:
         """The rows of their file that these cases are."""
         rows = self.rows[~self.in_later_file]
         if np.array_equal(rows, table.rows):
@@ -129,7 +129,7 @@ def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table
     for part in filter(None, (cases, cases.later)):
         wanted = {*cases.columns.wanted, *utilities.wanted}
         table = read(replace(part.source, formats=formats), wanted)
-        table = part.own_rows(table)
+        table = part.rows_in(table)
         terms = {f"utilities.terms.{name}": term for name, term in utilities.terms.items()}
         for key, expression in (utilities.expressions | terms).items():
             Evaluator(table).require_quoted_dates(expression, key)
@@ -203,8 +203,8 @@ def _people(tables: Sequence[Table], name: str) -> Ints:
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:
-    behind = (table.source.behind(names) for names in (columns.inputs, columns.outcomes))
-    if shared := sorted(filter(table.has, set.intersection(*behind))):
+    origins = (table.source.origins(names) for names in (columns.inputs, columns.outcomes))
+    if shared := sorted(filter(table.has, set.intersection(*origins))):
         raise InputError(
             f"{table.source.path}: the column {shared[0]!r} is behind both the outcome and a "
             "feature or the score, which gives the outcome away. Remove it from one."

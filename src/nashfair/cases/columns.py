@@ -8,7 +8,7 @@ from nashfair.errors import InputError
 from nashfair.scores.scale import Scale
 from nashfair.tables.expressions import mentioned
 from nashfair.tables.source import Label
-from nashfair.tables.text import fold, spelt
+from nashfair.tables.text import fold, name_among
 
 Compare = Literal["intersections", "each", "both"]
 
@@ -73,7 +73,7 @@ class Columns:
 
     def without(self, inputs: Collection[str]) -> "Columns":
         features, categorical, parts = (
-            tuple(name for name in names if not spelt(name, inputs))
+            tuple(name for name in names if not name_among(name, inputs))
             for names in (self.features, self.categorical, self.parts)
         )
         return replace(self, features=features, categorical=categorical, parts=parts)

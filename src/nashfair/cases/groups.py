@@ -36,33 +36,33 @@ class Groups(NamedTuple):
     keys: list[tuple[str, ...]]
     names: list[str]
     #: For each group column, by a label's key, how it is spelt.
-    spelt: list[dict[str, str]]
+    spelling: list[dict[str, str]]
 
     def completed(self) -> "Groups":
         """With the intersections of its labels that no row has."""
         more = unseen_intersections(self.keys)
-        names = [" / ".join(map(getitem, self.spelt, key)) for key in more]
+        names = [" / ".join(map(getitem, self.spelling, key)) for key in more]
         return self._replace(keys=self.keys + more, names=_distinct(self.names + names))
 
     def take(self, rows: Ints) -> "Groups":
         """The groups that these rows have."""
         present = np.bincount(self.codes[rows], minlength=len(self.keys)) > 0
         keys, names = list(compress(self.keys, present)), list(compress(self.names, present))
-        spelt = [
+        spelling = [
             {label: each[label] for label in sorted({key[place] for key in keys})}
-            for place, each in enumerate(self.spelt)
+            for place, each in enumerate(self.spelling)
         ]
-        return Groups((present.cumsum() - 1)[self.codes[rows]], keys, names, spelt)
+        return Groups((present.cumsum() - 1)[self.codes[rows]], keys, names, spelling)
 
     def attributes(self, columns: Columns) -> list[Attribute]:
         """The ways in which the study compares groups."""
         unknown = text.spellings(_BLANK, *columns.unknown)
         found = []
-        for place, (name, spelt) in enumerate(zip(columns.groups, self.spelt, strict=True)):
-            keys = list(spelt)
+        for place, (name, spelling) in enumerate(zip(columns.groups, self.spelling, strict=True)):
+            keys = list(spelling)
             of_cell = np.array([keys.index(key[place]) for key in self.keys])
             among = np.array([key in unknown for key in keys])
-            found.append(Attribute(name, _distinct(list(spelt.values())), of_cell, among))
+            found.append(Attribute(name, _distinct(list(spelling.values())), of_cell, among))
         among = np.array([not unknown.isdisjoint(key) for key in self.keys])
         crossed = Attribute(" & ".join(columns.groups), self.names, np.arange(len(among)), among)
         if len(found) == 1 or columns.compare == "intersections":
@@ -89,28 +89,30 @@ def read_groups(table: Table, columns: Sequence[str]) -> Groups:
         _shown(name, column, len(columns) > 1) for name, column in zip(columns, labels, strict=True)
     ]
     names = [" / ".join(x[k] for x, k in zip(shown, row, strict=True)) for row in places]
-    spelt = [dict(zip(column.keys, column.names, strict=True)) for column in labels]
-    return Groups(codes, keys, _distinct(names), spelt)
+    spelling = [dict(zip(column.keys, column.names, strict=True)) for column in labels]
+    return Groups(codes, keys, _distinct(names), spelling)
 
 
 def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
     """How many rows are of no known group, and the labels that may mean so too."""
     unknown, sizes = text.spellings(*columns.unknown), np.bincount(found.codes)
     for label in columns.unknown:
-        if not any(text.spellings(label).intersection(spelt) for spelt in found.spelt):
-            hint = suggestion(str(label), [k for spelt in found.spelt for k in spelt.values()])
+        if not any(text.spellings(label).intersection(spelling) for spelling in found.spelling):
+            hint = suggestion(
+                str(label), [k for spelling in found.spelling for k in spelling.values()]
+            )
             yield warning(f"In `unknown`: no row has the group {label!r}. {hint}")
-    for place, (name, spelt) in enumerate(zip(columns.groups, found.spelt, strict=True)):
+    for place, (name, spelling) in enumerate(zip(columns.groups, found.spelling, strict=True)):
         if rows := sizes[[key[place] in {_BLANK, *unknown} for key in found.keys]].sum():
             yield caution(
                 f"The column {name!r} is {'blank or unknown' if unknown else 'blank'} in "
                 f"{counted(rows, 'row')}. They are counted and shown, but are compared with no "
                 "group."
             )
-        for key in sorted(spelt.keys() - {_BLANK, *unknown}):
+        for key in sorted(spelling.keys() - {_BLANK, *unknown}):
             if key in text.MISSING or _UNSAID.search(key):
                 yield (note if key in text.MISSING else warning)(
-                    f"The group {spelt[key]!r} is compared like any other. If it means that "
+                    f"The group {spelling[key]!r} is compared like any other. If it means that "
                     f"{name!r} is not known, list it under `unknown`."
                 )
 

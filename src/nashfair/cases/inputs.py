@@ -15,7 +15,7 @@ from nashfair.scores.scorer import GivenScore, Model
 from nashfair.tables.expressions import within
 from nashfair.tables.numbers import FEW_LABELS
 from nashfair.tables.table import Table
-from nashfair.tables.text import fold, spelt
+from nashfair.tables.text import fold, name_among
 
 MOST_CATEGORIES = 2_000
 #: A flag that is written in words shows in so many of its first cells.
@@ -90,14 +90,14 @@ def require_cutoff_in_range(table: Table, columns: Columns, inputs: pd.DataFrame
     low, high = np.min(score), np.max(score)
     what = f"the column {name!r}" if name else "the score from the parts"
     found = f"{what} of {table.source.path} runs from {low:g} to {high:g}"
-    if name and table.formats[spelt(name, table.formats) or name].unit == "%":
+    if name and table.formats[name_among(name, table.formats) or name].unit == "%":
         found += ", since 5% is read as 0.05"
     if columns.scale.kind == "probability" and not 0 < cutoff < 1:
         found = f"for a probability it is between 0 and 1, and {found}"
     elif (
         low == high
         or low <= cutoff <= high
-        or _ends_a_book(columns.scale.turned(score), columns.scale.turned(np.array(cutoff)))
+        or _ends_a_book(columns.scale.oriented(score), columns.scale.oriented(np.array(cutoff)))
     ):  # the report names that as the fault
         return
     raise InputError(f"`score.cutoff` is {cutoff}, but {found}. Give a cut-off in that range.")
@@ -116,7 +116,7 @@ def _number(table: Table, name: str) -> Floats:
         dict.fromkeys(TRUE, 1.0) | dict.fromkeys(FALSE, 0.0),
         table.source.blanks_in(name),
     )
-    if not spelt(name, table.source.derived):
+    if not name_among(name, table.source.derived):
         first, known = table.column(name).head(_FIRST_CELLS).unique(), flags.keys() | blanks
         if all(fold(k) in known for k in first) and {*map(fold, first)} - blanks - {"0", "1"}:
             labels = table.labels(name)
@@ -129,11 +129,13 @@ def _number(table: Table, name: str) -> Floats:
 
 
 def _category(table: Table, name: str, columns: Columns) -> "pd.Categorical[str]":
-    if spelt(name, table.source.formats) is None:
+    if name_among(name, table.source.formats) is None:
         require_few(table, name, MOST_CATEGORIES, "categories", "Remove it from `features`.")
     labels, blanks = table.labels(name), table.source.blanks_in(name)
     with_digits = sum(any(map(str.isdigit, key)) for key in labels.keys)
-    if with_digits > max(FEW_LABELS, len(labels.keys) / 2) and not spelt(name, columns.categorical):
+    if with_digits > max(FEW_LABELS, len(labels.keys) / 2) and not name_among(
+        name, columns.categorical
+    ):
         table.warn(
             f"The feature {name!r} was read as {len(labels.keys):,} categories. If it holds "
             "amounts, write them as plain numbers; if not, list it under `categorical`."

@@ -44,10 +44,10 @@ class TableReader:
     @property
     def group_columns(self) -> set[str]:
         """The folded names of the groups' columns, and of those that they are made from."""
-        return self.source.behind(self.columns.groups) & set(map(text.fold, self.source.formats))
+        return self.source.origins(self.columns.groups) & set(map(text.fold, self.source.formats))
 
     def reads_group(self, names: Collection[str]) -> bool:
-        return bool(self.group_columns & self.source.behind(names))
+        return bool(self.group_columns & self.source.origins(names))
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""

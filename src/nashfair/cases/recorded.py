@@ -53,7 +53,7 @@ class Recorded(NamedTuple):
 def read_recorded(cases: Cases, columns: AuditColumns, read: Read) -> Recorded:
     wanted, decisions = cases.columns.wanted | columns.wanted, None
     tables = [
-        part.own_rows(read(replace(part.source, formats=cases.source.formats), wanted))
+        part.rows_in(read(replace(part.source, formats=cases.source.formats), wanted))
         for part in filter(None, (cases, cases.later))
         if columns.wanted
     ]
@@ -70,10 +70,10 @@ def _references(cases: Cases, named: Mapping[str, Label]) -> dict[str, int]:
     columns, groups, keys = cases.columns, cases.groups, {}
     unknown = text.spellings("", *columns.unknown)
     for name, label in named.items():
-        if (column := text.spelt(name, columns.groups)) is None:
+        if (column := text.name_among(name, columns.groups)) is None:
             hint = suggestion(name, columns.groups)
             raise InputError(f"`reference` names the column {name!r}, not one of `groups`. {hint}")
-        spelt = groups.spelt[columns.groups.index(column)]
+        spelt = groups.spelling[columns.groups.index(column)]
         known = {key: each for key, each in spelt.items() if key not in unknown}
         if not (found := text.spellings(label).intersection(known)):
             fault = "means not known" if text.spellings(label) & unknown else "no row has"
@@ -84,7 +84,7 @@ def _references(cases: Cases, named: Mapping[str, Label]) -> dict[str, int]:
         keys[column] = min(found)
     places = {
         column: list(spelt).index(keys[column])
-        for column, spelt in zip(columns.groups, groups.spelt, strict=True)
+        for column, spelt in zip(columns.groups, groups.spelling, strict=True)
         if column in keys
     }
     crossed = tuple(keys[column] for column in columns.groups if column in keys)
@@ -109,7 +109,7 @@ def _decisions(table: Table, decision: Decision) -> tuple[Bools, Bools]:
         has = tallied(table, found)
         raise InputError(f"{table.source.path}, column {name!r}: {problem}. It has {has}. {remedy}")
 
-    def spelt(rows: Bools) -> list[str]:
+    def quoted(rows: Bools) -> list[str]:
         return [repr(found.names[code]) for code in np.flatnonzero(np.bincount(found.codes[rows]))]
 
     for key, rows in (("granted", granted), ("refused", refused)):
@@ -120,18 +120,21 @@ def _decisions(table: Table, decision: Decision) -> tuple[Bools, Bools]:
             )
         table.expect(name, given, f"decision.{key}")
     if (both := granted & refused).any():
-        refuse(f"{listing(spelt(both))} is listed as a grant and as a refusal", "List it once.")
+        refuse(f"{listing(quoted(both))} is listed as a grant and as a refusal", "List it once.")
 
     other = ~(granted | refused)
     if other.any() and decision.refused:
         table.messages.append(
             warning(
                 f"The audit leaves out {counted(other.sum(), 'row')} of {len(table):,} whose "
-                f"{name!r} is neither a grant nor a refusal: {listing(spelt(other))}."
+                f"{name!r} is neither a grant nor a refusal: {listing(quoted(other))}."
             )
         )
         return ~other, granted
-    if len(others := spelt(other)) > 1 or (other & found.among(table.source.blanks_in(name))).any():
+    if (
+        len(others := quoted(other)) > 1
+        or (other & found.among(table.source.blanks_in(name))).any()
+    ):
         refuse(
             "there are more than two decisions" if len(others) > 1 else "some decisions are blank",
             "List the grants under `decision.granted` and the refusals under `decision.refused`. "

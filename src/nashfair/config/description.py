@@ -32,7 +32,7 @@ from nashfair.scores.scorecard import Direction, Scorecard
 from nashfair.scores.scorer import Learner
 from nashfair.tables.expressions import Expression
 from nashfair.tables.source import Label, Source
-from nashfair.tables.text import spelt
+from nashfair.tables.text import name_among
 from nashfair.welfare.settings import NashSettings
 
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv options.csv audit.csv
@@ -298,7 +298,7 @@ class Description(Options, Shared):
             *self.groups,
             *sorted(staked - set(self.valuation.terms)),
         ]
-        if stray := [name for name in self.reasons if not spelt(name, known)]:
+        if stray := [name for name in self.reasons if not name_among(name, known)]:
             raise InputError(
                 f"`reasons` names {stray[0]!r}, which is no input of the score, no column of the "
                 f"utilities and no group. {suggestion(stray[0], known)}"
@@ -371,7 +371,7 @@ class Description(Options, Shared):
             return None
         if self.model == "scorecard":
             return Scorecard(
-                {spelt(k, self.features) or k: way for k, way in self.monotone.items()}
+                {name_among(k, self.features) or k: way for k, way in self.monotone.items()}
             )
         return self.svm.effective if self.model == "svm" else Logistic()
 

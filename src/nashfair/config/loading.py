@@ -149,7 +149,7 @@ class Entry:
     """A study as it is written, with the keys that it inherits."""
 
     name: str
-    own: Keys
+    written: Keys
     inherited: Keys
     #: The user's variants that might be meant for this study, on which they have no effect.
     idle: tuple[str, ...] = ()
@@ -178,16 +178,16 @@ class Entry:
     @cached_property
     def keys(self) -> Keys:
         """With the defaults filled in."""
-        if "utilities" not in self.own:
-            own = {key: value for key, value in self.own.items() if key != "nwp"}
+        if "utilities" not in self.written:
+            own = {key: value for key, value in self.written.items() if key != "nwp"}
             return merged(pick(self.inherited, "seed", "small_group"), own)
-        lends = "lending" in self.own["utilities"]
+        lends = "lending" in self.written["utilities"]
         usual = {"labels": OF_LOANS} if lends else {"utilities": {}}
-        return merged({**self.inherited, **usual}, self.own)
+        return merged({**self.inherited, **usual}, self.written)
 
     @cached_property
     def description(self) -> Description:
-        stray = () if "utilities" in self.own else filter(self.own.get, OF_RULES)
+        stray = () if "utilities" in self.written else filter(self.written.get, OF_RULES)
         remedy = (
             "needs `utilities`, without which a study is an audit alone. Add them, or remove it."
         )
@@ -198,8 +198,8 @@ class Entry:
     def assumed(self) -> list[str]:
         """The value judgements that the study leaves to their defaults."""
         given = {
-            *self.own["utilities"].get("lending", ("gain", "harm")),
-            *self.own.get("optimal", ()),
+            *self.written["utilities"].get("lending", ("gain", "harm")),
+            *self.written.get("optimal", ()),
         }
         return [key for key in ("gain", "harm", *self.keys["optimal"]) if key not in given]
 
@@ -235,10 +235,10 @@ class Entry:
     def varied(self, override: Keys, origin: str) -> "Entry":
         """The study with these keys changed, checked at once. Null removes a key."""
         refuse(origin, slips(override, {}, schema(Description)))
-        nwp = {**self.inherited["nwp"], **self.own.get("nwp", {})}
-        own = overridden({**self.own, "nwp": nwp}, override)
+        nwp = {**self.inherited["nwp"], **self.written.get("nwp", {})}
+        own = overridden({**self.written, "nwp": nwp}, override)
         check(own, Description, origin)
-        entry = replace(self, own=own, origin=origin, above="")
+        entry = replace(self, written=own, origin=origin, above="")
         entry.require_sound()
         return entry
 

@@ -37,7 +37,7 @@ class Cap:
         if self.grants is None and self.amount is None:
             return granted
         rows, lot = np.flatnonzero(granted), np.zeros(len(batch))
-        merit, score = policy.rule.merit(batch), batch.turned
+        merit, score = policy.rule.merit(batch), batch.oriented
 
         def queue() -> tuple[np.ndarray, int]:
             order = rows[np.lexsort((lot[rows], -score[rows], -merit[rows]))]

@@ -48,7 +48,7 @@ class Decided(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FrozenRule(storing.StoredRule):
-    def judged(self, statuses: dict[str, Status | None]) -> Self:
+    def with_statuses(self, statuses: dict[str, Status | None]) -> Self:
         """With how each limit came out on the study's test rows."""
         return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
 
@@ -155,7 +155,7 @@ class FrozenRule(storing.StoredRule):
             *imputation_notes(inputs),
             *self.scorer.encoding.clipping_notes(inputs),
             *breaches,
-            *self.training_rows.warnings(self.scorer.scale.turned(batch.turned), granted),
+            *self.training_rows.warnings(self.scorer.scale.oriented(batch.oriented), granted),
             *self.scorer.encoding.unseen(inputs),
             *self._twins(table, columns["grant_chance"]),
             *self._held_fixed(),
@@ -165,7 +165,7 @@ class FrozenRule(storing.StoredRule):
     def _required(self, table: Table, batch: Batch, formula: Floats | None) -> dict[str, Floats]:
         """`formula` is the rule's own answer, which takes the stakes as they are."""
         reader, scale, name = self.reader, self.scorer.scale, self.reader.columns.score or ""
-        priced = fold(name) in reader.source.behind(reader.utilities.wanted)
+        priced = fold(name) in reader.source.origins(reader.utilities.wanted)
         if formula is not None and not priced:
             score, probability = score_for(formula, scale), formula
         else:
@@ -182,11 +182,11 @@ class FrozenRule(storing.StoredRule):
         reader, score = self.reader, self.reader.columns.inputs
         if not reader.columns.score:
             return
-        behind, used = reader.source.behind, set(map(fold, reader.source.formats))
+        origins, used = reader.source.origins, set(map(fold, reader.source.formats))
         apart = replace(reader.source, derived=reader.source.derived | dict.fromkeys(score, 0))
-        others = apart.behind(reader.utilities.wanted) - set(map(fold, score))
-        others |= behind(reader.columns.groups) if self.rule.uses_group else set()
-        if shared := sorted(behind(score) & others & used):
+        others = apart.origins(reader.utilities.wanted) - set(map(fold, score))
+        others |= origins(reader.columns.groups) if self.rule.uses_group else set()
+        if shared := sorted(origins(score) & others & used):
             yield caution(
                 "`required_score` keeps the utilities and the group fixed, though they depend "
                 f"on {shared[0]!r}, as the score does. Write the utilities with {score[0]!r}."
@@ -208,7 +208,7 @@ def freeze(
     """`inputs` are those of the training rows, and `seed` is that of the lots."""
     batch, scorer = training.applicants, policy.scorer
     features = () if isinstance(scorer.model, GivenScore) else binnable(inputs, scorer.encoding)
-    score, chance = scorer.scale.turned(batch.turned), policy.rule.chance(batch)
+    score, chance = scorer.scale.oriented(batch.oriented), policy.rule.chance(batch)
     seen = Seen.of(score, chance, training.weights, features)
     return FrozenRule(**vars(policy), seed=seed, training_rows=seen, asked=asked, factors={})
 

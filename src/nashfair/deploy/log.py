@@ -183,7 +183,7 @@ def _added(table: Table, name: str) -> str | None:
 def _has(table: Table, names: Collection[str]) -> bool:
     """Whether the log has these columns, or those that they are derived from."""
     source = table.source
-    return all(map(table.has, source.behind(names) & {*map(fold, (*source.formats, *names))}))
+    return all(map(table.has, source.origins(names) & {*map(fold, (*source.formats, *names))}))
 
 
 def _signs_of_another_rule(

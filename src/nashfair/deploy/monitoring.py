@@ -155,7 +155,7 @@ class _Period:
 
     def _drift(self) -> Iterator[Row]:
         seen, log = self.rule.training_rows, self.log
-        score = self.rule.scorer.scale.turned(log.batch.turned)
+        score = self.rule.scorer.scale.oriented(log.batch.oriented)
         columns = [(SCORE, seen.score_bins, score)]
         if seen.inputs:
             columns += [

@@ -20,7 +20,7 @@ from nashfair.scores.points import Additive
 from nashfair.scores.scorer import Scorer
 from nashfair.tables.expressions import Evaluator
 from nashfair.tables.table import Table
-from nashfair.tables.text import fold, spelt
+from nashfair.tables.text import fold, name_among
 
 MOST_REASONS = 4
 LOST_LOT = "lost a random draw"
@@ -77,11 +77,11 @@ class Appraisal:
             *near._typical_stakes(weight, words),
             (group, {"group": near._cheapest_group()} if self.rule.uses_group else {}),
         ):
-            found.setdefault(spelt(name, found) or name, {}).update(typical)
+            found.setdefault(name_among(name, found) or name, {}).update(typical)
 
         def said(name: str) -> str:
             parts = self.reader.columns.groups if name == group else [name]
-            return " & ".join(words.get(spelt(part, words) or part, part) for part in parts)
+            return " & ".join(words.get(name_among(part, words) or part, part) for part in parts)
 
         return {name: Factor(said(name), **typical) for name, typical in found.items() if typical}
 
@@ -101,7 +101,9 @@ class Appraisal:
     def _points(self) -> Floats:
         """A score that is no sum has itself as its one term."""
         points = self.scorer.points(self.inputs)
-        return self.scorer.scale.turned(self.batch.turned)[:, None] if points is None else points
+        return (
+            self.scorer.scale.oriented(self.batch.oriented)[:, None] if points is None else points
+        )
 
     @property
     def _terms(self) -> tuple[str, ...]:
@@ -143,7 +145,7 @@ class Appraisal:
                 done.add(fold(name))
                 if name in terms:
                     waiting.append(terms[name])
-                elif (own := spelt(name, derived)) and not spelt(name, named):
+                elif (own := name_among(name, derived)) and not name_among(name, named):
                     waiting.append(derived[own])
                 else:
                     value = _typical_value(table, name, weight)
@@ -178,7 +180,9 @@ class Appraisal:
         # Equal merits go by score, so a better one can turn a decision with no rise in merit.
         shortfall = np.where(rise > _ROUNDING, rise, 0)
         if (
-            tied := np.flatnonzero((np.abs(rise) <= _ROUNDING) & (batch.turned > self.batch.turned))
+            tied := np.flatnonzero(
+                (np.abs(rise) <= _ROUNDING) & (batch.oriented > self.batch.oriented)
+            )
         ).size:
             turns = self.rule.chance(batch.take(tied)) > self.rule.chance(self.batch.take(tied))
             shortfall[tied] = _ROUNDING * turns
@@ -248,7 +252,7 @@ def _nearest_the_bar(merit: Floats, granted: Floats) -> Ints:
 
 
 def _typical_value(table: Table, name: str, weight: Floats) -> float | str | None:
-    form = table.formats.get(spelt(name, table.formats) or name)
+    form = table.formats.get(name_among(name, table.formats) or name)
     if form and form.kind == "number":
         return _median(table.numbers(name, finite=False), weight)
     labels = table.labels(name)

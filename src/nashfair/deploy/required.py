@@ -48,7 +48,7 @@ def searched(
         return rule.chance(replace(cases, **scale.read(sign * level)._asdict())) >= 1
 
     # Starting from the case's own score keeps the answer on the side of its decision.
-    own, granted = sign * scale.turned(batch.turned), rule.chance(batch) >= 1
+    own, granted = sign * scale.oriented(batch.oriented), rule.chance(batch) >= 1
     end = np.where(granted, np.minimum(own, worst), np.maximum(own, best))
     near, far, turns = own, own, np.zeros(len(batch), dtype=bool)
     for share in np.linspace(0, 1, 1 + (_STEPS if priced else 1))[1:]:
@@ -62,4 +62,4 @@ def searched(
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
 
     score = np.where(turns, sign * high, np.nan)
-    return score, np.where(granted & ~turns, 0, scale.probability(scale.turned(score)))
+    return score, np.where(granted & ~turns, 0, scale.probability(scale.oriented(score)))

@@ -68,7 +68,7 @@ class ArgumentReader:
     def keys(self, cases: Given, batch: Batch, rows: Bools) -> lots.Keys:
         if cases.case_id is not None:
             return lots.hashed(_case_ids(cases.case_id)[rows])
-        cells = (batch.turned, batch.group, *batch.stakes.subject, *batch.stakes.institution)
+        cells = (batch.oriented, batch.group, *batch.stakes.subject, *batch.stakes.institution)
         values = (np.broadcast_to(cell, len(batch))[rows] if cell.ndim else cell for cell in cells)
         return lots.numbered(lots.joined(lots.hashed(np.atleast_1d(v) + 0.0) for v in values))
 

@@ -107,7 +107,7 @@ class Resamples:
             yield buckets, weights, np.r_[0, rng.standard_exponential(self._count)]
 
 
-class _Extra:
+class _AddedCase:
     """The one more case of each intersection, in a level or in a rule's change."""
 
     def __init__(self, times: Ints, cases: Cases) -> None:
@@ -182,9 +182,9 @@ def bootstrap(
         for rule, each in granted.items():
             grants[rule][sample.rows] += each
     del ledger
-    rules, tested = list(grants), _Extra(resamples.tests, cases)
+    rules, tested = list(grants), _AddedCase(resamples.tests, cases)
     changed = {
-        reference: [_Extra(each - grants[reference], cases) for each in grants.values()]
+        reference: [_AddedCase(each - grants[reference], cases) for each in grants.values()]
         for reference in (rules[0], *against)
     }
     for name, gains in worth(sample.batch):
@@ -256,7 +256,7 @@ def _groups(
 def _widened(
     values: Floats,
     bottom: Floats,
-    extras: Sequence[_Extra],
+    extras: Sequence[_AddedCase],
     spans: Mapping[str, tuple[int, int]],
     cells: Bools,
     weight: Floats,

@@ -66,7 +66,7 @@ def judge(
     }
 
 
-def turned(sensitivity: pd.DataFrame) -> pd.DataFrame:
+def oriented(sensitivity: pd.DataFrame) -> pd.DataFrame:
     """The rows whose verdict differs from that of the first variant, the default."""
     default = sensitivity.groupby("claim")["verdict"].transform("first")
     return sensitivity[sensitivity["verdict"] != default]

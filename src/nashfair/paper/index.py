@@ -10,7 +10,7 @@ import pandas as pd
 from nashfair.display.rendering import nested, rendered
 from nashfair.messages import texts
 from nashfair.paper.bargaining.problem import usable_rates
-from nashfair.paper.claims import turned
+from nashfair.paper.claims import oriented
 from nashfair.paper.words import in_words
 from nashfair.rules.rule import Rule
 from nashfair.study.trials import Trial, shortfalls
@@ -35,7 +35,7 @@ def write_replication(
         claims=_with_survival(tables["claims"], sensitivity).to_dict("records"),
         controls=nested(tables["controls"], "control", "metric"),
         variants=sensitivity["variant"].unique()[1:].tolist(),
-        moved=turned(sensitivity).to_dict("records"),
+        moved=oriented(sensitivity).to_dict("records"),
         in_words=partial(in_words, config=config),
         splits_drawn=tables["figure4"]["split"].nunique() if "figure4" in tables else 0,
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
@@ -50,7 +50,7 @@ def write_replication(
 def _with_survival(claims: pd.DataFrame, sensitivity: pd.DataFrame) -> pd.DataFrame:
     """With how many variants each claim is `tried` under, and how many its verdict `survives`."""
     tried = sensitivity["claim"].value_counts() - 1  # the default is no variant
-    survives = tried.sub(turned(sensitivity)["claim"].value_counts(), fill_value=0).astype(int)
+    survives = tried.sub(oriented(sensitivity)["claim"].value_counts(), fill_value=0).astype(int)
     found = pd.DataFrame({"tried": tried, "survives": survives})
     return claims.join(found.assign(steady=found["tried"] == found["survives"]), on="claim")
 

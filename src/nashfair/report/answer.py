@@ -164,7 +164,7 @@ def _turned_down(findings: Findings) -> str:
     return f"It gives less weight to {quoted([words.get(name, name) for name in names])}."
 
 
-class Judged(NamedTuple):
+class ValueJudgement(NamedTuple):
     """A value judgement."""
 
     text: str
@@ -173,23 +173,25 @@ class Judged(NamedTuple):
     holds: str = ""
 
 
-def judgements(findings: Findings) -> Iterator[Judged]:
+def judgements(findings: Findings) -> Iterator[ValueJudgement]:
     setting, words, assumed = findings.setting, findings.setting.words, findings.assumed
     if setting.lends:
         terms, spans = findings.config["utilities"]["lending"], {s.term: s for s in findings.spans}
         shares = {term: _share(terms[term]) for term in ("interest", "loss", "gain", "harm")}
-        yield Judged(
+        yield ValueJudgement(
             f"{capital(words.institution)} earns {shares['interest']} of a repaid loan, and loses "
             f"{shares['loss']} of one that defaults."
         )
         for term, text in _BORROWERS.items():
-            yield Judged(text.format(shares[term]), term in assumed, _holds(spans.get(term)))
+            yield ValueJudgement(
+                text.format(shares[term]), term in assumed, _holds(spans.get(term))
+            )
     else:
         for party, who in (("subject", words.people), ("institution", words.institution)):
-            yield Judged(f"To {who}, {_worth(findings.config['utilities'][party], words)}.")
+            yield ValueJudgement(f"To {who}, {_worth(findings.config['utilities'][party], words)}.")
     if METHODS[setting.method].reweights:
         strength = findings.config["nwp"]["strength"]
-        yield Judged(
+        yield ValueJudgement(
             f"The two sides' gains can overrule the score, with a strength of {strength:g} in 1."
         )
     if setting.method in WEIGHING:
@@ -197,13 +199,15 @@ def judgements(findings: Findings) -> Iterator[Judged]:
         weight, factor = 100 * optimal["institution_weight"], 2 ** optimal["aversion"]
         balance = "equally" if weight == 50 else f"{100 - weight:g} to {weight:g}"
         text = f"{capital(setting.gainers)} and {words.institution} count {balance}."
-        yield Judged(text, "institution_weight" in assumed)
+        yield ValueJudgement(text, "institution_weight" in assumed)
         times = {1: "the same", 2: "double"}.get(factor, f"{factor:.2g} times as much")
         text = f"A gain counts {times} at half the {'income' if setting.lends else 'utility'}."
-        yield Judged(text, "aversion" in assumed)
+        yield ValueJudgement(text, "aversion" in assumed)
     for row in findings.rows("what_if"):
         if row["best"] and row["verdict"] != findings.result.verdict:
-            yield Judged(f"In your scenario “{row['scenario']}” the verdict is “{row['verdict']}”.")
+            yield ValueJudgement(
+                f"In your scenario “{row['scenario']}” the verdict is “{row['verdict']}”."
+            )
 
 
 def _worth(cells: Mapping[str, str | float], words: Words) -> str:

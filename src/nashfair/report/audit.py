@@ -141,10 +141,12 @@ class Part:
         if not any(each.tested for each in self.comparisons):
             least = f"{self.audit.least:g} cases or more"
             return f"Nothing could be tested: that takes two known groups of {least}."
-        if not self._found:
+        if not self._with_findings:
             return f"No group is clearly {self.granted} less often than the reference group."
-        first = self._found[0][1]
-        pairs = [pair for pair in self._found if self._rank(pair[1])[:2] == self._rank(first)[:2]]
+        first = self._with_findings[0][1]
+        pairs = [
+            pair for pair in self._with_findings if self._rank(pair[1])[:2] == self._rank(first)[:2]
+        ]
         rows, (reference, *others) = [row for _, row in pairs], {to["name"] for to, _ in pairs}
         *names, last = (f"“{row['name']}”" for row in rows)
         last = f"{len(rows) - 3} more" if len(rows) > 4 else last
@@ -160,7 +162,7 @@ class Part:
         return f"The {who} {found[first['finding']]}.{turns}"
 
     @cached_property
-    def _found(self) -> list[tuple[Row, Row]]:
+    def _with_findings(self) -> list[tuple[Row, Row]]:
         """Each group that has a finding, after its reference."""
         found = ((c.reference, row) for c in self.comparisons if c.reference for row in c.tested)
         graded = (pair for pair in found if pair[1]["finding"] in _FINDINGS)
@@ -173,7 +175,7 @@ class Part:
 
     @property
     def told(self) -> list[Told]:
-        found = sorted(self._found[:_MOST_TOLD], key=lambda pair: self._rank(pair[1])[1])
+        found = sorted(self._with_findings[:_MOST_TOLD], key=lambda pair: self._rank(pair[1])[1])
         return [Told(self._title(row), row["finding"], self._about(row, to)) for to, row in found]
 
     @property
@@ -206,7 +208,7 @@ class Part:
     @property
     def remarks(self) -> Iterator[str]:
         """What else belongs with the findings."""
-        if (more := len(self._found) - _MOST_TOLD) > 0:
+        if (more := len(self._with_findings) - _MOST_TOLD) > 0:
             yield f"The tables have findings on {counted(more, 'more group')}."
         quiet = [row for c in self.comparisons for row in c.tested if row["finding"] == "none"]
         if self.audit.asked.within:

@@ -114,11 +114,13 @@ class Comparison:
     @property
     def _misses(self) -> str:
         statuses = self.result.statuses[self._setting.method]
-        held = {limit.key for limit in self.result.limits if limit.on_groups}
+        on_groups = {limit.key for limit in self.result.limits if limit.on_groups}
         found = {
             "breaks": [key for key, status in statuses.items() if status == "broken"],
-            "narrowly misses": [key for key in statuses if key in held and statuses[key] == "near"],
-            "can't be checked against": [k for k in statuses if k in held and not statuses[k]],
+            "narrowly misses": [
+                key for key in statuses if key in on_groups and statuses[key] == "near"
+            ],
+            "can't be checked against": [k for k in statuses if k in on_groups and not statuses[k]],
         }
         parts = [f"{how} your {self._words.limits_on(keys)}" for how, keys in found.items() if keys]
         return f"it {joined(parts)}" if parts else "its fit found no way to keep your limits"

@@ -186,7 +186,7 @@ class Findings:
     checksums: Mapping[str, str]
 
     @cached_property
-    def own(self) -> Measures:
+    def measures(self) -> Measures:
         """Of every method, at its own grant rate."""
         return Measures(self.result.intervals, self.setting)
 

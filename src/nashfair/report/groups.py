@@ -20,7 +20,7 @@ def _errors(findings: Findings) -> dict[str, str]:
 
 
 def groups_table(findings: Findings) -> Table:
-    setting, own = findings.setting, findings.own
+    setting, own = findings.setting, findings.measures
     rates = {"selection_rate": setting.words.is_granted, **_errors(findings)}
 
     def cell(metric: str, group: str) -> Cell:
@@ -55,7 +55,10 @@ def rates_table(findings: Findings) -> Table:
     rows = [
         Row(
             group_name(group, setting),
-            [rate(findings.own(name, "selection_rate", group).level) for name in setting.alike],
+            [
+                rate(findings.measures(name, "selection_rate", group).level)
+                for name in setting.alike
+            ],
         )
         for group in setting.sizes
     ]

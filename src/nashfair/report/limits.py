@@ -165,5 +165,5 @@ def prices(findings: Findings) -> Table:
 
 def _gain(findings: Findings, metric: str, row: Mapping[str, Any], column: str) -> Cell:
     """A cost in limits.csv, as a change from the proposed rule."""
-    own = findings.own(findings.setting.method, metric)
+    own = findings.measures(findings.setting.method, metric)
     return Total(metric, Measure(own.level, interval_in(row, column)), own, findings.setting).change

@@ -21,7 +21,7 @@ def rivals_table(findings: Findings, methods: Iterable[str], title: str) -> Tabl
     for method in methods:
         row = findings.summary[method]
         cells = [
-            *_totals(findings, findings.own, method),
+            *_totals(findings, findings.measures, method),
             Cell(fixed(100 * row["error_gap"], 1), "points" * (row["error_gap"] >= 0)),
         ]
         about = " ".join(_about(findings, method))
@@ -98,7 +98,7 @@ def cautions(findings: Findings) -> Iterator[str]:
     for method in findings.summary:
         if method in findings.levelling and method != setting.method:
             yield f"{setting.name(method)} {findings.levelling[method]}"
-        welfare = [findings.own(method, "subject_welfare", group) for group in judged]
+        welfare = [findings.measures(method, "subject_welfare", group) for group in judged]
         losing = sum(each.direction < 0 for each in welfare)
         if losing and not any(each.change.estimate > 0 for each in welfare):
             name = "The proposed rule" if method == setting.method else setting.name(method)

@@ -38,7 +38,9 @@ class _TurningPoints:
         line = np.empty(len(batch))
         for rows in blocks(len(batch)):
             part = batch.take(rows)
-            powers = product.exponents(part.stakes, rule.own_weight(part), rule.institution_weight)
+            powers = product.exponents(
+                part.stakes, rule.personal_weight(part), rule.institution_weight
+            )
             fixed = powers[0] * part.stakes.institution_gains.expected(part.probability)
             slope = powers[1] * part.stakes.subject_gains.expected(part.probability)
             falling = (slope < 0) | ((slope == 0) & (fixed < 0))

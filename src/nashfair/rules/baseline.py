@@ -20,10 +20,12 @@ class BaselineRule(Ranking):
     def merit(self, batch: Batch) -> Floats:
         return batch.epsilon
 
-    def own_chance(self, batch: Batch) -> Floats:
+    def chance_without_bar(self, batch: Batch) -> Floats:
         return 1.0 * (batch.epsilon >= 0)
 
-    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    def explanation_without_bar(
+        self, batch: Batch, granted: Bools, baseline: Bools
+    ) -> dict[str, Any]:
         return {"reason": reasons(["the classifier alone decides"], np.zeros_like(granted))}
 
 

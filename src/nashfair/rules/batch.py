@@ -27,7 +27,7 @@ class Batch:
     #: The three parts of `Scores`.
     probability: Floats
     epsilon: Floats
-    turned: Floats
+    oriented: Floats
     #: Groups are numbered from 0.
     group: Ints
     stakes: Stakes = NO_STAKES
@@ -45,11 +45,11 @@ class Batch:
         return len(self.probability)
 
     def take(self, rows: Rows) -> "Batch":
-        arrays = (self.probability, self.epsilon, self.turned)
-        p, epsilon, turned = (values[rows] for values in arrays)
+        arrays = (self.probability, self.epsilon, self.oriented)
+        p, epsilon, oriented = (values[rows] for values in arrays)
         optional = (self.standing, self.given_amount, self.points)
         rest = (None if values is None else values[rows] for values in optional)
-        return Batch(p, epsilon, turned, self.group[rows], self.stakes.take(rows), *rest)
+        return Batch(p, epsilon, oriented, self.group[rows], self.stakes.take(rows), *rest)
 
 
 class Attribute(NamedTuple):

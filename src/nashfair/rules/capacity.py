@@ -33,7 +33,7 @@ def uses(training: Training, limits: Limits) -> list[tuple[Floats, float]]:
     return [(use, per_case * training.weights.sum()) for use, per_case in found]
 
 
-def held(rule: AnyRule, training: Training, limits: Limits) -> AnyRule:
+def within_budget(rule: AnyRule, training: Training, limits: Limits) -> AnyRule:
     """The rule, with its bar raised if its training grants do not fit."""
     for use, room in uses(training, limits):
         if rule.chance(training.applicants) @ use > room * (1 + _SLACK):

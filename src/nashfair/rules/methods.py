@@ -7,7 +7,7 @@ from nashfair.errors import InputError, suggestion
 from nashfair.rules.balance import fit_balanced
 from nashfair.rules.baseline import BaselineRule, fit_baseline
 from nashfair.rules.batch import Training
-from nashfair.rules.capacity import held
+from nashfair.rules.capacity import within_budget
 from nashfair.rules.hardt import HardtRule, fit_hardt
 from nashfair.rules.nash import NashRule, fit_blind, fit_nash
 from nashfair.rules.optimal.fitting import fit_most_profit, fit_optimal
@@ -122,4 +122,4 @@ def fit_rule(name: str, training: Training, settings: Settings) -> Rule:
     rule = (found := method(name)).fit(training, settings)
     if found.keeps_capacities:
         return rule
-    return held(rule, training, settings.limits).discreet(training.applicants)
+    return within_budget(rule, training, settings.limits).anonymised(training.applicants)

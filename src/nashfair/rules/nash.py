@@ -53,7 +53,7 @@ class NashRule(Ranking):
             else float(np.average(standing, None, sample_weight)),
             boost_rate=weights.compounded(settings.welfare_rate, epochs * settings.steps_welfare),
         )
-        own = sample_weight if standing is None else rule.own_weight(batch) * each
+        own = sample_weight if standing is None else rule.personal_weight(batch) * each
         cases = len(batch) if sample_weight is None else sample_weight.sum()
         return replace(rule, group_mass=np.bincount(batch.group, own, groups) / cases)
 
@@ -65,7 +65,7 @@ class NashRule(Ranking):
     def mean_weight(self) -> float:
         return float((self.group_weights * self.group_mass).sum())
 
-    def own_weight(self, batch: Batch) -> Floats:
+    def personal_weight(self, batch: Batch) -> Floats:
         """Standing · boost."""
         if batch.standing is None:
             return np.ones(())
@@ -75,7 +75,7 @@ class NashRule(Ranking):
     def weight(self, batch: Batch) -> Floats:
         by_group = modulation.weight_in_use(self.group_weights, self.mean_weight, self.settings)
         weight = by_group.take(batch.group)
-        return weight if batch.standing is None else self.own_weight(batch) * weight
+        return weight if batch.standing is None else self.personal_weight(batch) * weight
 
     def appraise(self, batch: Batch) -> modulation.Appraisal:
         return modulation.appraise(
@@ -91,7 +91,7 @@ class NashRule(Ranking):
         u_scaled = self.appraise(batch).u_scaled
         return modulation.merit(batch.epsilon, u_scaled, self.settings.goal_strength)
 
-    def own_chance(self, batch: Batch) -> Floats:
+    def chance_without_bar(self, batch: Batch) -> Floats:
         return self.grants(batch).astype(float)
 
     def grants(self, batch: Batch) -> Bools:
@@ -114,7 +114,9 @@ class NashRule(Ranking):
         rough = RoughStakes.of(batch.stakes, below=baseline.astype(float))
         return self.appraise(replace(batch, stakes=rough)).granted != baseline
 
-    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    def explanation_without_bar(
+        self, batch: Batch, granted: Bools, baseline: Bools
+    ) -> dict[str, Any]:
         weight, appraisal = self.weight(batch), self.appraise(batch)
         terms = (batch.stakes, weight, self.institution_weight)
         if self.settings.reading == "expected":

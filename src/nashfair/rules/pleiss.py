@@ -12,7 +12,7 @@ from nashfair.errors import InputError, listing, suggestion
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch, Training
-from nashfair.rules.capacity import held
+from nashfair.rules.capacity import within_budget
 from nashfair.rules.rule import Bar, Rule, explain_lots
 from nashfair.rules.settings import Cost, Settings
 
@@ -73,14 +73,14 @@ class PleissRule(Rule):
         uses = np.r_[use - mixed, np.bincount(batch.group, mixed, groups)]
         return replace(self, bar=Bar.filling(*self._order(batch), uses, room))
 
-    def discreet(self, batch: Batch) -> "PleissRule":
+    def anonymised(self, batch: Batch) -> "PleissRule":
         if self.bar is None or np.isclose(self.base_rates, self.bar.merit, 0, 1e-9).any():
             return self
         return replace(self, bar=self.bar.off_its_row(*self._order(batch)))
 
     def _order(self, batch: Batch) -> tuple[Floats, Floats]:
         """The merits and scores that a bar lies across: the cases' own, then the base rates."""
-        scores = np.r_[batch.turned, np.zeros_like(self.base_rates)]
+        scores = np.r_[batch.oriented, np.zeros_like(self.base_rates)]
         return np.r_[batch.probability, self.base_rates], scores
 
     def _chances(self, batch: Batch) -> tuple[Any, Any]:
@@ -88,7 +88,7 @@ class PleissRule(Rule):
         kept: Any = batch.epsilon >= 0
         replaced: Any = self.base_rates >= self.cutoff
         if self.bar:
-            kept = self.bar.chance(batch.probability, batch.turned)
+            kept = self.bar.chance(batch.probability, batch.oriented)
             replaced = self.bar.chance(self.base_rates, np.zeros(()))
         if any(self.unjudged):
             kept = np.where(
@@ -137,7 +137,7 @@ def for_the_rest(judged: Bools, training: Training, settings: Settings) -> Basel
     """The baseline of the study, which no later move of the method's own bar changes."""
     if judged.all():
         return _BASELINE
-    return held(_BASELINE, training, settings.limits).discreet(training.applicants)
+    return within_budget(_BASELINE, training, settings.limits).anonymised(training.applicants)
 
 
 def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> str:

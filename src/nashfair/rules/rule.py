@@ -47,7 +47,7 @@ class Rule(Protocol):
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         """Made stricter or laxer until its training grants, each with its `use`, fill `room`."""
 
-    def discreet(self, batch: Batch) -> Self:
+    def anonymised(self, batch: Batch) -> Self:
         """With its bar off the values of any one of these rows, so that it can be stored."""
         return self
 
@@ -105,34 +105,36 @@ class Ranking(Rule):
 
     def tiebreak(self, batch: Batch) -> Floats:
         """The order of cases with equal merit."""
-        return batch.turned
+        return batch.oriented
 
-    def own_chance(self, batch: Batch) -> Floats:
+    def chance_without_bar(self, batch: Batch) -> Floats:
         """The probability of a grant while no bar is set."""
         raise NotImplementedError
 
-    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    def explanation_without_bar(
+        self, batch: Batch, granted: Bools, baseline: Bools
+    ) -> dict[str, Any]:
         """Columns with the `reason` for each decision while no bar is set."""
         raise NotImplementedError
 
     def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         if self.bar is None:
-            return self.own_explanation(batch, granted, baseline)
-        own = self.own_chance(batch) > 0
-        columns = self.own_explanation(batch, own, baseline)
+            return self.explanation_without_bar(batch, granted, baseline)
+        own = self.chance_without_bar(batch) > 0
+        columns = self.explanation_without_bar(batch, own, baseline)
         reason = np.where(own & ~granted, NO_CAPACITY, columns["reason"])
         return columns | {"grant_chance": self.chance(batch), "reason": reason}
 
     def chance(self, batch: Batch) -> Floats:
         if self.bar is None:
-            return self.own_chance(batch)
+            return self.chance_without_bar(batch)
         return self.bar.chance(self.merit(batch), self.tiebreak(batch))
 
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         batch = training.applicants
         return replace(self, bar=Bar.filling(self.merit(batch), self.tiebreak(batch), use, room))
 
-    def discreet(self, batch: Batch) -> Self:
+    def anonymised(self, batch: Batch) -> Self:
         return replace(
             self, bar=self.bar and self.bar.off_its_row(self.merit(batch), self.tiebreak(batch))
         )

@@ -118,4 +118,4 @@ def calibrated(scale: Scale, score: Floats, good: Bools, weight: Floats | None =
     if scale.kind == "probability":
         return scale
     fit = platt if scale.kind == "margin" else isotonic
-    return replace(scale, calibration=fit(scale.turned(score), good, weight))
+    return replace(scale, calibration=fit(scale.oriented(score), good, weight))

@@ -21,12 +21,12 @@ class Scores(NamedTuple):
     probability: Floats
     epsilon: Floats
     #: The score itself with its better side up, which orders cases that p and ε leave tied.
-    turned: Floats
+    oriented: Floats
 
 
 @runtime_checkable
 class Calibration(Protocol):
-    def __call__(self, turned: Floats, /) -> Floats: ...
+    def __call__(self, oriented: Floats, /) -> Floats: ...
     def inverse(self, p: Floats) -> Floats: ...
 
 
@@ -43,28 +43,28 @@ class Scale:
     cutoff: float | None = None
     calibration: Calibration | None = None
 
-    def turned(self, score: Floats) -> Floats:
+    def oriented(self, score: Floats) -> Floats:
         """The score with its better side up."""
         score = np.asarray(score, dtype=float)
         if self.higher_is == "better":
             return score
         return 1 - score if self.kind == "probability" else -score
 
-    def probability(self, turned: Floats) -> Floats:
-        return self.calibration(turned) if self.calibration else turned
+    def probability(self, oriented: Floats) -> Floats:
+        return self.calibration(oriented) if self.calibration else oriented
 
     def score_at(self, p: Floats) -> Floats:
         """The worst score that has at least this probability, or NaN if there is no such."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            turned = self.calibration.inverse(p) if self.calibration else p
-        return self.turned(np.where(np.isfinite(turned), turned, np.nan))
+            oriented = self.calibration.inverse(p) if self.calibration else p
+        return self.oriented(np.where(np.isfinite(oriented), oriented, np.nan))
 
     @property
     def boundary(self) -> float:
         """p_c: the probability at which the baseline turns from refusing to granting."""
         if self.cutoff is None and self.kind != "margin":
             return 0.5
-        return float(self.probability(self.turned(np.array([self.cutoff or 0.0])))[0])
+        return float(self.probability(self.oriented(np.array([self.cutoff or 0.0])))[0])
 
     def grants(self, score: Floats) -> Bools:
         """The scores on the better side of `cutoff`."""
@@ -74,19 +74,19 @@ class Scale:
         return high == (self.higher_is == "better")
 
     def read(self, score: Floats) -> Scores:
-        turned = self.turned(score)
-        p = self.probability(turned)
+        oriented = self.oriented(score)
+        p = self.probability(oriented)
         if self.cutoff is None:
-            return Scores(p, np.tanh(turned) if self.kind == "margin" else 2 * p - 1, turned)
+            return Scores(p, np.tanh(oriented) if self.kind == "margin" else 2 * p - 1, oriented)
 
         if self.kind == "margin":
-            epsilon = np.tanh(turned - self.turned(np.array(self.cutoff)))
+            epsilon = np.tanh(oriented - self.oriented(np.array(self.cutoff)))
         else:
             epsilon = _distance(p, self.boundary)
         granted = self.grants(score)
         astray = np.flatnonzero((granted & (epsilon < 0)) | (~granted & (epsilon > _JUST_REFUSED)))
         epsilon.put(astray, np.where(granted.take(astray), 0, _JUST_REFUSED))
-        return Scores(p, epsilon, turned)
+        return Scores(p, epsilon, oriented)
 
 
 def _distance(p: Floats, boundary: float) -> Floats:

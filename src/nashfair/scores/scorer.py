@@ -100,5 +100,5 @@ def _folds(good: Bools) -> Folds:
 
 def _folds_of_people(good: Bools, person: Ints) -> Folds:
     _, first, person = np.unique(person, return_index=True, return_inverse=True)
-    held = (np.isin(person, people) for _, people in _folds(good[first]))
-    return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]
+    held_out = (np.isin(person, people) for _, people in _folds(good[first]))
+    return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]

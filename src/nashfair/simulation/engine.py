@@ -76,8 +76,8 @@ def _simulate_block(
     terms = scenario.lending.each(lambda term: term[population.people])
     world, lottery = replace(scenario, lending=terms), any(one.draws_lots for one in lenders)
     draw = partial(draws, population, world.epochs, seed, lottery=lottery)
-    held = list(draw()) if population.income.size * world.epochs <= _DRAWN_AHEAD else None
-    return [_run(lender, society, world, held or draw(), keep, watch) for lender in lenders]
+    drawn_ahead = list(draw()) if population.income.size * world.epochs <= _DRAWN_AHEAD else None
+    return [_run(lender, society, world, drawn_ahead or draw(), keep, watch) for lender in lenders]
 
 
 def _run(

@@ -35,11 +35,11 @@ def audited(cases: Cases, recorded: Recorded, keys: Description, fitted: Split |
         add("decision", *recorded.decisions)
     if scale := cases.columns.scale:
         score = inputs.given_model(cases.columns, cases.inputs)(cases.inputs)
-        high = above_median(cases, scale.turned(score))
+        high = above_median(cases, scale.oriented(score))
         if fitted:
             found.append(Decisions("cutoff", everyone, fitted.batch.epsilon >= 0, fitted.selective))
         elif scale.cutoff is not None:
-            add("cutoff", everyone, scale.grants(score), scale.turned(score))
+            add("cutoff", everyone, scale.grants(score), scale.oriented(score))
         elif not found:
             add("median", everyone, high)
     audit = Audit(cases, keys.small_group, recorded.references, recorded.strata, high)

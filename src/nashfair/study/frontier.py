@@ -88,11 +88,11 @@ def left_on_the_table(curve: Floats, own: float, other: float) -> float:
 def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:
     """Those that fit the capacities."""
     training = split.training
-    score, capacities = training.applicants.turned, uses(training, settings.limits)
+    score, capacities = training.applicants.oriented, uses(training, settings.limits)
     if (weight := training.sample_weight) is None:
         bars = np.quantile(score, 1 - _RATES, method="higher")
     else:
         bars = np.quantile(score, 1 - _RATES, method="inverted_cdf", weights=weight)
     for rate, lowest in zip(_RATES, bars, strict=True):
         if all(use @ (score >= lowest) <= room for use, room in capacities):
-            yield f"rate {rate}", split.testing.turned >= lowest
+            yield f"rate {rate}", split.testing.oriented >= lowest

@@ -48,12 +48,12 @@ class Sources:
         used = study.used_columns.wanted | study.valuation.wanted | study.audit_columns.wanted
 
         def read(source: Source, wanted: Collection[str]) -> Table:
-            key, needed = repr(replace(source, formats={})), source.behind(used)
+            key, needed = repr(replace(source, formats={})), source.origins(used)
             table = self._tables.get(key)
             if table is None or any(map(table.has, needed - table.wanted)):
                 table = self._tables[key] = read_table(source, used, self.frames.get(source.path))
                 self._record(source.path)
-            narrowed = frozenset(source.behind(wanted))
+            narrowed = frozenset(source.origins(wanted))
             return replace(table, source=source, wanted=narrowed, messages=list(table.messages))
 
         return read

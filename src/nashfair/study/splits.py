@@ -131,5 +131,5 @@ class Split:
         """Whether outcomes are known only where the user's own rule granted."""
         if self.cases.columns.scale is None:
             return False
-        epsilon, score = self.batch.epsilon[~self.test], self.batch.turned[~self.test]
+        epsilon, score = self.batch.epsilon[~self.test], self.batch.oriented[~self.test]
         return is_selective(epsilon >= 0, self.cases.has_outcome[~self.test], score)

@@ -206,7 +206,7 @@ class Study(Worker):
         """The study's `method`: as it was tested on the file `test`, or else fitted on all rows."""
         if not self._keys.fits:  # a rule that can't be stored can still be used
             self._require("rule.json")
-        return self._rule()[0].judged(self._judgement().statuses[self._method])
+        return self._rule()[0].with_statuses(self._judgement().statuses[self._method])
 
     @property
     def messages(self) -> list[Message]:
@@ -338,7 +338,7 @@ class Study(Worker):
         if "reasons.csv" in keys.lacking:
             return rule, pd.DataFrame()
         table = self._sources.reader(keys)(rule.reader.source, rule.reader.wanted)
-        return rule.explained(split.cases.own_rows(table), split.training.weights, keys.reasons)
+        return rule.explained(split.cases.rows_in(table), split.training.weights, keys.reasons)
 
     @kept
     def _decided(self) -> Decided:

@@ -62,7 +62,7 @@ def read_table(
     A `given` frame or stream is read in place of the file, and `source.path` is its name in errors.
     With `only`, the other columns of a text file or a frame are dropped, to spare the memory.
     """
-    folded = source.behind(wanted)
+    folded = source.origins(wanted)
     if isinstance(given, pd.DataFrame):
         unread = [name for name in given.columns if only and fold(str(name)) not in folded]
         table = _read_frame(given.drop(columns=unread), source, folded)
@@ -76,7 +76,7 @@ def read_table(
 
 def _read_frame(frame: pd.DataFrame, source: Source, wanted: set[str]) -> Table:
     """Rows are numbered from 0, by position. An index level that the study names is a column."""
-    named = wanted | source.behind([source.id or "", *source.derived, *source.missing_by_column])
+    named = wanted | source.origins([source.id or "", *source.derived, *source.missing_by_column])
     named -= {fold(str(name)) for name in frame.columns}
     levels = [name for name in frame.index.names if isinstance(name, str) and fold(name) in named]
     frame = frame.assign(**{name: frame.index.get_level_values(name) for name in levels})

@@ -67,7 +67,7 @@ class Source:
                 waiting += mentioned(formula)
         return found
 
-    def behind(self, names: Collection[str]) -> set[str]:
+    def origins(self, names: Collection[str]) -> set[str]:
         """The same, folded."""
         return set(map(text.fold, self.needs(names)))
 
@@ -80,7 +80,7 @@ class Source:
         """The user's words for no value in a column. The plain list is about the file's cells."""
         own = self.missing_by_column.items()
         listed = [word for key, words in own if text.fold(key) == text.fold(name) for word in words]
-        return (*listed, *(() if text.spelt(name, self.derived) else self.missing))
+        return (*listed, *(() if text.name_among(name, self.derived) else self.missing))
 
     def blanks_in(self, name: str) -> frozenset[str]:
         return text.MISSING | text.spellings(*self.missing_in(name))

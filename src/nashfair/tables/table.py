@@ -20,7 +20,7 @@ from nashfair.tables.dates import ISO, Dates, dates_of
 from nashfair.tables.expressions import Evaluator, Expression, mentioned, within
 from nashfair.tables.numbers import CellError, Written
 from nashfair.tables.source import MARKS, Format, Mark, Source
-from nashfair.tables.text import MISSING, Labels, compared, fold, spellings, spelt, tidy
+from nashfair.tables.text import MISSING, Labels, compared, fold, name_among, spellings, tidy
 
 T = TypeVar("T")
 
@@ -77,8 +77,8 @@ class Table:
 
     def replaced(self, name: str, value: Floats | float | str) -> "Table":
         """As if the column had one number or label, or these numbers. Derived columns follow."""
-        own, behind = fold(name), self.source.behind
-        kept = {key: found for key, found in self._read.items() if own not in behind(key[1:])}
+        own, origins = fold(name), self.source.origins
+        kept = {key: found for key, found in self._read.items() if own not in origins(key[1:])}
         if not np.ndim(value):
             kept["text", own] = pd.Series(str(value), self.cells.index, dtype="str")
         if not isinstance(value, str):
@@ -88,7 +88,7 @@ class Table:
         return changed
 
     def has(self, name: str) -> bool:
-        return fold(name) in self._positions or bool(spelt(name, self.source.derived))
+        return fold(name) in self._positions or bool(name_among(name, self.source.derived))
 
     def require_names(self) -> None:
         """Check `columns`, `missing`, `dates` and `id`, used or not, on the study's own table."""
@@ -138,7 +138,7 @@ class Table:
     def matches(self, name: str, labels: Sequence[str | bool], key: str) -> Floats:
         """1 where a row has one of the labels in a config key, NaN where it is blank, or else 0."""
         found, wanted = self.labels(name), spellings(*labels)
-        settled = self.source.formats.get(spelt(name, self.source.formats) or name)
+        settled = self.source.formats.get(name_among(name, self.source.formats) or name)
         if settled is None or settled.labels == ():
             self.expect(name, labels, key)
             self._record_labels(name, wanted)
@@ -181,7 +181,7 @@ class Table:
 
         Dates that the study spells out are written as in ISO 8601.
         """
-        if spelt(name, self.source.dates):
+        if name_among(name, self.source.dates):
             return pd.Series(self.dates(name).astype(str), self.rows).replace("NaT", "")
         if not (listed := self.source.missing_in(name)):
             return self.column(name)
@@ -191,7 +191,7 @@ class Table:
     def holds_numbers(self, name: str) -> bool:
         """Whether a column that could be read as numbers or as labels is meant as numbers."""
         form = self._format(name)
-        if form and (form.kind == "number" or spelt(name, self.source.formats)):
+        if form and (form.kind == "number" or name_among(name, self.source.formats)):
             return form.kind == "number"
         if own := self._derived(name):
             return self._once("kind", name, lambda: Evaluator(self).is_numeric(*self._formula(own)))
@@ -207,7 +207,7 @@ class Table:
 
     def holds_dates(self, name: str) -> bool:
         """Whether the study says so, or the column's first value is a date such as 2022-12-31."""
-        if spelt(name, self.source.dates):
+        if name_among(name, self.source.dates):
             return True
         if self._derived(name) and self.holds_numbers(name):
             return False
@@ -278,7 +278,7 @@ class Table:
 
     def _derived(self, name: str) -> str | None:
         """The name under which `columns` defines this column, if it does."""
-        if (own := spelt(name, self.source.derived)) and own not in self._sound:
+        if (own := name_among(name, self.source.derived)) and own not in self._sound:
             self._require_sound([own])
         return own
 
@@ -296,10 +296,10 @@ class Table:
                 raise InputError(f"the column is defined by itself: {cycle}. Break the cycle.")
             if fold(name) in self._positions:
                 raise InputError(f"{self.source.path} already has such a column. Rename one.")
-            if spelt(name, self.source.derived) != name:
+            if name_among(name, self.source.derived) != name:
                 raise InputError("another derived column has the same name. Rename one.")
             for used in Evaluator(self).names(formula):
-                if (other := spelt(used, self.source.derived)) is None:
+                if (other := name_among(used, self.source.derived)) is None:
                     self._position(used)
                 elif other not in self._sound:
                     self._require_sound([*chain, other])
@@ -333,10 +333,10 @@ class Table:
         return pd.to_numeric(words, errors="coerce").dropna().to_numpy(dtype=float)
 
     def _format(self, name: str) -> Format | None:
-        return self.formats.get(spelt(name, self.formats) or name)
+        return self.formats.get(name_among(name, self.formats) or name)
 
     def _settle(self, name: str, form: Format) -> None:
-        self._formats[spelt(name, self.formats) or name] = form
+        self._formats[name_among(name, self.formats) or name] = form
 
     def _written(self, name: str) -> Written:
         return self._once("written", name, lambda: self._top(self._position(name), len(self)))
@@ -365,7 +365,7 @@ class Table:
         return np.where(np.isin(values, self._codes(name)), np.nan, values)
 
     def _dates(self, name: str) -> Dates:
-        spelling = self.source.dates.get(spelt(name, self.source.dates) or name)
+        spelling = self.source.dates.get(name_among(name, self.source.dates) or name)
         blank = compared(self.column(name)).isin(self.source.blanks_in(name)).to_numpy()
         days = dates_of(self.column(name), spelling)
         if (wrong := np.isnat(days) & ~blank).any():

@@ -33,7 +33,7 @@ def fold(text: str) -> str:
 _fold_name = lru_cache(maxsize=10_000)(fold)
 
 
-def spelt(name: str, names: Iterable[str]) -> str | None:
+def name_among(name: str, names: Iterable[str]) -> str | None:
     """The name as it is spelt among these, if it is one of them."""
     folded = fold(name)
     return next((other for other in names if _fold_name(other) == folded), None)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from nashfair.display import style
 from nashfair.display.sheet import Sheet
 from nashfair.display.sweeps import plot_sweep
-from nashfair.paper.claims import turned
+from nashfair.paper.claims import oriented
 
 _MARKS = {
     "supported": ("o", "#0072B2", "#0072B2"),
@@ -29,7 +29,7 @@ def sensitivity(table: pd.DataFrame, sheet: Sheet) -> Figure:
         axes.scatter(
             cells["x"], cells["y"], 36, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
         )
-    moved = turned(table)
+    moved = oriented(table)
     label = f"Differs from {names['variant'].iloc[0]}"
     axes.scatter(
         moved["x"],

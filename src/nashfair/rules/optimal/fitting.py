@@ -11,7 +11,7 @@ from nashfair.arrays import Floats
 from nashfair.errors import listing
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Training
-from nashfair.rules.capacity import held
+from nashfair.rules.capacity import within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
 from nashfair.rules.constraints import SUBJECT, Row, Tightening
 from nashfair.rules.limits import ConflictError
@@ -165,7 +165,7 @@ def limit_rows(
     pools, limits, tightened = Pools.of(training, settings), settings.limits, tightened or {}
     floors: Floats = np.zeros(len(pools.each))
     if limits.no_group_worse_off:
-        chance = held(BaselineRule(), training, limits).chance(training.applicants)
+        chance = within_budget(BaselineRule(), training, limits).chance(training.applicants)
         floors = pools.totals(chance)[:, SUBJECT]
     everyone = pools.cohort(range(len(pools.each)), least, {})
     groups = [

@@ -67,7 +67,7 @@ class OptimalRule(Ranking):
             share * (start + slope * terms.p) for share, start, slope in self._lines(batch, terms)
         )  # type: ignore[return-value]
 
-    def own_chance(self, batch: Batch) -> Floats:
+    def chance_without_bar(self, batch: Batch) -> Floats:
         chance = np.empty(len(batch))
         for rows in blocks(len(batch)):
             part = batch.take(rows)
@@ -75,7 +75,9 @@ class OptimalRule(Ranking):
             chance[rows] = self._chance(self._lines(part, terms), terms.p)
         return chance
 
-    def own_explanation(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    def explanation_without_bar(
+        self, batch: Batch, granted: Bools, baseline: Bools
+    ) -> dict[str, Any]:
         terms = self._terms(batch)
         lines = list(self._lines(batch, terms))
         chance = self._chance(lines, terms.p)

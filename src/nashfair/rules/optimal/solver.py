@@ -38,13 +38,15 @@ class Ladder:
 
     def __init__(self, number: int, pool: PoolRows, objective: Floats) -> None:
         self.number, self.objective = number, objective
-        (plain, judged), weight = pool.surplus(objective), pool.weight
-        if plain is judged and (weight == weight[:1]).all():  # sorting values alone is far quicker
-            self.cost = np.sort(-judged)
+        (plain, monotone), weight = pool.surplus(objective), pool.weight
+        if (
+            plain is monotone and (weight == weight[:1]).all()
+        ):  # sorting values alone is far quicker
+            self.cost = np.sort(-monotone)
             plain = -self.cost
         else:
-            order = np.argsort(-judged)
-            self.cost, plain, weight = -judged[order], plain[order], weight[order]
+            order = np.argsort(-monotone)
+            self.cost, plain, weight = -monotone[order], plain[order], weight[order]
         #: Of the rows before each rank.
         self.worth, self.granted = np.zeros((2, len(weight) + 1))
         np.cumsum(plain * weight, out=self.worth[1:])
@@ -96,7 +98,7 @@ def solve(
         for k, pool in enumerate(pools)
         for sign in (-1, 1)
     )
-    master.add(_judged(earlier.columns if earlier else [], pools, master))
+    master.add(_as_decided(earlier.columns if earlier else [], pools, master))
     ladders = []
     if master.only_counts:
         ladders = [Ladder(k, pool, master.objective) for k, pool in enumerate(pools)]
@@ -111,10 +113,10 @@ def solve(
             # that were allowed, and go on from the rule's own columns at those met on the way.
             free = Master(master.objective, limits, len(every_pool), len(pools))
             free.add(master.columns)
-            ideal, lowest = _generate(pools, [], free, penalty, judged=False)
+            ideal, lowest = _generate(pools, [], free, penalty, monotone=False)
             # If that broke no limit, a higher penalty would not change it.
             best, bounded = min(best, found, lowest), ideal.excess <= _CLOSE
-            master.add(_judged(free.columns[len(master.columns) :], pools, master))
+            master.add(_as_decided(free.columns[len(master.columns) :], pools, master))
             mix, found = _generate(pools, ladders, master, penalty)
         best = min(best, found)
         if mix.excess <= _CLOSE:
@@ -137,7 +139,7 @@ def _generate(
     master: Master,
     penalty: float,
     *,
-    judged: bool = True,
+    monotone: bool = True,
 ) -> tuple[Mix, float]:
     """Add columns until their mix is the best. Give that mix, and the lowest bound."""
     best, tried, surplus = np.inf, np.full((len(pools), 5), np.inf), np.zeros(len(pools))
@@ -148,7 +150,7 @@ def _generate(
             column = priced[k] - _CONSTANT * (rounding := pools[k].rounding(priced[k]))
             plain, own = pools[k].surplus(column)
             tried[k], surplus[k] = priced[k], np.maximum(plain + rounding, 0) @ pools[k].weight
-            used = pools[k].totals((own if judged else plain) > _NOISE)
+            used = pools[k].totals((own if monotone else plain) > _NOISE)
             new.append(_column(k, column, used, master))
         best = min(best, master.bound(mix.duals, surplus.sum()))
         if _reached(mix, best, _CLOSE) or not master.add(new):
@@ -163,7 +165,9 @@ def _column(pool: int, coefficients: Floats, totals: Floats, master: Master) -> 
     return Column(pool, coefficients, float(totals @ master.objective), totals)
 
 
-def _judged(columns: list[Column], pools: Sequence[PoolRows], master: Master) -> Iterator[Column]:
+def _as_decided(
+    columns: list[Column], pools: Sequence[PoolRows], master: Master
+) -> Iterator[Column]:
     """The columns of another search, with what the rule would grant by them."""
     for k, coefficients, *_ in columns:
         granted = pools[k].surplus(coefficients)[1] > _NOISE

@@ -11,7 +11,7 @@ from nashfair.arrays import Floats, Ints, divide
 from nashfair.errors import InputError, listing
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Training
-from nashfair.rules.capacity import amounts, held
+from nashfair.rules.capacity import amounts, within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
 from nashfair.rules.constraints import INSTITUTION, ONE
 from nashfair.rules.limits import ImpactRatio
@@ -102,7 +102,7 @@ class _Search:
     @cached_property
     def plain(self) -> ReweightedRule:
         """The rule that turns no input down."""
-        return self._held(_plain(self.training, self.settings, self.pools))
+        return self._within_budget(_plain(self.training, self.settings, self.pools))
 
     def cautious(self) -> "_Search":
         """With the margins that new cases need."""
@@ -111,16 +111,16 @@ class _Search:
         if not (first and confidence):
             return self
         search = replace(self, first=first, z=least_z(first, confidence))
-        if not search._judged(search.plain).excess:
+        if not search._tried(search.plain).excess:
             return search
         return replace(search, lasting=search._overfit())
 
     def best(self, start: ReweightedRule) -> _Trial:
         """The best rule that is found within the limits, or else the nearest that is sane."""
-        plain = self._judged(self.plain)
+        plain = self._tried(self.plain)
         if not plain.excess and not self._can_trade_capacities:
             return plain
-        smoothed, first = self._smoothed(self._every_row), self._judged(start)
+        smoothed, first = self._smoothed(self._every_row), self._tried(start)
         x, v = smoothed.place(start), welfare(self.settings.objective)
         found = _nearest([first, *self._rounds(smoothed, x, first.constraints)], plain)
         if found.excess or found.value < _GOOD_ENOUGH * plain.value:
@@ -134,9 +134,9 @@ class _Search:
         if found.excess or not found.rates or chance_of(found.rates) >= confidence - _SHORT:
             return self, found
         search = replace(self, first=found.rates, z=least_z(found.rates, confidence))
-        smoothed, start = search._smoothed(self._every_row), search._judged(found.rule)
+        smoothed, start = search._smoothed(self._every_row), search._tried(found.rule)
         rounds = search._rounds(smoothed, smoothed.place(found.rule), start.constraints)
-        again = _nearest([start, *rounds], search._judged(search.plain))
+        again = _nearest([start, *rounds], search._tried(search.plain))
         return (self, found) if again.excess else (search, again)
 
     def _rounds(self, smoothed: Smoothed, x: Floats, constraints: Constraints) -> Iterator[_Trial]:
@@ -144,7 +144,7 @@ class _Search:
         offsets = tighter = np.zeros(len(constraints.keys))
         for done in range(_ROUNDS):
             x = smoothed.search(x, welfare(self.settings.objective), constraints, offsets + tighter)
-            yield (trial := self._judged(self._exact(smoothed, x, constraints)))
+            yield (trial := self._tried(self._exact(smoothed, x, constraints)))
             if done and not trial.excess:
                 break
             constraints, soft = trial.constraints, ~constraints.is_capacity
@@ -159,7 +159,7 @@ class _Search:
         keys = bare.keys[bare.excess(trial.totals) > _KEPT]
         if not (missed := [limit for limit in self.settings.limits if limit.key in keys]):
             return rule
-        own, plain = (each.totals.sum(axis=0) for each in (trial, self._judged(self.plain)))
+        own, plain = (each.totals.sum(axis=0) for each in (trial, self._tried(self.plain)))
         said = (
             f"No rule was found that keeps {listing(missed, most=7)} without reading the group. "
             f"The search is local, so one may exist. The nearest grants {own[ONE]:.1%} of the "
@@ -186,12 +186,14 @@ class _Search:
         rule = smoothed.rule(x)
         if (constraints.levels(smoothed.totals(x))[constraints.is_capacity] > -_BINDS).any():
             rule = replace(rule, price=0)
-        return self._held(rule)
+        return self._within_budget(rule)
 
-    def _held(self, rule: ReweightedRule) -> ReweightedRule:
-        return held(rule, self.training, self.settings.limits).discreet(self.training.applicants)
+    def _within_budget(self, rule: ReweightedRule) -> ReweightedRule:
+        return within_budget(rule, self.training, self.settings.limits).anonymised(
+            self.training.applicants
+        )
 
-    def _judged(self, rule: ReweightedRule) -> _Trial:
+    def _tried(self, rule: ReweightedRule) -> _Trial:
         totals = self.pools.totals(rule.chance(self.training.applicants))
         value = float(totals.sum(axis=0) @ welfare(self.settings.objective))
         return _Trial(rule, totals, value, *self._constraints(rule, self.z))
@@ -221,7 +223,7 @@ class _Search:
         if (person := self.training.person) is not None:
             of_person = generator.permutation(person.max() + 1) % _FOLDS
             folds = [of_person[person[rows]] for rows in pools.rows]
-        constraints, v = self._judged(self.plain).constraints, welfare(self.settings.objective)
+        constraints, v = self._tried(self.plain).constraints, welfare(self.settings.objective)
         grants = np.zeros((len(folds), 2))
         for fold in range(_FOLDS):
             smoothed = self._smoothed([np.flatnonzero(own != fold) for own in folds])

@@ -74,7 +74,7 @@ class ReweightedRule(Ranking):
         """The order of p, but for the inputs that are not read."""
         return self.log_odds(batch, [1] * len(self.weights)).round(9)
 
-    def own_chance(self, batch: Batch) -> Floats:
+    def chance_without_bar(self, batch: Batch) -> Floats:
         return 1.0 * (self.merit(batch) > self.price)
 
     def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:

@@ -112,7 +112,7 @@ def test_no_step_of_a_calibration_and_no_summary_of_scores_is_one_rows_score():
 def test_a_bar_is_at_no_rows_score_and_wastes_under_one_grant(method, split_of):
     split = split_of(BOOK, SCORED, test=np.zeros(len(BOOK), dtype=bool))
     rule, batch = split.rule(method, Settings(limits=Limits(grant_rate=0.1001))), split.batch
-    own = np.r_[batch.turned, batch.epsilon, rule.merit(batch)]
+    own = np.r_[batch.oriented, batch.epsilon, rule.merit(batch)]
     assert not np.isin(np.round(list(numbers_in(to_data(rule))), 9), own.round(9)).any()
     assert 399.4 < rule.chance(batch).sum() < 400.401
 

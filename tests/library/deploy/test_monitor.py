@@ -105,8 +105,8 @@ def test_overrides_are_counted_by_group_but_a_cap_or_a_referral_is_none(rule):
     cases = NEW.drop(columns="paid").assign(decision="the input's own")
     cases.loc[:2, "income"] = 0
     log = rule.decide(cases, max_grants=1000, refer=True)
-    turned = log.index[(log["group"] == "b") & (log["grant_chance"] == 0)][:30]
-    log.loc[turned, "nashfair_decision"] = 1
+    oriented = log.index[(log["group"] == "b") & (log["grant_chance"] == 0)][:30]
+    log.loc[oriented, "nashfair_decision"] = 1
     with pytest.warns(UserWarning, match=r"3 rows with no decision left out \(rows 0, 1, 2\)"):
         found = rule.monitor(log).query("check == 'overrides'").set_index("group")
     sizes = log[3:]["group"].value_counts()
