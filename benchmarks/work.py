@@ -19,7 +19,6 @@ from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.measures.resampling import Resamples, bootstrap
-from nashfair.measures.sums import Sample
 from nashfair.paper import datasets
 from nashfair.paper.applicants import Incomes, applicants, features, high_income, sample_with_labels
 from nashfair.scores.models import Svm
@@ -127,8 +126,7 @@ def group_metrics(rows: Rows, folder: Path, resamples: int):
     def work():
         split = Split(cases, scored, valued)
         weights = Resamples(cases, 1 * cases.has_outcome, resamples, 0)
-        sample = Sample(cases, split.batch, cases.has_outcome)
-        return bootstrap(weights, [(sample, {"baseline": rows.p >= 0.5})])
+        return bootstrap(weights, [(split.record, {"baseline": rows.p >= 0.5})])
 
     return work
 

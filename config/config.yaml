@@ -14,6 +14,7 @@ studies:
     groups: [race]
     features: [age, priors_count, juv_fel_count, juv_misd_count, juv_other_count,
                sex, c_charge_degree]
+    model: svm
     method: nwp
     methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds]  # those of Figure 4
     labels: {grant: release, refuse: detain, good: no new offence, bad: a new offence, subject: defendant, institution: society}
@@ -117,7 +118,7 @@ study_defaults:
   epochs: 1
   method: nwp_optimal
   methods: [nwp, nwp_blind, nwp_balanced, calibrated_eq_odds, eq_odds, nwp_optimal, reweighted, most_profit]
-  model: svm
+  model: logistic
   balance: {steps: 100, rate: 2.0}
   optimal: {institution_weight: 0.5, aversion: 1}
   limits: {no_group_worse_off: false, confidence: 0.95}

@@ -10,6 +10,7 @@ studies:
     groups: [race]
     features: [age, education_num, capital_gain, capital_loss, hours_per_week,
                workclass, marital_status, occupation, relationship, sex]
+    model: svm
     splits: 15
     # About the simulation's stakes for a loan of 0.3 times income. They are value judgements.
     utilities:

@@ -1,7 +1,7 @@
 """Decisions that weigh what is at stake for both the institution and the person.
 
 Data flows one way through the subpackages, and none imports from further down the line:
-tables, scores, welfare, rules, estimators, simulation, cases, measures, deploy, display, report,
+tables, scores, welfare, rules, estimators, simulation, measures, cases, deploy, display, report,
 config, study, paper, commands.
 """
 

@@ -1,7 +1,7 @@
 """Array types and the array idioms that every layer uses."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Rows = slice | Ints | Bools
+Column = TypeVar("Column", bound=NDArray[Any])
 
 #: Values worked on at a time, so that a formula's temporaries stay in the processor's cache.
 BLOCK = 16_384
@@ -25,9 +26,9 @@ def take(values: Floats, rows: Rows) -> Floats:
     return values[rows] if values.ndim else values
 
 
-def take_any(values: Floats | None, rows: Rows) -> Floats | None:
+def take_any(values: Column | None, rows: Rows) -> Column | None:
     """These rows of a column that may be absent, such as the weights."""
-    return None if values is None else values[rows]
+    return None if values is None else cast(Column, values[rows])
 
 
 def median(values: Floats, weight: Floats | None = None) -> Floats:

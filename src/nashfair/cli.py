@@ -106,7 +106,8 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     option("--where", metavar="CONDITION", help="audit only the rows that meet it: 'year >= 2024'")
     about = "columns to work out: 'older=age >= 40'"
     option("--columns", **pairs, metavar="NAME=FORMULA", help=about)
-    option("--missing", **labels, help="further ways in which the file writes no value")
+    about = "further ways in which the file writes no value; COLUMN=LABEL for one column alone"
+    option("--missing", **labels, help=about)
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not UTF-8")
     option("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma, if in doubt")
@@ -153,6 +154,8 @@ def _parser() -> argparse.ArgumentParser:
     option = commands.add_parser("monitor", help=about, description=about, epilog=more).add_argument
     option("rule", type=Path, help="the rule.json that decided the cases")
     option("log", type=Path, help="what `decide` wrote, with any groups, dates and outcomes added")
+    about = "the column of what was really decided, if the log has two"
+    option("--decision", metavar="COLUMN", help=about)
     option("--by", metavar="COLUMN", help="also check each month, or each label, in this column")
     folder, about = Path("results/monitor"), "for monitor.csv and report.html (%(default)s)"
     option("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=about)

@@ -1,17 +1,63 @@
-"""95% intervals for a mean."""
+"""95% intervals for a mean, and how many cases a rate is worth."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Floats
+from nashfair.arrays import Bools, Floats, Ints, divide
+
+#: The normal quantile of a 95% interval.
+Z = 1.959963984540054
 
 
 class Interval(NamedTuple):
     estimate: float
     low: float
     high: float
+
+    def __str__(self) -> str:
+        """
+        >>> print(Interval(3122.4, 2964.2, 3284.9), Interval(0.40912, 0.364, 0.4581))
+        3,122 (2,964 to 3,285) 0.409 (0.364 to 0.458)
+        """
+        return "{} ({} to {})".format(*map(figure, self))
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def effective_size(
+    hits: Floats | Bools,
+    group: Ints,
+    groups: int,
+    count: Floats | Ints,
+    weight: Floats | None,
+    person: Ints | None,
+) -> Floats:
+    """For each group, how many unrelated cases of equal weight would give its rate as precisely.
+
+    That is Korn and Graubard's size, from the linearised variance of a weighted mean, summed by
+    person. It holds when the weights depend on the `hits`, which may be chances. It is at most the
+    number of cases. A rate of 0 or 1 shows no variance, and gets Kish's size.
+    """
+    cases = np.bincount(group, count, groups)
+    if weight is None and person is None:
+        return cases.astype(float)
+    each = np.ones(len(group)) if weight is None else weight
+    total = np.bincount(group, count * each, groups)
+    rate = divide(np.bincount(group, count * each * hits, groups), total, empty=0)
+    varies = (rate > 0) & (rate < 1)
+    residual = each * np.where(varies[group], hits - rate[group], 1)
+    if person is None:
+        squares = np.bincount(group, count * residual**2, groups)
+    else:
+        pairs, unit = np.unique(person * groups + group, return_inverse=True)
+        squares = np.bincount(pairs % groups, np.bincount(unit, count * residual) ** 2, groups)
+    squares = squares + np.bincount(group, count * each**2 * hits * (1.0 - hits), groups)
+    size = divide(np.where(varies, rate * (1 - rate), 1) * total**2, squares, empty=np.inf)
+    return np.minimum(size, cases)
 
 
 def mean_interval(values: Floats, overlap: float = 0) -> Interval:

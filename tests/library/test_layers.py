@@ -7,7 +7,7 @@ import pytest
 
 from helpers import ROOT
 
-LAYERS = """tables scores welfare rules estimators simulation cases measures deploy display report
+LAYERS = """tables scores welfare rules estimators simulation measures cases deploy display report
 config study paper commands""".split()
 SOURCE = ROOT / "src"
 MODULES = {

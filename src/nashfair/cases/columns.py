@@ -22,6 +22,14 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Decision:
+    column: str
+    granted: tuple[Label, ...]
+    #: If empty, the one other label in the column is a refusal.
+    refused: tuple[Label, ...] = ()
+
+
+@dataclass(frozen=True)
 class Columns:
     #: An audit may have none.
     outcome: Outcome | None
@@ -45,6 +53,8 @@ class Columns:
     #: How many like cases a row stands for, and the sampling weight of each.
     count: str | None = None
     weight: str | None = None
+    #: The decisions that were really made.
+    decision: Decision | None = None
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -81,5 +91,6 @@ class Columns:
     @property
     def wanted(self) -> set[str]:
         filtered = mentioned(self.where) if self.where else set()
-        optional = filter(None, (self.person, self.count, self.weight))
+        decided = self.decision.column if self.decision else None
+        optional = filter(None, (self.person, self.count, self.weight, decided))
         return {*self.outcomes, *self.groups, *self.inputs, *filtered, *optional}

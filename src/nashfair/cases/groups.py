@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from operator import getitem
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import pandas as pd
 from nashfair.arrays import Ints
 from nashfair.cases.columns import Columns
 from nashfair.errors import InputError, counted, listing, suggestion
+from nashfair.measures.record import EVERYONE
 from nashfair.messages import Message, caution, note, warning
 from nashfair.rules.batch import Attribute, unseen_intersections
 from nashfair.tables import text
@@ -19,7 +19,6 @@ from nashfair.tables.table import Table
 from nashfair.tables.text import Labels
 
 MOST_GROUPS = 500
-EVERYONE = "all"
 #: The key and the name of the group of rows that have none.
 _BLANK, _BLANK_NAME = "", "(blank)"
 _FLAGS = ("true", "false", "yes", "no", "y", "n")
@@ -44,16 +43,6 @@ class Groups(NamedTuple):
         names = [" / ".join(map(getitem, self.spelling, key)) for key in more]
         return self._replace(keys=self.keys + more, names=_distinct(self.names + names))
 
-    def take(self, rows: Ints) -> "Groups":
-        """The groups that these rows have."""
-        present = np.bincount(self.codes[rows], minlength=len(self.keys)) > 0
-        keys, names = list(compress(self.keys, present)), list(compress(self.names, present))
-        spelling = [
-            {label: each[label] for label in sorted({key[place] for key in keys})}
-            for place, each in enumerate(self.spelling)
-        ]
-        return Groups((present.cumsum() - 1)[self.codes[rows]], keys, names, spelling)
-
     def attributes(self, columns: Columns) -> list[Attribute]:
         """The ways in which the study compares groups."""
         unknown = text.spellings(_BLANK, *columns.unknown)
@@ -65,13 +54,15 @@ class Groups(NamedTuple):
             found.append(Attribute(name, _distinct(list(spelling.values())), of_cell, among))
         among = np.array([not unknown.isdisjoint(key) for key in self.keys])
         crossed = Attribute(" & ".join(columns.groups), self.names, np.arange(len(among)), among)
-        if len(found) == 1 or columns.compare == "intersections":
+        if len(found) < 2 or columns.compare == "intersections":
             return [crossed]
         return found + [crossed] * (columns.compare == "both")
 
 
 def read_groups(table: Table, columns: Sequence[str]) -> Groups:
     """Each row's group: the intersection of its labels in these columns."""
+    if not columns:
+        return Groups(np.zeros(len(table), dtype=np.intp), [()], [""], [])
     labels = [_group_labels(table, name) for name in columns]
     codes = np.zeros(len(table), dtype=np.intp)
     for column in labels:

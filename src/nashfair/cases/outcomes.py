@@ -15,10 +15,8 @@ from nashfair.tables.table import Table
 from nashfair.tables.text import Labels
 
 
-def read_outcomes(table: Table, outcome: Outcome | None) -> tuple[Bools, Bools]:
-    """Which rows have an outcome, and which have the good one."""
-    if outcome is None:
-        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
+def settled_outcome(table: Table, outcome: Outcome) -> Outcome:
+    """Checked against a study's own file, and with the bad labels listed for later files."""
     name = outcome.column
     labels = table.labels(name)
     good = labels.among(text.spellings(*outcome.good))
@@ -47,19 +45,13 @@ def read_outcomes(table: Table, outcome: Outcome | None) -> tuple[Bools, Bools]:
         table.refuse(name, other, "neither a good nor a bad outcome", f"List it {sort}")
     if not bad.any():
         refuse("no row has a bad outcome", "A study needs both; check `outcome` and `where`.")
-    return good | bad, good
+    return replace(outcome, bad=outcome.bad or tuple(names_in(labels, bad)))
 
 
-def bad_labels(table: Table, outcome: Outcome, bad: Bools) -> Outcome:
-    """With the labels of these `bad` rows listed, so that a later file's others are refused."""
-    found = table.labels(outcome.column)
-    return replace(
-        outcome, bad=outcome.bad or tuple(found.names[k] for k in np.unique(found.codes[bad]))
-    )
-
-
-def later_outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
-    """As `outcomes`, for a log, which may have no outcome of either kind yet."""
+def read_outcomes(table: Table, outcome: Outcome | None) -> tuple[Bools, Bools]:
+    """Which rows have an outcome, and which have the good one."""
+    if outcome is None:
+        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
     name, found = outcome.column, table.labels(outcome.column)
     good, bad = (found.among(text.spellings(*each)) for each in (outcome.good, outcome.bad))
     other = ~(good | bad | found.among(table.source.blanks_in(name)))
@@ -72,6 +64,10 @@ def later_outcomes(table: Table, outcome: Outcome) -> tuple[Bools, Bools]:
         remedy = f"The study has {known}. Leave an outcome blank until it is known."
         table.refuse(name, other, "neither a good nor a bad outcome", remedy)
     return good | bad, good
+
+
+def names_in(labels: Labels, rows: Bools) -> list[str]:
+    return [labels.names[code] for code in np.flatnonzero(np.bincount(labels.codes[rows]))]
 
 
 def tallied(table: Table, labels: Labels) -> str:

@@ -55,8 +55,8 @@ def described(table: Table, columns: Columns) -> list[Message]:
         size = each.sum() ** 2 / (each @ weight**2)
         notes.append(
             note(
-                f"Weighted by {columns.weight!r}, the {each.sum():,.0f} cases are as precise as "
-                f"{size:,.0f} of equal weight (Kish's effective size)."
+                f"Weighted by {columns.weight!r}, the {each.sum():,.0f} cases are about as precise "
+                f"as {size:,.0f} of equal weight (Kish's effective size)."
             )
         )
     return notes

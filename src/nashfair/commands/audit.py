@@ -57,6 +57,12 @@ def _keys(given: Namespace) -> dict[str, Any]:
         "refused": given.refused,
     }
     keys |= {key: dict(getattr(given, key)) for key in ("reference", "columns")}
+    if any("=" in each for each in given.missing or ()):
+        keys["missing"] = {}
+        for column, equals, label in (each.partition("=") for each in given.missing):
+            if not equals:
+                raise InputError(f"Give --missing a column for each label or for none: {column!r}.")
+            keys["missing"].setdefault(column, []).append(label)
     if given.outcome or given.good or given.bad:
         if not (given.outcome and given.good):
             raise InputError("Error rates need both --outcome COLUMN and --good LABEL.")
@@ -69,6 +75,7 @@ def _with_options(text: str) -> str:
     >>> _with_options("List it under `decision.refused`, or widen `where: age > 3`.")
     'List it under `--refused`, or widen `--where age > 3`.'
     """
+    text = re.sub(r"`missing: \{(.+?): \[(.+?)\]\}`", r"`--missing \1=\2`", text)
     keys = "|".join(map(re.escape, _OPTIONS))
     return re.sub(f"`({keys})(?::(?= )|(?=`))", lambda found: f"`{_OPTIONS[found[1]]}", text)
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from nashfair.cases.columns import Columns, Compare, Outcome
-from nashfair.cases.recorded import AuditColumns, Decision
+from nashfair.cases.columns import Columns, Compare, Decision, Outcome
+from nashfair.cases.comparisons import AuditColumns
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.deploy.storing import RBF_REFUSAL
 from nashfair.errors import InputError, suggestion
@@ -64,8 +64,8 @@ class DecisionKeys:
     column: str
     #: The label, or labels, of an approval.
     granted: OneOrMore
-    #: Those of a refusal. Needed only if there are more than two labels. The audit then counts the
-    #: rows with any other, such as `withdrawn`, and leaves them out.
+    #: Those of a refusal. Needed only if there are more than two labels. Rows with any
+    #: other, such as `withdrawn`, are then counted and left out.
     refused: OneOrMore = ()
 
 
@@ -176,7 +176,7 @@ class Options:
     #: The rivals that it is compared with, besides the baseline.
     methods: Several[Rival] = tuple(_RIVALS)
     #: The kind of score to train on `features`.
-    model: Literal["svm", "logistic", "scorecard"] = "svm"
+    model: Literal["logistic", "scorecard", "svm"] = "logistic"
     balance: Search = field(default_factory=Search)
     optimal: Objective = field(default_factory=Objective)
     limits: Limits = field(default_factory=Limits)
@@ -330,7 +330,7 @@ class Description(Options, Shared):
 
     @property
     def used_columns(self) -> Columns:
-        outcome, score = self.outcome, self.score
+        outcome, score, decision = self.outcome, self.score, self.decision
         return Columns(
             Outcome(outcome.column, *map(_tupled, (outcome.good, outcome.bad)))
             if outcome
@@ -348,14 +348,14 @@ class Description(Options, Shared):
             compare=self.compare,
             unknown=_tupled(self.unknown),
             parts=score.parts if score else (),
+            decision=Decision(decision.column, _tupled(decision.granted), _tupled(decision.refused))
+            if decision
+            else None,
         )
 
     @property
     def audit_columns(self) -> AuditColumns:
-        decision = None
-        if given := self.decision:
-            decision = Decision(given.column, _tupled(given.granted), _tupled(given.refused))
-        return AuditColumns(decision, self.within, self.reference)
+        return AuditColumns(self.within, self.reference)
 
     @property
     def valuation(self) -> StudyUtilities:

@@ -214,6 +214,10 @@ class Entry:
                 "`limits.cases` has no effect without `impact_ratio`, `fpr_gap` or `fnr_gap`. To "
                 "hold a batch to a budget, decide with --max-grants or --max-amount."
             )
+        if self.description.features and "svm" in self.written and self.description.model != "svm":
+            found.append(
+                "`svm` has no effect on this study's model. Add `model: svm`, or remove it."
+            )
         return found
 
     @property

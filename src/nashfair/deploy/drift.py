@@ -44,17 +44,19 @@ class Bins:
     edges: Floats
     shares: Floats
 
-    def shift(self, values: Floats, rows: int) -> Shift:
+    def shift(self, values: Floats, weight: Floats | None, rows: int) -> Shift:
         """From the `rows` training rows. Half a case in each bin keeps the index finite."""
         from scipy.special import chdtri
 
-        counts = np.array([self.shares * rows, _counts(values, self.edges)])
+        size = len(values) if weight is None else weight.sum() ** 2 / (weight @ weight)
+        counts = _counts(values, self.edges, weight)
+        counts = np.array([self.shares * rows, counts * (size / counts.sum())])
         counts = counts[:, counts.any(axis=0)] + 0.5
         before, after = counts / counts.sum(axis=1, keepdims=True)
         index = float((after - before) @ np.log(after / before))
-        chance = float(chdtri(max(len(after) - 1, 1), 0.05)) * (1 / rows + 1 / len(values))
-        size = "major" if index >= MAJOR_SHIFT else "moderate"
-        status = "stable" if index < MODERATE_SHIFT else "unclear" if index <= chance else size
+        chance = float(chdtri(max(len(after) - 1, 1), 0.05)) * (1 / rows + 1 / size)
+        grade = "major" if index >= MAJOR_SHIFT else "moderate"
+        status = "stable" if index < MODERATE_SHIFT else "unclear" if index <= chance else grade
         return Shift(index, chance, status)
 
 

@@ -94,14 +94,18 @@ class FrozenRule(storing.StoredRule):
         return found
 
     def monitor(
-        self, log: "str | PathLike[str] | pd.DataFrame", *, by: str | None = None
+        self,
+        log: "str | PathLike[str] | pd.DataFrame",
+        *,
+        by: str | None = None,
+        decision: str | None = None,
     ) -> pd.DataFrame:
         """monitor.csv: the limits, overrides, drift and results in a log of this rule's decisions.
 
-        With `by`, they are given for each month or label of that column too. What was skipped in
-        reading the log comes as warnings.
+        With `by`, they are given for each month or label of that column too. `decision` names
+        the column of real decisions. What was skipped in reading the log comes as warnings.
         """
-        found = monitor(self, read_log(self, log, by))
+        found = monitor(self, *read_log(self, log, by, decision))
         for message in found.messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found.table

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike, fspath
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, members
-from nashfair.cases.groups import Groups, read_groups
-from nashfair.cases.outcomes import later_outcomes
-from nashfair.cases.reader import TableReader
+from nashfair.cases import weights
+from nashfair.cases.columns import Columns, Decision
+from nashfair.cases.decisions import read_decisions
+from nashfair.cases.record import Cases, case_rows, read_record
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import InputError, counted, kind_of, listing
+from nashfair.measures.record import RECORDED
 from nashfair.messages import Message, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.rule import NO_CAPACITY
@@ -26,6 +27,8 @@ from nashfair.tables.text import fold
 from nashfair.tables.writing import as_written
 
 WHOLE = "all"
+#: Beside the logged decisions, those against what the rule gives for certain.
+OVERRIDDEN = "overridden"
 _MOST_PERIODS = 120
 _LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1\d\d")
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.
@@ -35,59 +38,35 @@ _ADDED, _PREFIXES = ("decision", "method", "reason", "probability", "grant_chanc
 _MOST_STRAY, _ROUNDING = 0.01, 0.0051
 
 
-@dataclass(frozen=True, eq=False)
-class Log:
-    """The logged cases that have a decision, and that the rule can decide."""
-
-    batch: Batch
-    inputs: pd.DataFrame
-    granted: Bools
-    #: Decided against what the rule gives for certain. A lot or a cap is no override.
-    overridden: Bools
-    #: The rows with an outcome and those with the good one, if the log has that column.
-    outcomes: tuple[Bools, Bools] | None
-    person: Ints | None
-    groups: Groups | None
-
-    def __len__(self) -> int:
-        return len(self.batch)
-
-    def take(self, rows: Ints) -> "Log":
-        return Log(
-            self.batch.take(rows),
-            self.inputs.iloc[rows],
-            self.granted[rows],
-            self.overridden[rows],
-            self.outcomes and (self.outcomes[0][rows], self.outcomes[1][rows]),
-            None if self.person is None else pd.factorize(self.person[rows])[0],
-            self.groups and self.groups.take(rows),
-        )
-
-
-class Read(NamedTuple):
-    log: Log
-    #: The rows of each period.
-    periods: dict[str, Ints]
-    messages: list[Message]
-
-
 def read_log(
     rule: StoredRule,
     log: "str | PathLike[str] | pd.DataFrame",
     by: str | None,
+    decision: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-) -> Read:
-    """`decide` writes UTF-8, whatever the study's own table was in."""
+) -> tuple[Cases, dict[str, Ints]]:
+    """The cases that have a decision and that the rule can decide, and the rows of each period.
+
+    `decide` writes UTF-8, whatever the study's own table was in.
+    """
     if not isinstance(log, str | PathLike | pd.DataFrame):
         raise InputError(f"Give the log as a pandas DataFrame or a path, not a {kind_of(log)}.")
     reader, frame = rule.reader, log if isinstance(log, pd.DataFrame) else None
     path = "The log" if isinstance(log, pd.DataFrame) else fspath(log)
     source = replace(reader.source, path=path, sheet=sheet, encoding=encoding or "utf-8")
     added = ("nashfair_" * k + name for name in _ADDED for k in range(_PREFIXES + 1))
-    others = filter(None, (rule.outcome.column, reader.columns.person, source.id, by))
-    table = read_table(source, {*reader.wanted, *added, *others}, frame, only=True)
-    table, messages = _decided(replace(table, cells=table.cells.apply(as_written)))
+    others = filter(None, (decision, source.id, by))
+    table = read_table(
+        source, {*reader.wanted, *reader.columns.wanted, *added, *others}, frame, only=True
+    )
+    table = replace(table, cells=table.cells.apply(as_written))
+    columns, messages = (
+        _columns(table, reader.columns, decision),
+        [note(f"{counted(len(table), 'row')} read.")],
+    )
+    table, left_out = case_rows(table, columns)
+    messages += left_out
 
     # An id only seeds a lot, and those are drawn. Batches that were joined may share ids.
     anonymous = replace(reader, source=replace(reader.source, id=None))
@@ -98,12 +77,24 @@ def read_log(
     if batch is None:
         said = " ".join(message.text for message in messages)
         raise InputError(f"{path} has no case that was decided and can be checked. {said}")
-    chance, person = rule.rule.chance(batch), reader.columns.person
+    chance = rule.rule.chance(batch)
     messages += [*_signs_of_another_rule(rule, usable, batch, chance), *_repeats(usable)]
-    if person and not _has(usable, [person]):
+    if (person := reader.columns.person) and not columns.person:
         messages.append(note(f"With no column {person!r}, each row counts as a person."))
-    found, periods = _log(reader, usable, batch, chance), _periods(usable, by) if by else {}
-    return Read(found, periods, [*messages, *usable.messages])
+    messages += weights.described(usable, columns)
+    if columns.count:
+        once, usable = usable.rows, weights.repeated(usable, columns)
+        places = np.searchsorted(once, usable.rows)
+        batch, chance = batch.take(places), chance[places]
+    cases = read_record(usable, columns, repeated=True)
+    granted, periods = cases.decisions[RECORDED], _periods(usable, by) if by else {}
+    return replace(
+        cases,
+        decisions={RECORDED: granted, OVERRIDDEN: _overridden(usable, granted, chance)},
+        batch=replace(batch, points=None),
+        inputs=reader.inputs(usable),
+        messages=(*messages, *cases.messages, *usable.messages),
+    ), periods
 
 
 def _repeats(table: Table) -> Iterator[Message]:
@@ -116,38 +107,50 @@ def _repeats(table: Table) -> Iterator[Message]:
             )
 
 
-def _decided(table: Table) -> tuple[Table, list[Message]]:
-    """The rows that have a decision."""
-    if (decision := _added(table, "decision")) is None:
+def _columns(table: Table, columns: Columns, decision: str | None) -> Columns:
+    """Those of the study's that the log has."""
+    has_groups = _has(table, columns.groups)
+    return replace(
+        columns,
+        outcome=columns.outcome if _has(table, columns.outcomes) else None,
+        groups=columns.groups * has_groups,
+        unknown=columns.unknown * has_groups,
+        decision=_decision(table, decision, columns.decision),
+        person=columns.person if columns.person and _has(table, [columns.person]) else None,
+        count=columns.count if columns.count and _has(table, [columns.count]) else None,
+        weight=columns.weight if columns.weight and _has(table, [columns.weight]) else None,
+    )
+
+
+def _decision(table: Table, name: str | None, recorded: Decision | None) -> Decision:
+    """The column of real decisions. It may have the labels of the study's `recorded` ones."""
+    path, ours = table.source.path, _added(table, "decision")
+    if not name and ours not in (None, "decision"):
         raise InputError(
-            f"{table.source.path} has no column 'decision'. A log is what `nashfair decide` wrote."
+            f"{path} has both 'decision' and {ours!r}, which `decide` added. Say which of them "
+            "holds what was really decided, such as --decision decision, or decision= in Python."
         )
-    found = table.labels(decision)
-    decided = found.among({*TRUE, *FALSE})
-    if (other := ~decided & ~found.among(table.source.blanks)).any():
-        remedy = "Write 1 for a grant and 0 for a refusal, and leave any other case blank."
-        table.refuse(decision, other, "not a decision", remedy)
-    read = note(f"{counted(len(table), 'row')} read.")
-    if decided.all():
-        return table, [read]
-    count = f"{counted(int((~decided).sum()), 'row')} with no decision"
-    return table.take(decided), [read, note(f"{count} left out ({table.named(~decided)}).")]
+    if not (name := name or ours):
+        raise InputError(
+            f"{path} has no column 'decision'. Give what `nashfair decide` wrote, or name the "
+            "column of decisions with --decision."
+        )
+    decision, labels = Decision(name, TRUE, FALSE), table.labels(name)
+    if recorded and fold(recorded.column) == fold(name) and np.any(read_decisions(table, recorded)):
+        return recorded
+    granted, refused = read_decisions(table, decision)
+    if (other := ~(granted | refused | labels.among(table.source.blanks))).any():
+        remedy = "Write 1 for an approval and 0 for a refusal, and leave any other case blank."
+        table.refuse(name, other, "not a decision", remedy)
+    return decision
 
 
-def _log(reader: TableReader, table: Table, batch: Batch, chance: Floats) -> Log:
-    columns, granted = reader.columns, table.labels(_added(table, "decision") or "").among({*TRUE})
+def _overridden(table: Table, granted: Bools, chance: Floats) -> Bools:
+    """A random draw or a cap is no override."""
     overridden = np.where(granted, chance <= 0, chance >= 1)
     if reason := _added(table, "reason"):
         overridden &= granted | (table.column(reason) != NO_CAPACITY).to_numpy()
-    outcomes = person = groups = None
-    if columns.outcome and _has(table, [columns.outcome.column]):
-        outcomes = later_outcomes(table, columns.outcome)
-    if columns.person and _has(table, [columns.person]):
-        person = table.identifiers(columns.person, "person").factorize()[0]
-    if _has(table, columns.groups):
-        groups = read_groups(table, columns.groups)
-    batch = replace(batch, points=None)
-    return Log(batch, reader.inputs(table), granted, overridden, outcomes, person, groups)
+    return overridden
 
 
 def _periods(table: Table, name: str) -> dict[str, Ints]:

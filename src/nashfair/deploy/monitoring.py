@@ -1,6 +1,6 @@
 """Auditing a log of decisions against the rule that made them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nashfair.arrays import Bools
-from nashfair.cases.groups import EVERYONE
-from nashfair.deploy import breaches
-from nashfair.deploy.breaches import OF_DECISIONS, Asked
+from nashfair.arrays import Ints
+from nashfair.cases.record import Cases
+from nashfair.deploy.breaches import Asked
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, binnable
-from nashfair.deploy.log import WHOLE, Log, Read
+from nashfair.deploy.log import OVERRIDDEN, WHOLE
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import listing
 from nashfair.intervals import Interval
+from nashfair.measures.limits import SHOWN_AT_ONCE, intervals_of, measured, overall
 from nashfair.measures.pairs import TAIL
+from nashfair.measures.record import EVERYONE, RECORDED, Record
 from nashfair.measures.resampling import LEVEL
-from nashfair.measures.sums import Sample, by_group
+from nashfair.measures.sums import by_group
 from nashfair.messages import Message
+from nashfair.rules.batch import Batch
 from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.settings import Settings
@@ -61,138 +63,138 @@ class Monitored(NamedTuple):
         return bool((self.table["status"][of_limits] == "broken").any())
 
 
-def monitor(rule: StoredRule, read: Read) -> Monitored:
-    log, periods, messages = read
+def monitor(rule: StoredRule, log: Cases, periods: Mapping[str, Ints]) -> Monitored:
     pa.default_memory_pool().release_unused()  # the room of the log's text, which NumPy can now use
     asked = rule.asked or Asked(getattr(rule.rule, "limits", Limits()), Settings.small_group)
     # Half of the false alarms go to the whole log, and the periods share the rest.
-    whole = _Period(rule, asked, log, _FALSE_ALARMS / (2 if periods else 1))
+    whole = _Period(rule, asked, log, log, _FALSE_ALARMS / (2 if periods else 1))
     rows = [{"period": WHOLE} | row for row in (*whole.rows(), *_not_stored(rule))]
-    for name, own in periods.items():
-        part = _Period(rule, asked, log.take(own), whole.alarms / len(periods))
+    for name, places in periods.items():
+        part = _Period(rule, asked, log, log.take(places), whole.alarms / len(periods))
         rows += [{"period": name} | row for row in part.rows()]
     found = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64"})
-    return Monitored(found, messages, asked.limits)
+    return Monitored(found, list(log.messages), asked.limits)
 
 
 @dataclass(frozen=True, eq=False)
 class _Period:
     rule: StoredRule
     asked: Asked
-    log: Log
+    log: Cases
+    #: The log, or this period's part of it.
+    record: Record
     #: Its share of the false alarms.
     alarms: float
 
     def rows(self) -> Iterator[Row]:
-        decided = {"logged": self.log.granted, "overridden": self.log.overridden}
-        found = breaches.measured(self._sample, decided, self.asked.small_group, OF_DECISIONS)
-        logged, overridden = (found[found["method"] == name] for name in decided)
+        table = measured(self.record, self.asked.small_group, SHOWN_AT_ONCE)
+        logged, overridden = (table[table["method"] == name] for name in (RECORDED, OVERRIDDEN))
         for limit in self.asked.limits:
             yield from self._limit(limit, logged)
-        yield from self._overrides(overridden[overridden["metric"] == "selection_rate"])
+        yield from ({"check": "approval_rate"} | row for row, _ in self._shares(logged))
+        for row, (granted, refused) in self._shares(overridden):
+            remark = f"{granted:,} granted and {refused:,} refused against the rule"
+            yield row | {"check": "overrides", "note": remark}
         yield from self._drift()
         yield from self._results()
 
-    @cached_property
-    def _sample(self) -> Sample:
-        return self._sampled(self.log)
-
-    def _sampled(self, log: Log) -> Sample:
-        reader, known = self.rule.reader, (log.granted, log.outcomes, log.person)
-        groups = log.groups or breaches.one_group(reader, len(log))
-        return breaches.sample_of(reader, log.batch, groups, *known)
+    @property
+    def _batch(self) -> Batch:
+        assert self.record.batch is not None
+        return self.record.batch
 
     @cached_property
     def _tail(self) -> float:
         """The chance with which one check's interval is passed at one end."""
         limits = [limit for limit in self.asked.limits if not self._obstacle(limit)]
-        checks = sum(len(self._sample.cases.attributes) if k.on_groups else 1 for k in limits)
+        checks = sum(len(self.record.attributes) if k.on_groups else 1 for k in limits)
         return min(self.alarms / max(checks, 1), TAIL)
 
     def _obstacle(self, limit: Limit) -> str | None:
         """Why the log can't show whether the limit is kept."""
-        columns, known = self.rule.reader.columns, self._sample.cases.has_outcome
-        if limit.metric not in (*OF_DECISIONS, *_OF_OUTCOMES):
+        if limit.metric not in (*SHOWN_AT_ONCE, *_OF_OUTCOMES):
             return "it compares with another rule, whose results no log shows"
-        if limit.on_groups and not self.log.groups:
-            return f"the log lacks the groups ({listing(columns.groups)})"
-        if limit.metric in _OF_OUTCOMES and not known.any():
+        if limit.on_groups and not self.log.columns.groups:
+            return f"the log lacks the groups ({listing(self.rule.reader.columns.groups)})"
+        if limit.metric in _OF_OUTCOMES and not self.record.has_outcome.any():
             return f"the log has no outcomes ({self.rule.outcome.column})"
-        if limit.on_errors and self._sample.selective:
+        if limit.on_errors and self.record.selective:
             return "it needs the outcomes of refused cases"
         return None
 
-    def _limit(self, limit: Limit, found: pd.DataFrame) -> Iterator[Row]:
-        row = {"check": limit.key, "limit": limit.value, "n": len(self.log)}
+    def _limit(self, limit: Limit, table: pd.DataFrame) -> Iterator[Row]:
+        record = self.record
+        row = {"check": limit.key, "limit": limit.value, "n": len(record)}
         if obstacle := self._obstacle(limit):
             yield row | {"note": obstacle}
             return
-        attributes = self._sample.cases.attributes
-        for attribute, interval in breaches.intervals_of(limit, found, attributes, self._tail):
-            status = limit.status(interval)
-            remark = None if status else "too few cases show it"
-            judged = {"attribute": attribute or None, "status": status, "note": remark}
-            yield row | interval._asdict() | judged
+        unknown = {a.name: int(a.unknown[a.of_cell[record.cell]].sum()) for a in record.attributes}
+        for attribute, interval in intervals_of(limit, table, record.attributes, self._tail):
+            status, left_out = limit.status(interval), unknown.get(attribute, 0)
+            remark = f"{left_out:,} of {len(record):,} cases are of no known group" * bool(left_out)
+            yield (
+                row
+                | interval._asdict()
+                | {"attribute": attribute or None, "status": status, "n": len(record) - left_out}
+                | {"note": remark or (None if status else "too few cases show it")}
+            )
 
-    def _overrides(self, shares: pd.DataFrame) -> Iterator[Row]:
-        log, cases = self.log, self._sample.cases
-        kinds = (None, log.overridden & log.granted, log.overridden & ~log.granted)
-        by_cell = np.transpose([np.bincount(cases.groups.codes, each) for each in kinds])
-        for place, attribute in enumerate(cases.attributes):
-            own = shares[shares["attribute"] == attribute.name].set_index("group")[LEVEL]
+    def _shares(self, table: pd.DataFrame) -> Iterator[tuple[Row, Ints]]:
+        """For everyone and each group, with its overrides that approve and that refuse."""
+        record, rates = self.record, table[table["metric"] == "selection_rate"]
+        granted, overridden = record.decisions[RECORDED], record.decisions[OVERRIDDEN]
+        kinds = (None, overridden & granted, overridden & ~granted)
+        by_cell = np.transpose([np.bincount(record.cell, each, record.cells) for each in kinds])
+        for place, attribute in enumerate(record.attributes):
+            levels = rates[LEVEL][rates["attribute"] == attribute.name].to_numpy()
             counts = by_group(by_cell, attribute).astype(int)
-            groups = zip([EVERYONE, *attribute.groups], counts, strict=True)
-            for group, (n, granted, refused) in groups:
-                everyone = group == EVERYONE
-                if not place if everyone else log.groups:
-                    yield Interval(*own.loc[group])._asdict() | {
-                        "check": "overrides",
-                        "attribute": None if everyone else attribute.name,
-                        "group": group,
-                        "n": n,
-                        "note": f"{granted:,} granted and {refused:,} refused against the rule",
-                    }
+            for group, level, n in zip([EVERYONE, *attribute.groups], levels, counts, strict=True):
+                if not place if group == EVERYONE else n[0] and self.log.columns.groups:
+                    name = None if group == EVERYONE else attribute.name
+                    row = {"attribute": name, "group": group, "n": n[0]}
+                    yield row | Interval(*level)._asdict(), n[1:]
 
     def _drift(self) -> Iterator[Row]:
-        seen, log = self.rule.training_rows, self.log
-        score = self.rule.scorer.scale.oriented(log.batch.oriented)
+        seen, places = self.rule.training_rows, self.record.places
+        score = self.rule.scorer.scale.oriented(self._batch.oriented)
         columns = [(SCORE, seen.score_bins, score)]
         if seen.inputs:
+            inputs = self.log.inputs if places is None else self.log.inputs.iloc[places]
             columns += [
                 (f"{name} (input)" if name == SCORE else name, seen.inputs[name], values)
-                for name, values, _ in binnable(log.inputs, self.rule.scorer.encoding)
+                for name, values, _ in binnable(inputs, self.rule.scorer.encoding)
                 if name in seen.inputs
             ]
         for name, bins, each in columns:
             row = {"check": "drift", "attribute": name, "limit": MAJOR_SHIFT, "n": len(score)}
-            yield row | bins.shift(each, seen.rows)._asdict()
+            yield row | bins.shift(each, self.record.weight, seen.rows)._asdict()
 
     def _results(self) -> Iterator[Row]:
         """Of the grants that have an outcome, against what the rule expected of those same ones."""
-        ended: Bools = self.log.granted & self._sample.cases.has_outcome
-        checks = ["defaults", "profit"][: 1 + bool(loans_of(self.log.batch.stakes))]
+        granted, rule = self.record.decisions[RECORDED], self.rule.rule
+        ended = granted & self.record.has_outcome & self.record.counted
+        checks = ["defaults", "profit"][: 1 + bool(loans_of(self._batch.stakes))]
         if not ended.any():
             remark = f"no grant has an outcome ({self.rule.outcome.column})"
             yield from ({"check": check, "note": remark} for check in checks)
             return
-        bare = replace(self.log, inputs=self.log.inputs[[]], groups=None)
-        log, rule = bare.take(np.flatnonzero(ended)), self.rule.rule
+        record = self.record.take(ended)
+        batch = record.batch or self._batch
         if isinstance(rule, OptimalRule) and rule.recalibration:
-            p = rule.recalibration(log.batch.probability, log.batch.group)
-            log = replace(log, batch=replace(log.batch, probability=p))
-        sample = self._sampled(log)
-        found = breaches.measured(sample, {"logged": log.granted}, 0, [_PROFIT])
+            batch = replace(batch, probability=rule.recalibration(batch.probability, batch.group))
+        record = replace(record.ungrouped(), batch=batch, decisions={RECORDED: granted[ended]})
+        table = measured(record, 0, [_PROFIT])
         for check, metric in zip(checks, ("bad_grant_share", _PROFIT), strict=False):
-            interval, gain = breaches.overall(found, metric, self._tail), metric == _PROFIT
-            expected = 1 - float(log.batch.probability.mean())
+            interval, gain = overall(table, metric, self._tail), metric == _PROFIT
+            expected = 1 - float(np.average(batch.probability, weights=record.weight))
             if gain:
-                expected = breaches.overall(found, f"expected_{metric}", TAIL).estimate
+                expected = overall(table, f"expected_{metric}", TAIL).estimate
             yield interval._asdict() | {
                 "check": check,
                 "limit": expected,
                 "status": (_AtLeast if gain else _AtMost)(expected).status(interval),
-                "n": len(log),
-                "note": f"{len(log) / self.log.granted.sum():.0%} of grants have an outcome",
+                "n": len(record),
+                "note": f"{len(record) / granted.sum():.0%} of grants have an outcome",
             }
 
 

@@ -1,22 +1,19 @@
 """How some decisions treat each group, on all rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, divide
-from nashfair.cases.cases import Cases
-from nashfair.cases.groups import EVERYONE
-from nashfair.errors import InputError
 from nashfair.measures import ratios
 from nashfair.measures.ratios import Counts
-from nashfair.measures.sums import Ledger, Sample, Tally, by_group, fractions
-from nashfair.privacy import FEWEST_ROWS
-from nashfair.rules.batch import Attribute, Batch
+from nashfair.measures.record import EVERYONE, Record
+from nashfair.measures.sums import Ledger, Tally, by_group, fractions, only
+from nashfair.rules.batch import Attribute
 
 #: A corrected p-value under this is significant.
 SIGNIFICANCE = 0.05
@@ -37,19 +34,9 @@ reference_group attribute impact_ratio_low impact_ratio_high p_value p_corrected
 adjusted_ratio adjusted_ratio_low adjusted_ratio_high scoring_rate scoring_ratio audited""".split()
 
 
-class Decisions(NamedTuple):
-    #: Whose they are, as the column `audited` says it.
-    name: str
-    #: Of all the cases: which have a decision, and which are granted.
-    decided: Bools
-    granted: Bools
-    #: Whether outcomes are known only for grants.
-    selective: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class Audit:
-    cases: Cases
+    record: Record
     #: A group's rate is judged if it rests on so many cases.
     least: float
     #: By attribute, the place of its reference group, if the user named one.
@@ -59,47 +46,17 @@ class Audit:
     #: Whether each case's score is better than the median, if there is a score.
     high: Bools | None = None
 
-    def table(self, audited: Iterable[Decisions]) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
         """For each set of decisions and each attribute, a row for everyone and for each group."""
-        tables = []
-        for decisions in audited:
-            tally, by_stratum = self._counted(decisions)
+        tables, high = [], {} if self.high is None else {"high": self.high}
+        for name, granted in self.record.decisions.items():
+            tally = Ledger(self.record, granted, only()).tally({"granted": granted, **high})
             for attribute in tally.attributes:
-                repeats = self._repeats(decisions.decided, attribute)
-                groups = _Groups(tally, attribute, self.least, self.named, repeats, by_stratum)
-                tables.append(groups.table().assign(audited=decisions.name))
+                tables.append(_Groups(self, granted, tally, attribute).table().assign(audited=name))
         return pd.concat(tables, ignore_index=True)
 
-    def _counted(self, decisions: Decisions) -> tuple[Tally, pd.DataFrame | None]:
-        """The tally, and the sums of each intersection of groups in each stratum that it has."""
-        cell, rows = self.cases.groups.codes, decisions.decided
-        unscored = np.broadcast_to(0.0, len(cell))
-        batch = Batch(unscored, unscored, unscored, cell)
-        granted = decisions.granted[rows]
-        ledger = Ledger(Sample(self.cases, batch, rows, decisions.selective), granted, lambda _: ())
-        high = {} if self.high is None else {"high": self.high[rows]}
-        tally = ledger.tally({"granted": granted, **high})
-        if self.strata is None:
-            return tally, None
-        cells = len(self.cases.groups.names)
-        bucket, found = pd.factorize(self.strata[rows] * cells + cell[rows])
-        sums = dict(zip(ledger.names, ledger.sums([granted], bucket, len(found))[0], strict=True))
-        return tally, pd.DataFrame(sums | {"stratum": found // cells, "cell": found % cells})
 
-    def _repeats(self, rows: Bools, attribute: Attribute) -> Floats | float:
-        """How many times a group's cases overstate its evidence if each person's are all alike."""
-        cases, groups = self.cases, len(attribute.groups)
-        if cases.person is None:
-            return 1
-        mass, weight = (np.ones(len(cases)) if x is None else x for x in (cases.mass, cases.weight))
-        cell, cells = cases.groups.codes[rows], len(cases.groups.names)
-        apart = by_group(np.bincount(cell, (mass * weight)[rows], cells), attribute)
-        person, found = pd.factorize(cases.person[rows] * groups + attribute.of_cell[cell])
-        together = np.bincount(found % groups, np.bincount(person, mass[rows]) ** 2, groups)
-        return divide(np.r_[together.sum(), together], apart, empty=1)
-
-
-def above_median(cases: Cases, score: Floats) -> Bools:
+def above_median(cases: Record, score: Floats) -> Bools:
     """The cases that Local Law 144's scoring rate counts."""
     mass = None if cases.mass is None else cases.mass / cases.mass.min()
     return score > np.quantile(score, 0.5, method="inverted_cdf", weights=mass)
@@ -114,18 +71,16 @@ def under_four_fifths(own: Counts, reference: Counts) -> Bools:
 class _Groups:
     """One attribute. Every array has everyone first, and then each group."""
 
+    audit: Audit
+    granted: Bools
     tally: Tally
     attribute: Attribute
-    least: float
-    named: Mapping[str, int]
-    repeats: Floats | float
-    by_stratum: pd.DataFrame | None
 
     def table(self) -> pd.DataFrame:
         names = [EVERYONE, *self.attribute.groups]
         columns = {"group": names, "attribute": self.attribute.name} | self._rates()
         if (reference := self._reference(self._selected())) is not None:
-            columns |= {"reference_group": names[reference]} | self._compared(reference)
+            columns |= {"reference_group": names[reference]} | self._against(reference)
             columns |= self._adjusted(reference)
         if "high" in self.tally.rules:
             high = self._selected(rule=1)
@@ -137,8 +92,17 @@ class _Groups:
     def _cases(self, name: str) -> Floats:
         return self.tally.cases(name, self.attribute)[:, 0]
 
-    def _effective(self, name: str) -> Floats:
-        return self.tally.effective(name, self.attribute)[:, 0] / self.repeats
+    @cached_property
+    def _effective(self) -> dict[str, Floats]:
+        """By the sum that counts them, how many cases the share approved is worth."""
+        record = self.audit.record
+        if record.weight is None and record.person is None:
+            return {name: self._cases(name) for *_, name in _RATES}
+        among = {"good": record.good & record.counted, "bad": record.bad & record.counted}
+        return {
+            name: record.effective_size(self.granted, rows, self.attribute)
+            for name, rows in (among | {"n": np.ones(len(record), dtype=bool)}).items()
+        }
 
     def _sums(self, rule: int = 0) -> dict[str, Floats]:
         return {k: by_group(each[:, rule], self.attribute) for k, each in self.tally.sums.items()}
@@ -152,80 +116,78 @@ class _Groups:
         return np.r_[False, ~self.attribute.unknown] & (self._cases("n") > 0)
 
     @cached_property
-    def _judged(self) -> Bools:
-        return np.r_[False, self.tally.judged(self.attribute, self.least)["selection_rate"]]
+    def _large(self) -> Bools:
+        return np.r_[False, self.tally.compared(self.attribute, self.audit.least)["selection_rate"]]
 
     def _rates(self) -> dict[str, Any]:
         """A group of a few people shows its decisions, and nothing of its outcomes."""
-        n, shown = self._cases, by_group(self.tally.people, self.attribute) >= FEWEST_ROWS
-        masked = np.where(shown, 1, np.nan)
+        n, masked = self._cases, np.where(self.tally.hidden[self.attribute.name], np.nan, 1)
         columns: dict[str, Any] = {name: n(name).astype(int) for name in ("n", "granted")}
         columns["no_outcome"] = (n("n") - n("good") - n("bad")).astype(int)
         for outcome in ("good", "bad"):
             columns[f"granted_{outcome}"] = masked * n(f"granted_{outcome}")
             columns[f"refused_{outcome}"] = masked * (n(outcome) - n(f"granted_{outcome}"))
         found = fractions(self._sums(), selective=self.tally.selective)
-        for name, metric, behind in _RATES:
+        for name, metric, counted_by in _RATES:
             counts = Counts(*found[metric])
-            columns[name] = counts.rate * (1 if behind == "n" else masked)
-            ends = ratios.clopper_pearson(counts.resized(self._effective(behind)))
-            judged = (n(behind) >= self.least) & ~np.isnan(columns[name])
+            columns[name] = counts.rate * (1 if counted_by == "n" else masked)
+            ends = ratios.clopper_pearson(counts.resized(self._effective[counted_by]))
+            judged = (n(counted_by) >= self.audit.least) & ~np.isnan(columns[name])
             columns[f"{name}_low"], columns[f"{name}_high"] = np.where(judged, ends, np.nan)
         return columns
 
     def _reference(self, counts: Counts) -> int | None:
         """If every group is too small to judge, it is the highest of those that the law counts."""
         n = self._cases("n")
-        if (place := self.named.get(self.attribute.name)) is not None:
-            if not n[place + 1]:
-                name = self.attribute.groups[place]
-                raise InputError(f"`reference`: no row of {name!r} has a decision. Name another.")
+        if (place := self.audit.named.get(self.attribute.name)) is not None:
             return place + 1
-        among = self._judged if self._judged.any() else self._known & (n >= LEAST_SHARE * n[0])
+        among = self._large if self._large.any() else self._known & (n >= LEAST_SHARE * n[0])
         return int(np.where(among, counts.rate, -1).argmax()) if among.any() else None
 
     def _ratios(self, counts: Counts, reference: int) -> Floats:
         """In everyone's place stands the lowest of the judged groups'."""
         found = np.where(self._known, divide(counts.rate, counts.rate[reference]), np.nan).round(12)
-        among = self._judged | (np.arange(len(found)) == reference)
+        among = self._large | (np.arange(len(found)) == reference)
         found[0] = found[among].min() if among.sum() > 1 else np.nan
         return found
 
-    def _compared(self, reference: int) -> dict[str, Any]:
+    def _against(self, reference: int) -> dict[str, Any]:
         selected = self._selected()
-        ratio, effective = self._ratios(selected, reference), selected.resized(self._effective("n"))
+        ratio, effective = self._ratios(selected, reference), selected.resized(self._effective["n"])
         tested = self._others(reference)
         low, high, p, corrected = np.full((4, len(ratio)), np.nan)
         low[tested], high[tested] = ratios.koopman(effective.at(tested), effective.at(reference))
         p[tested] = [ratios.fisher(effective.at(k), effective.at(reference)) for k in tested]
         # Had chance put another group on top, any other pair might have been compared.
         pairs = len(tested) * (len(tested) + 1) // 2
-        tests = len(tested) if self.attribute.name in self.named else pairs
+        tests = len(tested) if self.attribute.name in self.audit.named else pairs
         corrected[tested] = ratios.holm(p[tested], tests)
 
         under = under_four_fifths(selected, selected.at(reference))
         real = (corrected < SIGNIFICANCE) & (ratio < 1)
-        behind = np.maximum(selected.rate[reference] - selected.rate, 0)
+        short = np.maximum(selected.rate[reference] - selected.rate, 0)
         return {
             "impact_ratio": ratio,
             "impact_ratio_low": low,
             "impact_ratio_high": high,
             "p_value": p,
             "p_corrected": corrected,
-            "shortfall": np.where(self._known, behind * self._cases("n"), np.nan).round(6),
-            "finding": np.where(self._judged, _FINDINGS[1 * under, 1 * real], np.nan),
+            "shortfall": np.where(self._known, short * self._cases("n"), np.nan).round(6),
+            "finding": np.where(self._large, _FINDINGS[1 * under, 1 * real], np.nan),
         }
 
     def _others(self, reference: int) -> Ints:
         """The groups that are tested against the reference."""
-        return np.setdiff1d(np.flatnonzero(self._judged), reference)
+        return np.setdiff1d(np.flatnonzero(self._large), reference)
 
     def _adjusted(self, reference: int) -> dict[str, Floats]:
-        if (table := self.by_stratum) is None:
+        if self.audit.strata is None:
             return {}
-        table = table.assign(group=self.attribute.of_cell[table["cell"]] + 1)
-        sums = table.groupby(["group", "stratum"])[["granted", "n"]].sum()
-        shrunk = divide(self._effective("n"), self._selected().n)
+        record = self.audit.record
+        mass = np.ones(len(record)) if record.mass is None else record.mass
+        rows = pd.DataFrame({"granted": mass * self.granted, "n": mass})
+        sums = rows.groupby([self.attribute.of_cell[record.cell] + 1, self.audit.strata]).sum()
+        shrunk = divide(self._effective["n"], self._selected().n)
         found = np.full((3, len(shrunk)), np.nan)
         found[0, reference] = 1
         for group in self._others(reference):

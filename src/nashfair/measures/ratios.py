@@ -7,9 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from nashfair.arrays import Floats, Ints, divide
-
-#: The normal quantile of a 95% interval.
-_Z = 1.959963984540054
+from nashfair.intervals import Z
 
 
 class Counts(NamedTuple):
@@ -58,7 +56,7 @@ def koopman(own: Counts, other: Counts) -> tuple[Floats, Floats]:
         return np.exp(log_ratio)
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        low, high = np.where(own.hits > 0, crossing(_Z), 0), crossing(-_Z)
+        low, high = np.where(own.hits > 0, crossing(Z), 0), crossing(-Z)
     defined = np.where((other.hits > 0) & (own.n > 0), 1, np.nan)
     return defined * low, defined * high
 
@@ -107,5 +105,5 @@ def mantel_haenszel(own: Counts, other: Counts) -> tuple[float, float]:
 
 def around(ratio: float, variance: float) -> tuple[float, float]:
     """The 95% interval of a ratio whose logarithm has this variance."""
-    factor = np.exp(_Z * np.sqrt(variance))
+    factor = np.exp(Z * np.sqrt(variance))
     return ratio / factor, ratio * factor

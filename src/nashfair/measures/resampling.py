@@ -14,19 +14,18 @@ number of cases does.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, divide, take
-from nashfair.cases.cases import Cases
-from nashfair.cases.groups import EVERYONE
 from nashfair.measures import pairs, sums
-from nashfair.measures.sums import COUNTED_BY, Ledger, Sample, Worth, by_group, fractions
-from nashfair.privacy import FEWEST_ROWS
+from nashfair.measures.record import EVERYONE, Record
+from nashfair.measures.sums import COUNTED_BY, Ledger, Tally, Worth, fractions
 from nashfair.randomness import Stream, shuffled_rank
-from nashfair.rules.batch import Attribute
+from nashfair.rules.batch import Attribute, Batch
 from nashfair.welfare.stakes import Gains
 
 #: A larger group is dealt at random into this many buckets, and the buckets are resampled.
@@ -39,6 +38,10 @@ _KEPT_WEIGHTS = 12_000_000
 _SPANS = {"combined_error": (0, 2), "newly_granted": (0, 0), "newly_refused": (0, 0)}
 
 LEVEL, CHANGE = ["estimate", "ci_low", "ci_high"], ["change", "change_low", "change_high"]
+
+#: An attribute and one of its groups.
+_Group = tuple[str, str]
+_EVERYONE = "", EVERYONE
 
 
 class _Draws(NamedTuple):
@@ -61,12 +64,12 @@ class Resamples:
     """The weights of the cases in each resample, which all the intervals of a study share."""
 
     def __init__(
-        self, cases: Cases, tests: Ints, count: int, seed: int, buckets: int = _MOST_BUCKETS
+        self, cases: Record, tests: Ints, count: int, seed: int, buckets: int = _MOST_BUCKETS
     ) -> None:
         """`tests` counts the splits that test each case. A row is one case, with no count."""
         assert cases.count is None
         self.cases, self.tests, self._count, self._seed = cases, tests, count, seed
-        self._most = min(buckets, _ALL_BUCKETS // len(cases.groups.names))
+        self._most = min(buckets, _ALL_BUCKETS // cases.cells)
         self.bucket, self.edges, _ = self._dealt()
         #: A case that no split tested is not in the sample.
         self._used = np.bincount(self.bucket, tests, self.edges[-1]) > 0
@@ -81,13 +84,13 @@ class Resamples:
         return list(self._drawn())
 
     def _dealt(self) -> tuple[Ints, Ints, np.random.Generator]:
-        rng, group = Stream.BOOTSTRAP.generator(self._seed), self.cases.groups.codes
+        rng, group = Stream.BOOTSTRAP.generator(self._seed), self.cases.cell
         most = self._most
         if (person := self.cases.person) is None:
-            sizes, rank = np.bincount(group), shuffled_rank(group, rng)
+            sizes, rank = np.bincount(group, minlength=self.cases.cells), shuffled_rank(group, rng)
         else:  # a person has the same place in each group that they are in
             sizes, rank = (
-                np.full(group.max() + 1, person.max() + 1),
+                np.full(self.cases.cells, person.max() + 1),
                 rng.permutation(person.max() + 1)[person],
             )
         edges = np.r_[0, np.minimum(sizes, most).cumsum()]
@@ -110,10 +113,10 @@ class Resamples:
 class _AddedCase:
     """The one more case of each intersection, in a level or in a rule's change."""
 
-    def __init__(self, times: Ints, cases: Cases) -> None:
+    def __init__(self, times: Ints, cases: Record) -> None:
         """`times` counts each case's tests or, with a sign, the grants that it won or lost."""
         self._rows = np.flatnonzero(times)
-        self._cell, cells = cases.groups.codes[self._rows], len(cases.groups.names)
+        self._cell, cells = cases.cell[self._rows], cases.cells
         counts = np.abs(times[self._rows], dtype=float)
         if cases.weight is not None:
             counts *= cases.weight[self._rows]
@@ -126,10 +129,10 @@ class _AddedCase:
         self._times = [np.bincount(self._cell, x, cells) for x in (counts * together, counts)]
         self._ends: dict[str, Floats] = {}
 
-    def allow_for(self, name: str, gains: Gains) -> None:
+    def allow_for(self, name: str, gains: Gains, counted: Bools) -> None:
         ends = np.zeros((2, len(self._times[0])))
         for gain, weight in zip(gains, (self._good, self._bad), strict=True):
-            values = weight * self._sign * take(gain, self._rows)
+            values = weight * self._sign * take(gain, self._rows) * counted[self._rows]
             np.minimum.at(ends[0], self._cell, values)
             np.maximum.at(ends[1], self._cell, values)
         self._ends[name] = self._ends[f"expected_{name}"] = ends
@@ -147,7 +150,7 @@ class _AddedCase:
         return self._ends[metric][0, cells].min(), self._ends[metric][1, cells].max()
 
 
-def _weight_by_outcome(cases: Cases) -> Floats:
+def _weight_by_outcome(cases: Record) -> Floats:
     """What one more good case and one more bad case weigh, beside one of any outcome.
 
     They differ in an undersampled table. A rare outcome is drawn toward the usual weight.
@@ -155,97 +158,117 @@ def _weight_by_outcome(cases: Cases) -> Floats:
     if (weight := cases.weight) is None:
         return np.ones(2)
     weight = weight * weight.sum() / (weight @ weight)
-    parts = (np.r_[1, weight[rows]] for rows in (cases.good, cases.has_outcome & ~cases.good))
+    parts = (np.r_[1, weight[rows]] for rows in (cases.good, cases.bad))
     return np.array([own @ own / own.sum() for own in parts])
+
+
+class _Totals(NamedTuple):
+    """What some rules' decisions come to over all splits."""
+
+    #: By rule, by the name of a sum, and by bucket.
+    sums: Floats
+    names: list[str]
+    #: By rule, the number of splits that approve each case.
+    grants: dict[str, Ints]
+    #: Of the first rule, without weights, for the number of cases that each rate rests on.
+    tally: Tally
+    #: The last split's scores and stakes of all cases, and the cases that every split counts.
+    batch: Batch | None
+    counted: Bools
 
 
 def bootstrap(
     resamples: Resamples,
-    decided: Iterable[tuple[Sample, Mapping[str, Bools]]],
+    decided: Iterable[tuple[Record, Mapping[str, Bools]]],
     least: float = 0,
     against: Collection[str] = (),
     worth: Worth = sums.worth,
 ) -> dict[str, pd.DataFrame]:
     """Tables of intervals, by the rule that their changes are from.
 
-    `decided` has each split's decisions on its test rows by rule. The first rule is the baseline,
-    and its table has every group. The tables of the rules `against` have everyone alone. What rests
-    on under `least` test rows a split has no interval, and is not compared.
+    `decided` has each split's test rows with their decisions by rule. The first rule is the
+    baseline, and its table has every group. The tables of the rules `against` have everyone alone.
+    What rests on under `least` test rows a split has no interval, and is not compared.
     """
-    cases, totals, selective, splits = resamples.cases, np.zeros(()), False, 0
+    totals = _totals(resamples, decided, worth)
+    rules = list(totals.grants)
+    tables, rates = _intervals(resamples, totals, [rules[0], *against], worth)
+    parts = []
+    for attribute in totals.tally.attributes:
+        keys = [(attribute.name, group) for group in attribute.groups]
+        compared = totals.tally.compared(attribute, least)
+        rows = [tables[rules[0]][key] for key in (_EVERYONE, *keys)]
+        rows += _between([rates[key] for key in keys], rules, attribute, compared)
+        hidden = totals.tally.hidden[attribute.name][1:]
+        parts.append(_withheld(pd.concat(rows, ignore_index=True), attribute, compared, hidden))
+    everyone = {rule: by_group[_EVERYONE] for rule, by_group in tables.items()}
+    return everyone | {rules[0]: pd.concat(parts, ignore_index=True)}
+
+
+def _totals(
+    resamples: Resamples, decided: Iterable[tuple[Record, Mapping[str, Bools]]], worth: Worth
+) -> _Totals:
+    total, tallies, counted = np.zeros(()), [], np.ones(len(resamples.cases), dtype=bool)
     grants: dict[str, Ints] = defaultdict(lambda: np.zeros_like(resamples.tests))
     for sample, granted in decided:
+        is_all = len(sample) == len(resamples.cases)
+        rows, whole = (slice(None), sample) if is_all else (sample.places, sample.whole or sample)
         ledger = Ledger(sample, next(iter(granted.values())), worth)
-        bucket = resamples.bucket[sample.rows]
-        totals = totals + ledger.sums(granted.values(), bucket, resamples.edges[-1])
-        selective, splits, names = selective or sample.selective, splits + 1, ledger.names
+        total = total + ledger.sums(granted.values(), resamples.bucket[rows], resamples.edges[-1])
+        tallies.append(ledger.counts())
+        counted[rows] &= sample.counted
         for rule, each in granted.items():
-            grants[rule][sample.rows] += each
-    del ledger
-    rules, tested = list(grants), _AddedCase(resamples.tests, cases)
-    changed = {
-        reference: [_AddedCase(each - grants[reference], cases) for each in grants.values()]
-        for reference in (rules[0], *against)
-    }
-    for name, gains in worth(sample.batch):
-        for extra in (tested, *(extra for each in changed.values() for extra in each)):
-            extra.allow_for(name, gains)
+            grants[rule][rows] += each
+    return _Totals(total, ledger.names, grants, Tally.pooled(tallies), whole.batch, counted)
 
-    levels: dict[tuple[str, str], dict[str, _Draws]] = {}
-    tables: dict[tuple[str, str], pd.DataFrame] = {}
-    others = {}
-    for key, cells, drawn, weight in _groups(resamples, totals):
-        found = fractions(dict(zip(names, drawn.swapaxes(0, 1), strict=True)), selective=selective)
-        top, bottom = (np.stack(parts, axis=1) for parts in zip(*found.values(), strict=True))
-        value, metrics = divide(top, bottom), list(found)
+
+def _intervals(
+    resamples: Resamples, totals: _Totals, references: Sequence[str], worth: Worth
+) -> tuple[dict[str, dict[_Group, pd.DataFrame]], dict[_Group, dict[str, _Draws]]]:
+    """By reference and group, the table of intervals. And by group, the draws of its rates."""
+    cases, grants, rules = resamples.cases, totals.grants, list(totals.grants)
+    tested = _AddedCase(resamples.tests, cases)
+    changed = {
+        k: [_AddedCase(each - grants[k], cases) for each in grants.values()] for k in references
+    }
+    for name, gains in worth(totals.batch) if totals.batch else ():
+        for added in chain([tested], *changed.values()):
+            added.allow_for(name, gains, totals.counted)
+
+    tables: dict[str, dict[_Group, pd.DataFrame]] = {rule: {} for rule in references}
+    rates = {}
+    for key, cells, drawn, weight in _groups(resamples, totals.sums):
+        named = dict(zip(totals.names, drawn.swapaxes(0, 1), strict=True))
+        parts = fractions(named, selective=totals.tally.selective)
+        top, bottom = (np.stack(each, axis=1) for each in zip(*parts.values(), strict=True))
+        value, metrics = divide(top, bottom), list(parts)
         spans = {metric: _SPANS.get(metric, (0, 1)) for metric in metrics}
         level = _widened(value, bottom, [tested], spans, cells, weight)
-        levels[key] = {
+        rates[key] = {
             k: _Draws(*(each[:, metrics.index(k)].copy() for each in level)) for k in COUNTED_BY
         }
         keys, ends = {"method": rules, "group": [key[1]], "metric": metrics}, level.interval()
-        for reference in changed if key[1] == EVERYONE else rules[:1]:
+        for reference in references if key == _EVERYONE else references[:1]:
             change, spans = value - value[rules.index(reference)], dict.fromkeys(metrics, (-1, 1))
-            change_ends = _widened(
-                change, bottom, changed[reference], spans, cells, weight
-            ).interval()
-            others[reference] = _table(keys, ends, change_ends)
-        tables[key] = others[rules[0]]
-
-    kinds = {"n": resamples.tests > 0, "good": cases.good, "bad": cases.has_outcome & ~cases.good}
-    counts: dict[str, Floats] = {
-        name: np.bincount(cases.groups.codes, resamples.tests * rows, len(cells))[:, None] / splits
-        for name, rows in kinds.items()
-    }
-    tally = sums.Tally(rules[:1], counts, cases.people(resamples.tests > 0), (), selective)
-    parts = []
-    for attribute in cases.attributes:
-        own = [(attribute.name, group) for group in attribute.groups]
-        judged = tally.judged(attribute, least)
-        compared = _compared([levels[key] for key in own], rules, attribute, judged)
-        table = pd.concat(
-            [tables["", EVERYONE], *map(tables.get, own), *compared], ignore_index=True
-        )
-        parts.append(_withheld(table, attribute, judged, tally.people))
-    return others | {rules[0]: pd.concat(parts, ignore_index=True)}
+            draws = _widened(change, bottom, changed[reference], spans, cells, weight)
+            tables[reference][key] = _table(keys, ends, draws.interval())
+    return tables, rates
 
 
-def _groups(
-    resamples: Resamples, totals: Floats
-) -> Iterator[tuple[tuple[str, str], Bools, Floats, Floats]]:
+def _groups(resamples: Resamples, totals: Floats) -> Iterator[tuple[_Group, Bools, Floats, Floats]]:
     """Each group as soon as its sums are whole, and everyone last, so that few are in memory.
 
     A group comes with its attribute's name, its intersections, its sums by rule, name and resample,
     and the weights of its one more case.
     """
     attributes, cells = resamples.cases.attributes, len(resamples.edges) - 1
-    pending: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(()))
+    pending: dict[_Group, Floats] = defaultdict(lambda: np.zeros(()))
     for cell, (buckets, weights, extra) in enumerate(resamples):
         if cell == cells:
-            yield ("", EVERYONE), np.ones(cells, dtype=bool), pending["", EVERYONE], extra
+            yield _EVERYONE, np.ones(cells, dtype=bool), pending[_EVERYONE], extra
             return
         drawn = np.tensordot(totals[..., buckets], weights, (2, 1))
-        pending["", EVERYONE] = pending["", EVERYONE] + drawn
+        pending[_EVERYONE] = pending[_EVERYONE] + drawn
         for name, groups, of_cell, _ in attributes:
             key, members = (name, groups[of_cell[cell]]), of_cell == of_cell[cell]
             pending[key] = pending[key] + drawn
@@ -268,11 +291,11 @@ def _widened(
     return _Draws(values, *(values + share * (ends[..., [k]] - values) for k in (0, 1)))
 
 
-def _compared(
+def _between(
     groups: Sequence[Mapping[str, _Draws]],
     rules: list[str],
     attribute: Attribute,
-    judged: Mapping[str, Bools],
+    compared: Mapping[str, Bools],
 ) -> Iterator[pd.DataFrame]:
     """The impact ratios, and the gaps in the two error rates."""
     for rate, metric in (
@@ -281,7 +304,7 @@ def _compared(
         ("fnr", "fnr_gap"),
     ):
         rates = _Draws(*np.stack([group[rate] for group in groups], axis=1))
-        among, ratio = judged[rate], metric == "impact_ratio"
+        among, ratio = compared[rate], metric == "impact_ratio"
         level = _ratios(rates, among, attribute.unknown) if ratio else _gap(rates, among)
         names = [EVERYONE, *attribute.groups][: len(level.value)]
         change = _Draws(*[level.value - level.value[:, :1]] * 3)
@@ -298,22 +321,24 @@ def _compared(
         yield _table(keys, ends.reshape(-1, 3), change.interval())
 
 
-def _ratios(rate: _Draws, judged: Bools, unknown: Bools) -> _Draws:
+def _ratios(rate: _Draws, compared: Bools, unknown: Bools) -> _Draws:
     """Each end sets a group's rate at one extreme against the highest at the other."""
     ends = []
     for own, other in ((rate.low, rate.high), (rate.high, rate.low)):
-        highest = np.fmax.reduce(other[judged], initial=np.nan)
+        highest = np.fmax.reduce(other[compared], initial=np.nan)
         ratios = np.where(other == highest, 1, divide(own, highest))
-        ratios[judged] = np.minimum(ratios[judged], 1)
-        ends.append(np.concatenate([np.fmin.reduce(ratios[judged], initial=np.nan)[None], ratios]))
-    value = sums.impact_ratios(rate.value, judged, unknown)
+        ratios[compared] = np.minimum(ratios[compared], 1)
+        ends.append(
+            np.concatenate([np.fmin.reduce(ratios[compared], initial=np.nan)[None], ratios])
+        )
+    value = sums.impact_ratios(rate.value, compared, unknown)
     return _Draws(value, *(end + 0 * value for end in ends))
 
 
-def _gap(rate: _Draws, judged: Bools) -> _Draws:
-    low, high = (each[judged] if judged.sum() > 1 else each * np.nan for each in rate[1:])
+def _gap(rate: _Draws, compared: Bools) -> _Draws:
+    low, high = (each[compared] if compared.sum() > 1 else each * np.nan for each in rate[1:])
     ends = np.maximum(low.max(0) - high.min(0), 0), high.max(0) - low.min(0)
-    return _Draws(*(each[None] for each in (sums.gap(rate.value, judged), *ends)))
+    return _Draws(*(each[None] for each in (sums.gap(rate.value, compared), *ends)))
 
 
 def _table(keys: dict[str, list[str]], level: Floats, change: Floats) -> pd.DataFrame:
@@ -324,15 +349,15 @@ def _table(keys: dict[str, list[str]], level: Floats, change: Floats) -> pd.Data
 
 
 def _withheld(
-    table: pd.DataFrame, attribute: Attribute, judged: Mapping[str, Bools], people: Ints
+    table: pd.DataFrame, attribute: Attribute, compared: Mapping[str, Bools], hidden: Bools
 ) -> pd.DataFrame:
     """Without the intervals that rest on too few cases, or the figures that would expose one."""
     groups = np.array(attribute.groups)
-    for rate, among in judged.items():
+    for rate, among in compared.items():
         if len(small := groups[~among & ~attribute.unknown]):
             few = (table["metric"] == rate) | (rate == "selection_rate")
             table.loc[few & table["group"].isin(small), [*LEVEL[1:], *CHANGE[1:]]] = np.nan
-    if len(tiny := groups[by_group(people, attribute)[1:] < FEWEST_ROWS]):
+    if len(tiny := groups[hidden]):
         exposed = table["group"].isin(tiny) & ~table["metric"].isin(sums.OF_DECISIONS)
         table.loc[exposed, LEVEL + CHANGE] = np.nan
     return table.assign(attribute=attribute.name)

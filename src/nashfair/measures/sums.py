@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nashfair.arrays import Bools, Floats, Ints, divide
-from nashfair.cases.cases import Cases
-from nashfair.cases.groups import EVERYONE
-from nashfair.privacy import FEWEST_ROWS
+from nashfair.measures.record import EVERYONE, Record
 from nashfair.rules.batch import Attribute, Batch
 from nashfair.welfare.aversion import institution_gains
 from nashfair.welfare.lending import loans_of
@@ -59,48 +56,43 @@ def parties_gains(metrics: Collection[str]) -> list[str]:
     return ["subject_welfare", "profit_per_case" if lends else "institution_welfare"]
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The `rows` of the cases on which decisions are judged."""
-
-    cases: Cases
-    #: Of all the cases.
-    batch: Batch
-    rows: Bools
-    #: Whether outcomes are known only for grants.
-    selective: bool = False
-    #: From the score's probability to the one that stands in for a missing outcome, if they differ.
-    recalibration: Callable[[Floats, Ints], Floats] | None = None
-
-    @cached_property
-    def judged(self) -> Batch:
-        return self.batch.take(self.rows)
+def only(*metrics: str) -> Worth:
+    """Of the metrics that are no rates, just these, since each costs a pass over the rows."""
+    return lambda batch: (each for each in worth(batch) if each[0] in metrics) if metrics else ()
 
 
 class Ledger:
-    """What each row of a sample counts for, and what granting it would add to each sum."""
+    """What each row of a record counts for, and what approving it would add to each sum."""
 
-    def __init__(self, sample: Sample, baseline: Bools, worth: Worth = worth) -> None:
-        self._sample, batch, cases = sample, sample.judged, sample.cases
-        good, known = cases.good[sample.rows], cases.has_outcome[sample.rows]
-        bad, each, p = known & ~good, np.ones(len(batch)), batch.probability
-        self._fixed = {"n": each, "good": good, "bad": bad, "baseline": baseline}
+    def __init__(self, record: Record, baseline: Bools, worth: Worth = worth) -> None:
+        self._record, counted, each = record, record.counted, np.ones(len(record))
+        good, bad = record.good & counted, record.bad & counted
+        self._fixed = {
+            "n": each,
+            "counted": counted,
+            "good": good,
+            "bad": bad,
+            "baseline": baseline,
+        }
         added = {"granted": each, "granted_good": good, "granted_bad": bad}
         added["newly_granted"] = ~baseline
-        result = np.where(
-            known, good, sample.recalibration(p, batch.group) if sample.recalibration else p
-        )
-        for name, gains in worth(batch):
-            if name == _LENT:
-                added[name] = gains.up
-            else:
-                added[name], added[f"expected_{name}"] = gains.expected(result), gains.expected(p)
+        if batch := record.batch:
+            p = batch.probability
+            result = np.where(
+                record.has_outcome, good, p if record.assumed is None else record.assumed
+            )
+            for name, gains in worth(batch):
+                if name == _LENT:
+                    added[name] = counted * gains.up
+                else:
+                    added[name] = counted * gains.expected(result)
+                    added[f"expected_{name}"] = counted * gains.expected(p)
         self.names = [*self._fixed, *added]
         self._if_granted = added
 
     def sums(self, decisions: Iterable[Bools], bucket: Ints, buckets: int) -> Floats:
         """By set of decisions, name and bucket of rows. A row counts by its count and weight."""
-        return self._sums(self.names, self._sample.cases.mass, decisions, bucket, buckets)
+        return self._sums(self.names, self._record.mass, decisions, bucket, buckets)
 
     def _sums(
         self,
@@ -111,35 +103,41 @@ class Ledger:
         buckets: int,
     ) -> Floats:
         always, if_granted = (
-            [self._scaled(values, mass) for name, values in each.items() if name in names]
+            [_scaled(values, mass) for name, values in each.items() if name in names]
             for each in (self._fixed, self._if_granted)
         )
-        fixed, found = [np.bincount(bucket, each, buckets) for each in always], []
+        fixed, sums = [np.bincount(bucket, each, buckets) for each in always], []
         for rows in map(np.flatnonzero, decisions):
-            own = bucket[rows]
-            found.append([*fixed, *(np.bincount(own, v[rows], buckets) for v in if_granted)])
-        return np.array(found, dtype=float)
-
-    def _scaled(self, values: NDArray[Any], mass: Floats | Ints | None) -> NDArray[Any]:
-        return values if mass is None else values * mass[self._sample.rows]
+            chosen = bucket[rows]
+            sums.append([*fixed, *(np.bincount(chosen, v[rows], buckets) for v in if_granted)])
+        return np.array(sums, dtype=float)
 
     def tally(self, granted: Mapping[str, Bools], by_lot: Iterable[Bools] = ()) -> "Tally":
         """`by_lot` has, for each rule in turn, the cases that it decides at random."""
-        sample, group = self._sample, self._sample.judged.group
-        cases, cells = sample.cases, len(sample.cases.groups.names)
+        record, cell, cells = self._record, self._record.cell, self._record.cells
 
         def summed(names: Sequence[str], mass: Floats | Ints | None, tag: str) -> dict[str, Floats]:
-            found = self._sums(names, mass, granted.values(), group, cells).T.swapaxes(0, 1)
-            return {tag + name: each for name, each in zip(names, found, strict=True)}
+            sums = self._sums(names, mass, granted.values(), cell, cells).T.swapaxes(0, 1)
+            return {tag + name: each for name, each in zip(names, sums, strict=True)}
 
-        sums = summed(self.names, cases.mass, "")
-        if cases.mass is not None and cases.weight is not None:
-            sums |= summed(_COUNTS, cases.count, "cases_")
-            sums |= summed(_COUNTS, cases.weight * cases.mass, "squares_")
-        if drawn := [np.bincount(group, self._scaled(each, cases.mass), cells) for each in by_lot]:
+        sums = summed(self.names, record.mass, "")
+        if record.weight is not None:
+            sums |= summed(_COUNTS, record.count, "cases_")
+        if drawn := [np.bincount(cell, _scaled(each, record.mass), cells) for each in by_lot]:
             sums["by_lot"] = np.transpose(drawn)
-        people = cases.people(sample.rows)
-        return Tally(list(granted), sums, people, cases.attributes, sample.selective)
+        return Tally(list(granted), sums, record.attributes, record.hidden.groups, record.selective)
+
+    def counts(self) -> "Tally":
+        """Just the number of cases behind each rate, which says who is compared."""
+        record, sums = self._record, {}
+        for name in COUNTED_BY.values():
+            cases = _scaled(self._fixed[name], record.count)
+            sums[name] = np.bincount(record.cell, cases, record.cells).astype(float)[:, None]
+        return Tally([""], sums, record.attributes, record.hidden.groups, record.selective)
+
+
+def _scaled(values: NDArray[Any], mass: Floats | Ints | None) -> NDArray[Any]:
+    return values if mass is None else values * mass
 
 
 def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple[Floats, Floats]]:
@@ -159,24 +157,26 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
     }
     for name in sums:
         if name == _LENT or name.startswith("expected_") or f"expected_{name}" in sums:
-            found[name] = (sums[name], n)
+            found[name] = (sums[name], sums["counted"])
     return found | {name: (n * np.nan, n) for name in ERROR_METRICS if selective}
 
 
-def impact_ratios(rate: Floats, judged: Bools, unknown: Bools) -> Floats:
-    """Groups run along the first axis. First the lowest of the `judged`, then each group's."""
+def impact_ratios(rate: Floats, compared: Bools, unknown: Bools) -> Floats:
+    """Groups run along the first axis. First the lowest of the `compared`, then each group's."""
     # Rounded, so that 0.6 over 0.75 is four-fifths and not a hair less.
-    ratios = divide(rate, np.fmax.reduce(rate[judged], initial=np.nan)).round(12)
+    ratios = divide(rate, np.fmax.reduce(rate[compared], initial=np.nan)).round(12)
     ratios[unknown] = np.nan
     lowest = (
-        np.fmin.reduce(ratios[judged], initial=np.nan) if judged.sum() > 1 else ratios[0] * np.nan
+        np.fmin.reduce(ratios[compared], initial=np.nan)
+        if compared.sum() > 1
+        else ratios[0] * np.nan
     )
     return np.concatenate([lowest[None], ratios])
 
 
-def gap(rate: Floats, judged: Bools) -> Floats:
-    """The highest of the `judged` groups' rates less the lowest."""
-    return np.ptp(rate[judged], axis=0) if judged.sum() > 1 else rate[0] * np.nan
+def gap(rate: Floats, compared: Bools) -> Floats:
+    """The highest of the `compared` groups' rates less the lowest."""
+    return np.ptp(rate[compared], axis=0) if compared.sum() > 1 else rate[0] * np.nan
 
 
 def by_group(by_cell: Floats | Ints, attribute: Attribute) -> Floats:
@@ -193,14 +193,14 @@ class Tally:
     rules: list[str]
     #: By name, each with a row for each intersection of groups and a column for each rule.
     sums: dict[str, Floats]
-    #: How many different people each intersection has.
-    people: Ints
     attributes: Sequence[Attribute]
+    #: By attribute, for everyone and each group, whether only its decisions are shown.
+    hidden: dict[str, Bools]
     selective: bool
 
     @classmethod
     def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
-        """Of the rules that all of them have."""
+        """Of the rules that all of them have. What one hides stays hidden, or it could be had."""
         rules = [rule for rule in tallies[0].rules if all(rule in each.rules for each in tallies)]
         places = [[each.rules.index(rule) for rule in rules] for each in tallies]
         sums = {
@@ -210,7 +210,8 @@ class Tally:
             for name in tallies[0].sums
         }
         selective = any(each.selective for each in tallies)
-        return replace(tallies[0], rules=rules, sums=sums, selective=selective)
+        hidden = {k: np.any([t.hidden[k] for t in tallies], axis=0) for k in tallies[0].hidden}
+        return replace(tallies[0], rules=rules, sums=sums, hidden=hidden, selective=selective)
 
     def cases(self, name: str, attribute: Attribute) -> Floats:
         """The number of cases in a sum such as `n` or `granted`, whatever their weights.
@@ -219,30 +220,27 @@ class Tally:
         """
         return by_group(self.sums.get(f"cases_{name}", self.sums[name]), attribute)
 
-    def effective(self, name: str, attribute: Attribute) -> Floats:
-        """Kish's size: how many cases of equal weight would give a rate over them as precisely."""
-        total = by_group(self.sums[name], attribute)
-        if (squares := self.sums.get(f"squares_{name}")) is None:
-            return total
-        return divide(total**2, by_group(squares, attribute), empty=0)
-
-    def judged(self, attribute: Attribute, least: float) -> dict[str, Bools]:
-        """For each rate, the groups that have `least` cases behind it, and so are compared."""
-        counts = {rate: self.cases(name, attribute)[1:, 0] for rate, name in COUNTED_BY.items()}
-        return {rate: (n >= least) & (n > 0) & ~attribute.unknown for rate, n in counts.items()}
+    def compared(self, attribute: Attribute, least: float) -> dict[str, Bools]:
+        """For each rate, the groups with `least` cases behind it. A hidden rate is not compared."""
+        shown = ~self.hidden[attribute.name][1:]
+        return {
+            rate: attribute.compared(self.cases(name, attribute)[1:, 0], least)
+            & (shown | (rate in OF_DECISIONS))
+            for rate, name in COUNTED_BY.items()
+        }
 
     def metrics(self, attribute: Attribute, least: float) -> dict[str, Floats]:
         """Each with a row for everyone and then one for each group, and a column for each rule."""
         sums = {name: by_group(each, attribute) for name, each in self.sums.items()}
         found = {k: divide(*each) for k, each in fractions(sums, selective=self.selective).items()}
-        judged = self.judged(attribute, least)["selection_rate"]
+        compared = self.compared(attribute, least)["selection_rate"]
         return {
             "n": self.cases("n", attribute),
             **found,
             **{total: sums[name] for name, total in _TOTALS.items() if name in sums},
             "n_good": self.cases("good", attribute),
             "n_bad": self.cases("bad", attribute),
-            "impact_ratio": impact_ratios(found["selection_rate"][1:], judged, attribute.unknown),
+            "impact_ratio": impact_ratios(found["selection_rate"][1:], compared, attribute.unknown),
             "lot_share": divide(sums.get("by_lot", np.nan), sums["n"]),
         }
 
@@ -250,10 +248,7 @@ class Tally:
         """A row for each attribute, rule and group."""
         tables = []
         for attribute in self.attributes:
-            groups, shown = (
-                [EVERYONE, *attribute.groups],
-                by_group(self.people, attribute) >= FEWEST_ROWS,
-            )
+            groups, shown = [EVERYONE, *attribute.groups], ~self.hidden[attribute.name]
             columns: dict[str, Any] = {"method": np.repeat(self.rules, len(groups))}
             columns["group"] = groups * len(self.rules)
             for name, values in self.metrics(attribute, least).items():
@@ -265,9 +260,9 @@ class Tally:
         """A row a rule: everyone's metrics, with the lowest ratio and the largest gap there is."""
         ratios, gaps = [], []
         for attribute in self.attributes:
-            found, judged = self.metrics(attribute, least), self.judged(attribute, least)
+            found, compared = self.metrics(attribute, least), self.compared(attribute, least)
             ratios.append(found["impact_ratio"][0])
-            gaps += [gap(found[rate][1:], judged[rate]) for rate in ("fpr", "fnr")]
+            gaps += [gap(found[rate][1:], compared[rate]) for rate in ("fpr", "fnr")]
         columns = {name: values[0] for name, values in found.items()}
         columns |= {"impact_ratio": np.fmin.reduce(ratios), "gap": np.fmax.reduce(gaps)}
         return pd.DataFrame(columns, pd.Index(self.rules, name="method"))

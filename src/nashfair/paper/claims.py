@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, divide
-from nashfair.cases.groups import EVERYONE
 from nashfair.intervals import Interval, mean_interval
+from nashfair.measures.record import EVERYONE
 from nashfair.paper.runs import Runs
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nashfair.cases.columns import Columns
+from nashfair.cases.comparisons import AuditColumns
 from nashfair.cases.groups import is_code
-from nashfair.cases.recorded import AuditColumns
 from nashfair.display.rendering import Picture, percent, rendered
 from nashfair.errors import counted, listing
 from nashfair.measures.audit import LEAST_SHARE, SIGNIFICANCE
@@ -38,8 +38,8 @@ class Audited:
     unknown: Collection[tuple[str, str]]
     #: A group is judged if it has so many cases.
     least: float
-    #: The names of the decisions whose outcomes are known only for grants.
-    selective: Collection[str]
+    #: Whether outcomes are known only for approvals.
+    selective: bool
 
     @cached_property
     def parts(self) -> list["Part"]:
@@ -118,7 +118,7 @@ class Part:
         """What was audited."""
         everyone, columns = self.comparisons[0].everyone, self.audit.columns
         score = f"“{columns.score}”" if columns.score else "the sum of its parts"
-        if self.name == "decision" and (decision := self.audit.asked.decision):
+        if self.name == "decision" and (decision := columns.decision):
             labels = " or ".join(f"“{each}”" for each in decision.granted)
             how = f"their “{decision.column}” is {labels}"
         elif self.name == "median":

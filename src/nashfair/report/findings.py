@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nashfair.cases.groups import EVERYONE
 from nashfair.display.looks import LOOKS
 from nashfair.intervals import Interval
+from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.messages import Message
 from nashfair.report.audit import Audited

@@ -102,6 +102,8 @@ def _on_new_cases(
     limit: Limit, measured: Interval, row: Mapping[str, Any], findings: Findings
 ) -> str:
     limits, chance = findings.result.limits, row["confidence"]
+    if math.isnan(measured.estimate):
+        return "The test rows can't measure it."
     if math.isfinite(chance):
         where = f"in a batch of {limits.cases:,}" if limits.cases else "on new cases"
         odds = "over 99%" if chance > 0.995 else percent(chance, 0)
@@ -110,8 +112,6 @@ def _on_new_cases(
         if falls_short(chance, limits):
             return f"The chance that it holds {where} is only {odds}."
         return f"The chance that it holds {where} is {odds}."
-    if math.isnan(measured.estimate):
-        return "The test rows can't measure it."
     if limit.keeps(measured.low) and limit.keeps(measured.high) and measured.low <= measured.high:
         return "It has room to spare on new cases."
     if not (limit.is_capacity or findings.setting.method in WEIGHING):

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from nashfair.cases.groups import EVERYONE
-from nashfair.deploy.breaches import figure, figures, named
+from nashfair.deploy.breaches import named
 from nashfair.deploy.drift import SCORE
 from nashfair.deploy.log import WHOLE
 from nashfair.deploy.monitoring import Monitored
 from nashfair.display.rendering import Picture, rendered
 from nashfair.errors import counted, listing
-from nashfair.intervals import Interval
+from nashfair.intervals import Interval, figure
+from nashfair.measures.record import EVERYONE
 from nashfair.messages import Message, caution, note, warning
 
 _STATUSES = {
@@ -34,7 +34,7 @@ class _Check:
 
     @property
     def figures(self) -> str:
-        return figures(Interval(self.whole.estimate, self.whole.low, self.whole.high))
+        return str(Interval(self.whole.estimate, self.whole.low, self.whole.high))
 
     @property
     def is_broken(self) -> bool:
@@ -63,6 +63,9 @@ def findings(found: Monitored) -> Iterator[Message]:
                 f"{named(limits[check.name], check.attribute)} is {_STATUSES[check.whole.status]}"
             )
             said += f": the log comes to {check.figures}.{check.when('broken', 'It is broken')}"
+            said += f" {check.whole.note}, and are not compared." * isinstance(
+                check.whole.note, str
+            )
             yield warning(said) if check.is_broken else note(said)
     yield _overrides(whole[whole["check"] == "overrides"])
     yield from _drift([check for check in checks if check.name == "drift"])
@@ -138,6 +141,10 @@ def _pictures(found: Monitored) -> dict[str, Picture]:
         if check.name == "overrides" and not check.whole.estimate:
             continue
         limit = limits.get(check.name)
-        title = named(limit, check.attribute).replace("`", "") if limit else check.name.capitalize()
+        title = (
+            named(limit, check.attribute).replace("`", "")
+            if limit
+            else check.name.capitalize().replace("_", " ")
+        )
         series.setdefault(title, []).append(check.periods)
     return {title: Picture(drawn(title, rows)) for title, rows in series.items()}

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nashfair.cases.groups import EVERYONE
 from nashfair.display import style
 from nashfair.display.sheet import NARROW
 from nashfair.display.tables import Cell, Row, Table
 from nashfair.intervals import Interval
+from nashfair.measures.record import EVERYONE
 from nashfair.report.amounts import rate
 from nashfair.report.findings import Findings, Setting
 

@@ -16,10 +16,12 @@ _MEASURES = {
     "fpr_gap": "Gap in bad cases granted",
     "fnr_gap": "Gap in good cases refused",
     "bad_grant_share": "Share of grants that default",
+    "approval_rate": "Share approved",
     "overrides": "Share against the rule",
     "defaults": "Share of grants that default",
     "profit": "Profit per grant",
 }
+_WITHOUT_LIMIT = ("approval_rate", "overrides")
 _BLUE, _RED, _GREY = "#0072B2", "#D55E00", "#555555"
 #: For the score, and the inputs that drift most.
 _DRIFT_LOOKS = [("#000000", "o"), ("#0072B2", "s"), ("#009E73", "^"), ("#CC79A7", "D")]
@@ -40,7 +42,7 @@ def drawn(title: str, series: list[pd.DataFrame]) -> bytes:
         axes.tick_params(axis="x", labelrotation=30)
         axes.set(title=wrapped(title, 2.6), xlim=(-0.5, len(periods) - 0.5))
         axes.grid(axis="y")
-        if check != "overrides":
+        if check not in _WITHOUT_LIMIT:
             NARROW.legend(figure, [axes])
         return as_file(figure, "svg")
 
@@ -55,7 +57,7 @@ def _level(axes: Axes, check: str, rows: pd.DataFrame) -> None:
             axes.plot(places[own], rows["estimate"][own], marker, color=colour, ms=5, label=label)
     if expected:
         axes.plot(places, rows["limit"], "_--", color=_GREY, label="Expected")
-    elif check == "overrides":
+    elif check in _WITHOUT_LIMIT:
         axes.set_ylim(bottom=0)
     else:
         axes.axhline(rows["limit"].iloc[0], linestyle="--", color=_GREY, label="Limit")

@@ -83,8 +83,9 @@ def fit_balanced(training: Training, settings: Settings) -> NashRule:
         return rule
     points, direction = _TurningPoints.of(rule, batch, good, weight), leverage(batch, weight)
     # A rate that rests on too few cases is left out, unless that leaves nothing to compare.
-    enough = training.outcomes >= settings.small_group
-    bads, goods = (enough | (enough.sum(axis=0).max() < 2)).T
+    known = training.known[:, None]
+    enough = known & (training.outcomes >= settings.small_group)
+    bads, goods = (enough if enough.sum(axis=0).max() > 1 else known | enough).T
 
     def counts(candidates: Floats) -> Confusion:
         found = points.counts(candidates / (candidates * rule.group_mass).sum(-1, keepdims=True))

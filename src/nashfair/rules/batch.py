@@ -65,6 +65,10 @@ class Attribute(NamedTuple):
     def totals(self, by_cell: Floats) -> Floats:
         return np.bincount(self.of_cell, by_cell, len(self.groups)).astype(float)
 
+    def compared(self, cases: Floats, least: float) -> Bools:
+        """The groups that limits bind and results judge: those known, with `least` cases."""
+        return (cases >= least) & (cases > 0) & ~self.unknown
+
 
 def unseen_intersections(seen: Sequence[tuple[T, ...]]) -> list[tuple[T, ...]]:
     """The other combinations of these labels, which a rule can price if it compares each attribute.
@@ -154,16 +158,17 @@ class Training:
     def bound(self, least: float) -> list[tuple[Attribute, Ints]]:
         """Each attribute, with the groups that limits bind: those known, with `least` rows."""
         cases = self.weights if self.weights_are_cases else np.ones(len(self.applicants))
-        by_cell, found = self.by_cell(cases), list[tuple[Attribute, Ints]]()
-        for attribute in self.compared:
-            sizes = attribute.totals(by_cell)
-            large = (sizes >= least) & (sizes > 0)
-            found.append((attribute, np.flatnonzero(large & ~attribute.unknown)))
-        return found
+        by_cell = self.by_cell(cases)
+        return [(a, np.flatnonzero(a.compared(a.totals(by_cell), least))) for a in self.compared]
 
-    def judged(self, least: float) -> Bools:
-        """The groups with `least` cases of each outcome or, if there is none, with one of each."""
-        rarer = self.outcomes.min(axis=1)
+    @property
+    def known(self) -> Bools:
+        """The intersections that have no label that means "not known"."""
+        return ~np.any([each.unknown[each.of_cell] for each in self.compared], axis=0)
+
+    def equalised(self, least: float) -> Bools:
+        """The known groups with `least` cases of each outcome or, if none has, with one of each."""
+        rarer = self.outcomes.min(axis=1) * self.known
         return (rarer > 0) & (rarer >= (least if (rarer >= least).any() else 0))
 
     def require_error_rates(self) -> None:

@@ -6,11 +6,13 @@ errors from both edges, or in the middle if it is too uncertain for that.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
 from nashfair.arrays import Floats, Ints, divide
+from nashfair.intervals import effective_size
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Attribute, Training
 from nashfair.rules.constraints import GOOD, ONE
@@ -126,38 +128,27 @@ def rates_of(training: Training, settings: Settings, granted: Floats) -> list[Ra
             continue
         if limit.on_errors and training.selective:
             continue
-        weights = training.weights
+        count = np.ones(len(granted))
         if limit.on_errors:
-            weights = np.zeros(len(weights))
-            counted = limit.counted[ONE] + limit.counted[GOOD] * training.good
-            weights[training.has_outcome] = training.weights[training.has_outcome] * counted
-        by_cell = [training.by_cell(each) for each in (weights, weights**2, weights * granted)]
+            count[~training.has_outcome] = 0
+            count[training.has_outcome] = limit.counted[ONE] + limit.counted[GOOD] * training.good
+        weights = count * training.weights
+        by_cell = [training.by_cell(each) for each in (weights, weights * granted)]
         known = (training.weights @ training.has_outcome) if limit.on_errors else weights.sum()
         for attribute, groups in training.once(Training.bound, settings.small_group):
-            weight, square, grants = (attribute.totals(each)[groups] for each in by_cell)
+            weight, grants = (attribute.totals(each)[groups] for each in by_cell)
             if len(groups) > 1 and weight.any():
                 rate = divide(grants, weight, empty=grants.sum() / weight.sum()).clip(0, 1)
-                n = divide(weight**2, square, empty=0)  # Kish's effective size
-                if limits.cases:
+                n = unrelated = weight
+                if training.sample_weight is not None or training.person is not None:
+                    group = attribute.of_cell[training.applicants.group], len(attribute.groups)
+                    size = partial(effective_size, granted, *group, count, training.sample_weight)
+                    n, unrelated = size(training.person)[groups], size(None)[groups]
+                if limits.cases:  # in a batch too, a person's rows go together
                     batch = limits.cases * weight / known
-                    n = divide(n * batch, n + batch, empty=0)
-                if training.person is not None:
-                    n = n / _design_effect(training, attribute, weights, granted)[groups]
+                    n = divide(n * batch, unrelated + batch, empty=0)
                 found.append(Rates(limit, attribute, groups, rate, weight, n))
     return found
-
-
-def _design_effect(
-    training: Training, attribute: Attribute, weights: Floats, granted: Floats
-) -> Floats:
-    """How many times a person's rows going together multiply the variance of each group's rate."""
-    assert training.person is not None
-    group, size = attribute.of_cell[training.applicants.group], len(attribute.groups)
-    grants, total = (np.bincount(group, each, size) for each in (weights * granted, weights))
-    residual = weights * (granted - divide(grants, total, empty=0)[group])
-    pairs, of_row = np.unique(training.person * size + group, return_inverse=True)
-    together = np.bincount(pairs % size, np.bincount(of_row, residual) ** 2, size)
-    return np.maximum(divide(together, np.bincount(group, residual**2, size), empty=1), 1)
 
 
 def chance_of(found: Sequence[Rates]) -> float:

@@ -118,17 +118,18 @@ def fit_pleiss(training: Training, settings: Settings) -> PleissRule:
     rest = tuple((~judged).tolist()), for_the_rest(judged, training, settings)
     # A tiny group's base rate is not used, and would give its members' outcomes away.
     tiny = training.outcomes.sum(axis=1) < FEWEST_ROWS
-    base[~judged & tiny] = cases[:, 1].sum() / cases.sum()
+    base[~judged & tiny] = cases[judged, 1].sum() / cases[judged].sum()
     return PleissRule(base, shares, training.boundary, None, *rest)
 
 
 def judged_groups(training: Training, settings: Settings) -> Bools:
     """With a `small_group` of 0 all groups are to be judged, so each needs both outcomes."""
-    judged = training.judged(settings.small_group)
-    if not (judged.any() if settings.small_group else judged.all()):
+    judged = training.equalised(settings.small_group)
+    if not (judged.any() and (settings.small_group or judged[training.known].all())):
         raise InputError(
             "Equalizing odds takes training rows of both outcomes in every group, and group "
-            f"{_named(training.groups, ~judged)} lacks one. Merge it or leave it out."
+            f"{_named(training.groups, ~judged)} lacks one, or is not known."
+            " Merge it or leave it out."
         )
     return judged
 
@@ -143,7 +144,7 @@ def for_the_rest(judged: Bools, training: Training, settings: Settings) -> Basel
 def left_out(method: str, names: Sequence[object], unjudged: Sequence[bool]) -> str:
     return (
         f"{method} leaves out {_named(names, unjudged)}, with too few training rows of an outcome "
-        "to judge both error rates. The baseline decides those cases."
+        "to judge both error rates, or of no known group. The baseline decides those cases."
         + " That leaves one group, and nothing to equalise."
         * (sum(unjudged) == len(unjudged) - 1)
     )

@@ -1,69 +1,72 @@
 """Which decisions a study audits, and what a reader must know of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import compress
 
-import numpy as np
-
-from nashfair.arrays import Bools, Floats
 from nashfair.cases import inputs
-from nashfair.cases.cases import Cases
-from nashfair.cases.recorded import Recorded
+from nashfair.cases.comparisons import Comparisons
+from nashfair.cases.record import Cases
 from nashfair.config.description import Description
 from nashfair.errors import counted
-from nashfair.measures.audit import Audit, Decisions, above_median
-from nashfair.measures.selective import is_selective
+from nashfair.measures.audit import Audit, above_median
+from nashfair.measures.record import CUTOFF, Record
 from nashfair.messages import Message, caution
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.report.audit import Audited
+from nashfair.rules.batch import Batch
 from nashfair.study.splits import Split
 
 
-def audited(cases: Cases, recorded: Recorded, keys: Description, fitted: Split | None) -> Audited:
+def audited(cases: Cases, asked: Comparisons, keys: Description, fitted: Split | None) -> Audited:
     """The recorded decisions, and the score at its cut-off, which a `fitted` split can supply.
 
     A score that has no cut-off decides nothing. With nothing else to audit, its median stands in.
     """
-    everyone, found, high = np.ones(len(cases), dtype=bool), list[Decisions](), None
-
-    def add(name: str, decided: Bools, granted: Bools, score: Floats | None = None) -> None:
-        own = granted[decided], cases.has_outcome[decided], score
-        count = None if cases.count is None else cases.count[decided]
-        selective = cases.has_outcome.any() and is_selective(*own, count)
-        found.append(Decisions(name, decided, granted, bool(selective)))
-
-    if recorded.decisions:
-        add("decision", *recorded.decisions)
+    record, high = fitted.record if fitted else cases, None
     if scale := cases.columns.scale:
         score = inputs.given_model(cases.columns, cases.inputs)(cases.inputs)
         high = above_median(cases, scale.oriented(score))
-        if fitted:
-            found.append(Decisions("cutoff", everyone, fitted.batch.epsilon >= 0, fitted.selective))
-        elif scale.cutoff is not None:
-            add("cutoff", everyone, scale.grants(score), scale.oriented(score))
-        elif not found:
-            add("median", everyone, high)
-    audit = Audit(cases, keys.small_group, recorded.references, recorded.strata, high)
+        if scale.cutoff is not None and not fitted:
+            decisions = {**cases.decisions, CUTOFF: scale.grants(score)}
+            record = replace(
+                cases, decisions=decisions, batch=Batch(*scale.read(score), cases.cell)
+            )
+        if not record.decisions:
+            record = replace(cases, decisions={"median": high})
+    audit = Audit(record, keys.small_group, asked.references, asked.strata, high)
     return Audited(
-        table=audit.table(found),
+        table=audit.table(),
         words=keys.labels,
         columns=cases.columns,
         asked=keys.audit_columns,
-        named=recorded.references,
+        named=asked.references,
         unknown={
             (attribute.name, group)
             for attribute in cases.attributes
             for group in compress(attribute.groups, attribute.unknown)
         },
         least=keys.small_group,
-        selective={each.name for each in found if each.selective},
+        selective=record.selective,
     )
 
 
 def messages(cases: Cases) -> Iterator[Message]:
     """For a study that is an audit alone."""
     yield from cases.messages
+    if cases.has_outcome.any():
+        yield from left_out([cases])
     if cases.has_outcome.any() and (unknown := int((~cases.has_outcome).sum())):
         yield caution(
             f"No outcome is known for {counted(unknown, 'row')} of {len(cases):,}. Error rates "
             "leave these rows out, and mislead if the outcomes are missing because of a refusal."
+        )
+
+
+def left_out(records: Iterable[Record]) -> Iterator[Message]:
+    if people := max(record.hidden.people for record in records):
+        yield caution(
+            f"Figures of outcomes and money leave out up to {people:,} "
+            f"{'person' if people == 1 else 'people'} in groups of under {FEWEST_ROWS}, which a "
+            "total less the other groups would give away. Their decisions are counted."
         )

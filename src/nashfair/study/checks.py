@@ -10,15 +10,16 @@ import pandas as pd
 from pandas.util import hash_pandas_object
 
 from nashfair.arrays import divide, median, take_any
-from nashfair.cases.groups import EVERYONE
 from nashfair.errors import counted, listing
+from nashfair.measures.record import EVERYONE
 from nashfair.messages import Message, caution, warning
 from nashfair.report.words import Words
 from nashfair.rules.lots import Keys, hashed, joined
 from nashfair.scores.scale import logit
+from nashfair.study.audit import left_out
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement
-from nashfair.study.trials import Trial, shortfalls
+from nashfair.study.trials import Splits, Trial, shortfalls
 from nashfair.welfare.lending import loans_of
 
 #: A break-even is far from the cut-off if their odds differ by more than this factor.
@@ -39,8 +40,17 @@ _CLOSER = 0.25
 _FEW = 0.1
 
 
-def messages(first: Split, trials: Sequence[Trial], method: str, words: Words) -> Iterator[Message]:
-    """On the table, which is judged on the `first` split, and then on the methods."""
+def messages(
+    splits: Splits, trials: Sequence[Trial], method: str, words: Words
+) -> Iterator[Message]:
+    """On the table, which is judged on the first split, and then on the methods."""
+    first = splits.first
+    if not splits.gini.low > 0:
+        yield warning(
+            f"On the test rows, the score ranks cases no better than chance: its Gini coefficient "
+            f"is {splits.gini}. No rule on it can be recommended. Check the score, or give more "
+            "rows or better features."
+        )
     if sentence := one_sided(first, trials[0], words):
         yield warning(sentence)
     yield from map(warning, _outcomes(first, trials[0], method, words))
@@ -48,6 +58,7 @@ def messages(first: Split, trials: Sequence[Trial], method: str, words: Words) -
     yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
     yield from map(caution, _operating_point(first, trials[0], words))
     yield from shortfalls(trials)
+    yield from left_out(split.sample for split in splits)
 
 
 def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
@@ -56,7 +67,7 @@ def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
     mean = partial(np.average, weights=split.training.sample_weight)
     rate, own = mean(rule.chance(applicants)), mean(applicants.epsilon >= 0)
     # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
-    if split.selective or (own >= _RARELY and rate <= 1 - _RARELY):
+    if split.record.selective or (own >= _RARELY and rate <= 1 - _RARELY):
         return None
     if split.cases.columns.scale is not None:
         remedy = "Check `score.cutoff` and `score.higher_is`"
@@ -78,7 +89,7 @@ def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
 def _outcomes(split: Split, trial: Trial, method: str, words: Words) -> Iterator[str]:
     scale, weight = split.cases.columns.scale, split.cases.weight
     refused = np.average(split.batch.epsilon < 0, weights=weight)
-    if split.selective:
+    if split.record.selective:
         yield (
             "Error rates can't be measured: next to no outcome is known for cases that were "
             f"{words.is_refused}. On the other rows every case is {words.is_granted}, good or bad, "
@@ -107,7 +118,7 @@ def _outcomes(split: Split, trial: Trial, method: str, words: Words) -> Iterator
         grants, changes = (
             divide(each @ (blank & rows), each @ rows, empty=0) for rows in (granted, changed)
         )
-        source = "the score" + ", fitted to the known outcomes" * (not split.selective)
+        source = "the score" + ", fitted to the known outcomes" * (not split.record.selective)
         yield (
             f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. In "
             f"gains and totals, such a row counts by its probability under {source}. That is "

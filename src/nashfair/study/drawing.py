@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.cases.cases import Cases
 from nashfair.cases.inputs import given_model
+from nashfair.cases.record import Cases
 from nashfair.randomness import Stream, shuffled_rank
 from nashfair.scores.models import Svm
 from nashfair.scores.scale import Scale

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from nashfair.cases.groups import EVERYONE
+from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Loss
 from nashfair.rules.limits import Limits

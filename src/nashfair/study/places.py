@@ -28,9 +28,9 @@ def places_table(splits: Splits, trials: Sequence[Trial], method: str) -> pd.Dat
     table["bad_share"] = sums["granted_bad"] / (sums["granted_good"] + sums["granted_bad"])
     for side in tally.rules:
         rows = _rows(splits, (each[side] for each in moved))
-        if _people(splits, rows) < FEWEST_ROWS:
+        if splits.cases.people(rows) < FEWEST_ROWS:
             table.loc[side] = np.nan
-        elif _people(splits, rows & splits.cases.has_outcome) < FEWEST_ROWS:
+        elif splits.cases.people(rows & splits.cases.has_outcome) < FEWEST_ROWS:
             table.loc[side, "bad_share"] = np.nan
     return table.assign(share=sums["granted"] / sums["n"])
 
@@ -40,15 +40,17 @@ def exposes(splits: Splits, trials: Sequence[Trial], method: str) -> bool:
     names = splits.scored[0].baseline, method
     before, after = ([trial.granted[name] for trial in trials] for name in names)
     changed = map(np.not_equal, before, after)
-    counts = (_people(splits, _rows(splits, each)) for each in (before, after, changed))
+    counts = (splits.cases.people(_rows(splits, each)) for each in (before, after, changed))
     return any(0 < count < FEWEST_ROWS for count in counts)
 
 
 def tightened(splits: Splits, trials: Sequence[Trial]) -> float | None:
     """If the budget moved the baseline's cut-off, the share that it grants at its own."""
     own = [(each.scorer.scale.read(each.score[each.test])[1] >= 0) for each in splits.scored]
-    held = (trial.granted[each.baseline] for trial, each in zip(trials, splits.scored, strict=True))
-    if all(map(np.array_equal, own, held)):
+    within = (
+        trial.granted[each.baseline] for trial, each in zip(trials, splits.scored, strict=True)
+    )
+    if all(map(np.array_equal, own, within)):
         return None
     weights = (take_any(splits.cases.weight, each.test) for each in splits.scored)
     return float(np.mean([np.average(x, weights=w) for x, w in zip(own, weights, strict=True)]))
@@ -72,8 +74,3 @@ def _rows(splits: Splits, chosen: Iterable[Bools]) -> Bools:
     for scored, each in zip(splits.scored, chosen, strict=True):
         rows[scored.test] |= each
     return rows
-
-
-def _people(splits: Splits, rows: Bools) -> int:
-    person = splits.cases.person
-    return int(rows.sum()) if person is None else len(np.unique(person[rows]))

@@ -9,11 +9,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from nashfair.arrays import Floats
-from nashfair.cases.groups import EVERYONE
 from nashfair.config.description import Dynamics
 from nashfair.intervals import by_epoch
-from nashfair.measures.sums import by_group
-from nashfair.privacy import FEWEST_ROWS
+from nashfair.measures.record import EVERYONE
 from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.batch import Attribute
@@ -70,7 +68,9 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
 def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> Population:
     """Groups in the table's proportions, and at least one person of each."""
     group, weight = split.batch.group, split.cases.weight
-    members = [np.flatnonzero(group == g) for g in range(len(split.cases.groups.names))]
+    # The mean income less the groups' would give a hidden group's away, so others stand in for it.
+    others, hidden = np.flatnonzero(split.cases.counted), split.cases.hidden.cells
+    members = [others if few else np.flatnonzero(group == g) for g, few in enumerate(hidden)]
     share = min(1, runs.population / len(group))
     sizes = tuple(max(1, round(share * size)) for size in np.bincount(group, weight).tolist())
     replicates = range(runs.replicates)
@@ -99,12 +99,12 @@ def _series(
     trial: Trial,
 ) -> Iterator[tuple[str, str, Floats]]:
     yield from ((metric, EVERYONE, metrics[metric]) for metric in _REPORTED)
-    names, people = attribute.groups, split.cases.people(np.ones(len(split.cases), dtype=bool))
+    names = attribute.groups
     members = np.eye(len(names))[attribute.of_cell] * np.array(population.sizes)[:, None]
     shares = members / members.sum(axis=0)
     income, welfare = metrics["group_income"] @ shares, metrics["group_welfare"] @ shares
-    shown = by_group(people, attribute)[1:] >= FEWEST_ROWS
-    judged = trial.tally.judged(attribute, trial.settings.small_group)["selection_rate"]
+    shown = ~split.cases.hidden.groups[attribute.name][1:]
+    judged = trial.tally.compared(attribute, trial.settings.small_group)["selection_rate"]
     if len(compared := np.flatnonzero(shown & judged)) > 1:
         order = income[:, 0, compared].mean(axis=0).argsort(kind="stable")
         poorest, richest = compared[order[[0, -1]]]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from nashfair.cases.cases import Read
 from nashfair.cases.reader import TableReader
+from nashfair.cases.record import Read
 from nashfair.config.checking import Keys
 from nashfair.config.description import Description
 from nashfair.config.loading import Entry

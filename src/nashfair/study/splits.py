@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from nashfair.arrays import Floats
-from nashfair.cases.cases import Cases, Valued
+from nashfair.cases.cases import Valued
 from nashfair.cases.reader import TableReader, group_names
+from nashfair.cases.record import Cases
 from nashfair.cases.utilities import Bank
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.errors import InputError
-from nashfair.measures.selective import is_selective
-from nashfair.measures.sums import Sample
+from nashfair.measures.record import CUTOFF, Record
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Batch, Inputs, Training
 from nashfair.rules.methods import BASELINES, fit_rule
@@ -50,6 +50,9 @@ class Split:
         scores = self.scorer.scale.read(score)
         #: All rows.
         self.batch = Batch(*scores, cases.groups.codes, stakes, standing, points=points)
+        cutoff = {CUTOFF: scores.epsilon >= 0} if cases.columns.scale else {}
+        #: All rows, with the recorded decisions and those of the user's own score.
+        self.record = replace(cases, batch=self.batch, decisions={**cases.decisions, **cutoff})
 
     @cached_property
     def training(self) -> Training:
@@ -62,7 +65,7 @@ class Split:
             *outcomes,
             groups,
             boundary,
-            self.selective,
+            self.record.selective,
             cases.weight_of(~self.test),
             attributes=attributes,
             weights_are_cases=False,
@@ -71,18 +74,21 @@ class Split:
         )
 
     @cached_property
-    def sample(self) -> Sample:
-        """A missing outcome counts by its probability, fitted to the training rows' outcomes.
+    def sample(self) -> Record:
+        """The test rows. A missing outcome counts by its probability, fitted to the known ones.
 
-        That is not sound if only grants have outcomes, and then the score is taken as it is.
+        That is not sound if only approvals have outcomes, and then the score is taken as it is.
         """
-        fitted = not (self.selective or self.cases.has_outcome[self.test].all())
-        recalibration = recalibrate(self.training, by_group=False) if fitted else None
-        return Sample(self.cases, self.batch, self.test, self.selective, recalibration)
+        sample = self.record.take(self.test, is_sample=True)
+        if self.record.selective or sample.has_outcome.all():
+            return sample
+        line = recalibrate(self.training, by_group=False)
+        return replace(sample, assumed=line(self.batch.probability[self.test], sample.cell))
 
     @property
     def testing(self) -> Batch:
-        return self.sample.judged
+        assert self.sample.batch is not None
+        return self.sample.batch
 
     def lots(self, seed: int) -> Floats:
         """For the test rows. Like the split itself, they are drawn for the table as a whole."""
@@ -125,11 +131,3 @@ class Split:
         scorer = replace(self.scorer, model=self._groupless)
         scored = self.scored._replace(scorer=scorer, score=scorer.model(inputs))
         return Split(cases, scored, self.valued)
-
-    @cached_property
-    def selective(self) -> bool:
-        """Whether outcomes are known only where the user's own rule granted."""
-        if self.cases.columns.scale is None:
-            return False
-        epsilon, score = self.batch.epsilon[~self.test], self.batch.oriented[~self.test]
-        return is_selective(epsilon >= 0, self.cases.has_outcome[~self.test], score)

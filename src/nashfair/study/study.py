@@ -13,8 +13,9 @@ from typing import Any, Protocol, Self, cast
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.cases import Cases, Valued, read_cases, value_cases
-from nashfair.cases.recorded import Recorded, read_recorded
+from nashfair.cases.cases import Valued, read_cases, value_cases
+from nashfair.cases.comparisons import Comparisons, read_comparisons
+from nashfair.cases.record import Cases
 from nashfair.config.description import RESULTS
 from nashfair.config.loading import DEFAULT, Entry, plain, read_config, resolved, sorted_keys
 from nashfair.deploy.cap import Cap
@@ -213,7 +214,7 @@ class Study(Worker):
         """What was counted in reading the table, and what must be known to trust the results."""
         if self._keys.fits:
             method = self._judgement().method
-            found = checks.messages(self._splits.first, self._trials, method, self._keys.labels)
+            found = checks.messages(self._splits, self._trials, method, self._keys.labels)
         else:
             found = audit.messages(self._cases())
         idle = map(warning, self._entry.idle_warnings)
@@ -284,9 +285,9 @@ class Study(Worker):
         return read_cases(*self._keys.stages["read_cases"], self._sources.reader(self._keys))  # type: ignore[call-arg]
 
     @kept
-    def _recorded(self) -> Recorded:
+    def _recorded(self) -> Comparisons:
         read = self._sources.reader(self._keys)
-        return read_recorded(self._cases(), self._keys.audit_columns, read)
+        return read_comparisons(self._cases(), self._keys.audit_columns, read)
 
     @kept
     def _valued(self) -> Valued:
@@ -393,7 +394,7 @@ class Study(Worker):
             names = [titles[each.name, group] for group in each.groups]
             rows = np.bincount(each.of_cell[cases.groups.codes], minlength=len(names))
             sizes |= dict(zip(names, rows.tolist(), strict=True))
-            for rate, among in tally.judged(each, self._keys.small_group).items():
+            for rate, among in tally.compared(each, self._keys.small_group).items():
                 too_few[rate] += compress(names, ~among & ~each.unknown)
             unknown += compress(names, each.unknown)
         keys, judgement = self._keys, self._judgement()
@@ -436,7 +437,7 @@ class Study(Worker):
             spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
             levelling=dict(checks.levelling(judgement, self._setting.words)),
             boundary=first.scorer.scale.boundary,
-            selective=first.selective,
+            selective=first.record.selective,
             tightened=places.tightened(self._splits, self._trials),
             uses_of_groups=first.reader.uses_of_groups(self._trial(0).rules[judgement.method]),
             messages=self.messages,

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.groups import EVERYONE
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.measures.pairs import TAIL, widened
+from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.measures.sums import Tally, by_group, parties_gains
 from nashfair.rules.limits import Limit, Limits, Status
@@ -140,7 +140,7 @@ def _groups_welfare(intervals: pd.DataFrame, tally: Tally, splits: Splits) -> pd
     totals, parts = (utility * (1 if weight is None else weight), weight), []
     for each in tally.attributes:
         total, size = (by_group(np.bincount(cell, values), each)[1:] for values in totals)
-        judged = tally.judged(each, splits.small_group)["selection_rate"]
+        judged = tally.compared(each, splits.small_group)["selection_rate"]
         columns = {"attribute": each.name, "group": each.groups, "if_refused": total / size}
         parts.append(pd.DataFrame(columns)[judged | ~judged.any()])
     welfare = intervals[intervals["metric"] == "subject_welfare"].merge(pd.concat(parts))

@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools
-from nashfair.cases.cases import Cases, Valued
+from nashfair.cases.cases import Valued
+from nashfair.cases.record import Cases
 from nashfair.errors import InputError
+from nashfair.intervals import Interval
 from nashfair.measures import sums
+from nashfair.measures.ranking import gini
 from nashfair.measures.resampling import Resamples, bootstrap
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
@@ -51,6 +54,13 @@ class Trial:
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
     training, testing, lot = split.training, split.testing, split.lots(seed)
+    for limit in settings.limits:
+        if limit.on_errors and training.selective:
+            raise InputError(
+                f"The limit {limit} can't be measured on {split.cases.source.path}: it needs the "
+                "outcomes of refused cases, and next to none is known. Remove it, or limit "
+                "`impact_ratio` instead."
+            )
     rules, shortfalls = {}, {}
     for name in (split.baseline, *names):
         label = method(name).look.label
@@ -148,6 +158,11 @@ class Splits:
     def resamples(self) -> Resamples:
         tests = np.array([each.test for each in self.scored]).sum(axis=0, dtype=np.int32)
         return Resamples(self.cases, tests, self.resample_count, self.seed)
+
+    @cached_property
+    def gini(self) -> Interval:
+        """Of the score, on the test rows."""
+        return gini(split.sample for split in self)
 
     def sweep(self, points: Mapping[str, Point]) -> Iterator[tuple[Split, Decisions]]:
         """Each split with the decisions of each point, but for those whose limits conflict."""

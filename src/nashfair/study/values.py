@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.groups import EVERYONE
 from nashfair.intervals import Interval
+from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Span
 from nashfair.rules.batch import Batch
