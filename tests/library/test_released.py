@@ -1,5 +1,7 @@
 """What users stored with an earlier release still opens, and gives what it gave."""
 
+import gzip
+import io
 import json
 import pickle
 import pickletools
@@ -11,29 +13,47 @@ import pytest
 from sklearn.base import clone
 
 from helpers import ROOT
-from nashfair import Limits, load_rule
+from nashfair import Limits, Study, load_rule
 from nashfair.errors import InputError
 from nashfair.rules import forms
 from nashfair.rules.methods import METHODS
 from nashfair.scores.calibration import Sigmoid
 
 RELEASED = ROOT / "tests/released"
-PICKLES = {"70685d3": "format1/estimators.pkl", "59a78b9": "59a78b9/estimators.pkl"}
+FFCD557 = RELEASED / "ffcd557"
+FOLDERS = {"70685d3": "format1", "59a78b9": "59a78b9", "ffcd557": "ffcd557"}
 RULES = json.loads((RELEASED / "59a78b9/rules.json").read_text())
 NWP = ["nwp", "blind", "balanced", "margin"]
+OTHERS = ["subclass", "free", "fair", "budget", "pleiss"]
+RULES_2, DECIDED_2, TABLES = (
+    json.loads(gzip.decompress((FFCD557 / f"{name}.json.gz").read_bytes()))
+    for name in ("rules", "decided", "tables")
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def unpickled(release, name):
-    return pickle.loads((RELEASED / PICKLES[release]).read_bytes())[name]
+    return pickle.loads((RELEASED / FOLDERS[release] / "estimators.pkl").read_bytes())[name]
+
+
+def opened(data, folder):
+    (path := folder / "rule.json").write_text(json.dumps(data))
+    return load_rule(path)
+
+
+def assert_holds(table, stored):
+    """The table has the stored columns and their values, as a CSV file gives them."""
+    written = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    pd.testing.assert_frame_equal(written[list(stored)], stored, check_dtype=False)
 
 
 @pytest.mark.parametrize(
     ("release", "name"),
     [
         *(("70685d3", name) for name in NWP),
-        *(("59a78b9", name) for name in (*NWP, "subclass", "free", "fair", "budget", "pleiss")),
+        *(("59a78b9", name) for name in (*NWP, *OTHERS)),
+        *(("ffcd557", name) for name in (*NWP, *OTHERS, "sure")),
     ],
 )
 def test_a_pickled_estimator_explains_every_case_as_it_did(release, name):
@@ -57,8 +77,9 @@ def test_a_pickled_pleiss_mixes_at_the_rates_that_it_learnt():
         assert (mixed != 0.01).mean() == pytest.approx(rate, abs=0.02)
 
 
-def test_pickled_limits_open_alone_and_in_an_estimator_that_was_never_fitted():
-    stored = unpickled("59a78b9", "unfitted")
+@pytest.mark.parametrize("release", ["59a78b9", "ffcd557"])
+def test_pickled_limits_open_alone_and_in_an_estimator_that_was_never_fitted(release):
+    stored = unpickled(release, "unfitted")
     for limits in (stored["limits"], stored["estimator"].limits):
         assert type(limits) is Limits
         assert (limits.grant_rate, limits.impact_ratio, limits.fpr_gap) == (0.4, 0.9, 0.1)
@@ -97,6 +118,35 @@ def test_every_method_of_format_1_adds_the_columns_that_it_added(name, tmp_path)
     expected = pd.read_csv(RELEASED / "59a78b9/decided.csv.gz", index_col=["rule", "row"])
     expected = expected.loc[name].dropna(axis="columns", how="all").rename_axis(None)
     pd.testing.assert_frame_equal(found[list(expected)], expected, check_dtype=False)
+
+
+@pytest.fixture(scope="module", params=RULES_2)
+def decided(request, tmp_path_factory):
+    """Of a rule of format 2: its decisions, the columns that it added, and those of the reasons."""
+    rule = opened(RULES_2[request.param], tmp_path_factory.mktemp("rule"))
+    stored = pd.read_csv(io.StringIO(DECIDED_2[request.param]))
+    return rule.decide(FFCD557 / "new.csv"), stored, list(stored.filter(regex=r"^reason_"))
+
+
+def test_a_rule_of_format_2_adds_the_columns_that_it_added(decided):
+    table, stored, reasons = decided
+    assert_holds(table, stored.drop(columns=reasons))
+
+
+def test_a_rule_of_format_2_gives_the_reasons_that_it_gave(decided):
+    table, stored, reasons = decided
+    assert_holds(table, stored[["reason", *reasons]])
+
+
+def test_a_stored_config_gives_the_results_that_it_gave(monkeypatch):
+    """Intervals, and the verdicts that rest on them, are held only to their columns."""
+    monkeypatch.chdir(FFCD557)
+    study = Study.from_config("config.yaml", "loans")
+    stored = {name: pd.read_csv(io.StringIO(text)) for name, text in TABLES.items()}
+    for name, table in stored.items():
+        assert set(table) <= set(getattr(study, name)), name
+    assert_holds(study.metrics, stored["metrics"])
+    assert_holds(study.decisions, stored["decisions"].filter(regex=r"^(?!reason_)"))
 
 
 def test_every_field_of_a_stored_class_is_in_its_form():
