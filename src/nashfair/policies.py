@@ -1,8 +1,11 @@
 """Opens the estimators that releases 70685d3 and 59a78b9 pickled. Nothing else knows their layout.
 
-Those pickles name modules that are gone, and this one answers for them all. They also name
-`Utilities`, `Scorer`, `Scale`, `Sigmoid` and `NashSettings` in modules that remain. Pickle fills
-such an object without calling its class, and of the last four only what it filled in is read.
+Those pickles name modules under `nashfair.policies`, and this one answers for them all. It must
+keep that name, which pickle imports before any other code of ours can step in.
+
+They also name `Utilities`, `Scorer`, `Scale`, `Sigmoid` and `NashSettings` in modules that remain.
+Pickle fills such an object without calling its class, and of the last four only what it filled in
+is read.
 """
 
 import sys
@@ -12,6 +15,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+
+from nashfair.rules.forms import tag_early_rule
 
 _MODULES = """policies.bar policies.baseline policies.classifier policies.given policies.limits
 policies.nash policies.nash_estimator policies.optimal policies.optimal.recalibration
@@ -40,6 +45,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         state["policy_"] = _policy_of_70685d3(state)
     if policy := state.get("policy_"):
         scale, rule = _plain(policy.scorer.scale), _plain(policy.rule)
+        tag_early_rule(rule, policy.method)
         if policy.method == "calibrated_eq_odds":
             rule["cutoff"] = rule["cutoff"] or 0.5
         if scale["calibration"]:

@@ -5,7 +5,7 @@ import io
 import json
 import pickle
 import pickletools
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,13 @@ import pytest
 from sklearn.base import clone
 
 from helpers import ROOT
-from nashfair import Limits, Study, load_rule
+from nashfair import CalibratedEqualizedOdds, Limits, Study, load_rule
+from nashfair.arrays import Floats, Ints
+from nashfair.deploy import storing
 from nashfair.errors import InputError
 from nashfair.rules import forms
-from nashfair.rules.methods import METHODS
-from nashfair.scores.calibration import Sigmoid
+from nashfair.rules.baseline import BaselineRule
+from nashfair.rules.rule import Rule
 
 RELEASED = ROOT / "tests/released"
 FFCD557 = RELEASED / "ffcd557"
@@ -149,19 +151,88 @@ def test_a_stored_config_gives_the_results_that_it_gave(monkeypatch):
     assert_holds(study.decisions, stored["decisions"].filter(regex=r"^(?!reason_)"))
 
 
-def test_every_field_of_a_stored_class_is_in_its_form():
-    assert {method.rule for method in METHODS.values()} <= set(forms.FORMS)
-    for kind, form in forms.FORMS.items():
-        assert {field.name for field in fields(kind)} == set(form.__struct_fields__), kind
+def leaves(data, path=()):
+    if not isinstance(data, dict) or not data:
+        return {path: data}
+    return {k: v for key, each in data.items() for k, v in leaves(each, (*path, key)).items()}
 
 
-def test_a_new_field_breaks_no_stored_rule_and_is_never_dropped(monkeypatch):
-    @dataclass(frozen=True)
-    class Wider(Sigmoid):
-        floor: float = 0
+@pytest.mark.parametrize("name", RULES_2)
+def test_no_stored_field_is_renamed_removed_or_changed(name, tmp_path):
+    opened(RULES_2[name], tmp_path).save(tmp_path / "again.json")
+    again, stored = leaves(json.loads((tmp_path / "again.json").read_text())), leaves(RULES_2[name])
+    del stored["checksum",], stored["note",]
+    assert {path: again.get(path, "gone") for path in stored} == stored
 
-    monkeypatch.setitem(forms.FORMS, Wider, forms.SigmoidForm)
-    monkeypatch.setitem(forms._CLASSES, forms.SigmoidForm, Wider)
-    assert load_rule(RELEASED / "rules/margin.json").scorer.scale.calibration.floor == 0
-    with pytest.raises(TypeError, match="floor"):
-        forms.to_data(Wider(1, 0))
+
+def test_a_field_that_a_file_lacks_means_what_it_meant_then(tmp_path):
+    rule = opened(RULES["nwp_optimal fair"], tmp_path)
+    assert rule.rule.limits.confidence is None
+    assert {each.labels for each in rule.reader.source.formats.values()} == {None}
+    assert unpickled("59a78b9", "fair")["estimator"].limits.confidence is None
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda data: data.update(colour=1), "colour"),
+        (lambda data: data["rule"]["limits"].update(colour=1), "colour"),
+        (lambda data: data["reader"]["source"]["formats"]["risk"].update(colour=1), "colour"),
+        (lambda data: data["reader"]["columns"].update(compare="pairs"), "pairs"),
+        (lambda data: data["rule"].update(type="forest"), "forest"),
+        (lambda data: data["scorer"]["model"].update(type="forest"), "forest"),
+        (lambda data: data.update(method="forest"), "forest"),
+        (lambda data: data["rule"].pop("unit"), "unit"),
+    ],
+)
+def test_a_rule_that_holds_something_unknown_asks_for_an_upgrade(change, message, tmp_path):
+    change(data := json.loads(json.dumps(RULES_2["nwp_optimal probability fair"])))
+    del data["checksum"]
+    with pytest.raises(InputError, match=rf"rule\.json.*{message}.*Upgrade nashfair"):
+        opened(data | {"checksum": storing._checksum(data)}, tmp_path)
+
+
+def test_a_pickle_that_holds_something_unknown_asks_for_an_upgrade():
+    post = unpickled("ffcd557", "nwp")["estimator"]
+    (state := post.__getstate__())["policy_"]["rule"]["colour"] = 1
+    with pytest.raises(InputError, match=r"colour.*Upgrade nashfair"):
+        clone(post).__setstate__(state)
+
+
+@dataclass(frozen=True, order=True)
+class Band:
+    name: str
+    edge: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class BandedRule(BaselineRule):
+    bands: tuple[Band, ...]
+    by_number: dict[int, Band]
+    order: Ints
+    otherwise: Rule
+    offsets: Floats | None = None
+
+
+def test_a_new_rule_is_stored_with_no_other_edit_and_under_any_method(tmp_path):
+    frozen = opened(RULES_2["nwp_optimal probability fair"], tmp_path)
+    rule = BandedRule((Band("low", 0.5),), {3: Band("high")}, np.array([1, 0]), frozen.rule)
+    replace(frozen, rule=rule).save(tmp_path / "banded.json")
+    back = load_rule(tmp_path / "banded.json").rule
+    assert type(back) is BandedRule
+    assert (back.bands, back.by_number, back.offsets) == (rule.bands, rule.by_number, None)
+    assert np.array([5, 6])[back.order].tolist() == [6, 5]
+    assert back.otherwise.limits == frozen.rule.limits
+
+
+def test_no_two_classes_share_a_tag():
+    kinds = {*forms.SCORE_TAGS, *forms.rule_classes()}
+    tags = [forms.tag(kind) for kind in kinds if kind.__module__.startswith("nashfair.")]
+    assert len(set(tags)) == len(tags) >= 12
+
+
+def test_a_pickle_keeps_groups_of_the_users_own_class():
+    p, groups = np.linspace(0.1, 0.9, 200), [Band("a", 1), Band("b", 2)] * 100
+    y = np.random.default_rng(0).random(200) < p
+    pleiss = CalibratedEqualizedOdds().fit(p, y, sensitive_features={"band": groups})
+    assert pickle.loads(pickle.dumps(pleiss)).policy_.reader.groups == groups[:2]

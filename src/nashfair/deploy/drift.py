@@ -1,7 +1,7 @@
 """What the training rows were like, to tell when new cases are not like them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +67,7 @@ class Seen:
     scores: Floats
     shares: Floats
     #: Of each input, unless the score is the only one.
-    inputs: dict[str, Bins]
+    inputs: dict[str, Bins] = field(default_factory=dict)
 
     @classmethod
     def of(

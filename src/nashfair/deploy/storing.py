@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,20 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nashfair.arrays import Bools, Floats
-from nashfair.cases.columns import Columns, Compare, Outcome
+from nashfair.arrays import Bools
+from nashfair.cases.columns import Outcome
 from nashfair.cases.reader import TableReader
-from nashfair.cases.utilities import Bank, LoanColumns, StudyUtilities
 from nashfair.deploy.breaches import Asked
-from nashfair.deploy.drift import Bins, Seen
+from nashfair.deploy.drift import Seen
 from nashfair.deploy.reasons import Factor
 from nashfair.errors import InputError, RowError, listing
 from nashfair.rules import forms
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
-from nashfair.rules.forms import Form, stores
-from nashfair.rules.methods import method
+from nashfair.rules.methods import METHODS
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
-from nashfair.tables.source import Format, Source
 from nashfair.tables.table import Table
 from nashfair.tables.writing import atomic
 
@@ -37,9 +34,6 @@ RBF_REFUSAL = (
     "An `rbf` SVM can't be frozen: its support vectors are rows of the table, which rule.json "
     "must not hold. Use `svm: {kernel: linear}` or `model: logistic`."
 )
-
-_Labels = tuple[str | float | int | bool, ...]
-_Expression = str | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +49,9 @@ class StoredRule:
     baseline: BaselineRule
     training_rows: Seen
     #: None in a file of format 1.
-    asked: Asked | None
+    asked: Asked | None = None
     #: By column, what the reasons for a refusal are measured against. Empty if it gives none.
-    factors: dict[str, Factor]
+    factors: dict[str, Factor] = field(default_factory=dict)
 
     @property
     def outcome(self) -> Outcome:
@@ -80,136 +74,8 @@ class StoredRule:
         return rest, None, causes
 
 
-@stores(Format)
-class _FormatForm(Form):
-    kind: str
-    decimal: str | None
-    unit: str
-    labels: tuple[str, ...] | None = None
-
-
-@stores(Source)
-class _SourceForm(Form):
-    path: str
-    encoding: str
-    decimal: str | None
-    sheet: str | None
-    missing: _Labels
-    missing_by_column: dict[str, _Labels]
-    derived: dict[str, _Expression]
-    id: str | None
-    formats: dict[str, _FormatForm]
-    dates: dict[str, str] = msgspec.field(default_factory=dict)
-
-
-@stores(Outcome)
-class _OutcomeForm(Form):
-    column: str
-    good: _Labels
-    bad: _Labels
-
-
-@stores(Columns)
-class _ColumnsForm(Form):
-    outcome: _OutcomeForm
-    groups: tuple[str, ...]
-    where: str | None
-    features: tuple[str, ...]
-    categorical: tuple[str, ...]
-    score: str | None
-    scale: forms.ScaleForm | None
-    accepted: tuple[float, ...] = ()
-    person: str | None = None
-    compare: Compare = "intersections"
-    unknown: _Labels = ()
-    parts: tuple[str, ...] = ()
-    count: str | None = None
-    weight: str | None = None
-
-
-@stores(LoanColumns)
-class _LoanColumnsForm(Form):
-    amount: _Expression
-    income: _Expression
-    interest: _Expression
-    loss: _Expression
-    gain: _Expression
-    harm: _Expression
-
-
-@stores(Bank)
-class _BankForm(Form):
-    capital: float
-    borrowers: int
-
-
-@stores(StudyUtilities)
-class _UtilitiesForm(Form):
-    lending: _LoanColumnsForm | None
-    subject: dict[str, _Expression]
-    institution: dict[str, _Expression]
-    terms: dict[str, _Expression]
-    standing: _Expression | None
-    bank: _BankForm | None
-
-
-@stores(TableReader)
-class _ReaderForm(Form):
-    source: _SourceForm
-    columns: _ColumnsForm
-    numeric: tuple[str, ...]
-    groups: dict[str, tuple[str, ...]]
-    utilities: _UtilitiesForm
-    blind: bool = False
-
-
-@stores(Bins)
-class _BinsForm(Form):
-    edges: Floats
-    shares: Floats
-
-
-@stores(Seen)
-class _SeenForm(Form):
-    rows: int
-    grant_rate: float
-    scores: Floats
-    shares: Floats
-    inputs: dict[str, _BinsForm] = msgspec.field(default_factory=dict)
-
-
-@stores(Asked)
-class _AskedForm(Form):
-    limits: forms.LimitsForm
-    small_group: float
-    statuses: dict[str, str | None]
-
-
-@stores(Factor)
-class _FactorForm(Form):
-    words: str
-    points: float | None
-    enough: float | None
-    value: float | str | None
-    group: int | None
-
-
-@stores(StoredRule)
-class _FileForm(Form):
-    method: str
-    seed: int
-    reader: _ReaderForm
-    scorer: forms.ScorerForm
-    #: In the form of its method's rule.
-    rule: Any
-    baseline: forms.BaselineForm
-    training_rows: _SeenForm
-    asked: _AskedForm | None = None
-    factors: dict[str, _FactorForm] = msgspec.field(default_factory=dict)
-
-
 def write(stored: StoredRule, path: str | PathLike[str]) -> None:
-    if type(stored.scorer.model) not in forms.FORMS:
+    if type(stored.scorer.model) not in forms.SCORE_TAGS:
         raise InputError(RBF_REFUSAL)
     reader = stored.reader
     ways = reader.uses_of_groups(stored.rule)
@@ -219,7 +85,7 @@ def write(stored: StoredRule, path: str | PathLike[str]) -> None:
     else:
         note += "does not enter a decision, though other columns can stand in for it."
     reader = replace(reader, source=replace(reader.source, path=Path(reader.source.path).name))
-    content = forms.to_data(replace(StoredRule(**vars(stored)), reader=reader))
+    content = forms.to_data(replace(stored, reader=reader))
     data = {"format": FORMAT, "uses_group": bool(ways), "note": note, **_finite(content)}
     text = json.dumps(data | {"checksum": _checksum(data)}, indent=1, ensure_ascii=False)
     with atomic(Path(path)) as partial:
@@ -247,16 +113,19 @@ def read(path: str | PathLike[str]) -> StoredRule:
         _tag_format_1(data)
     del data["uses_group"], data["note"]
     try:
-        stored = forms.from_data(data, StoredRule)
-        return replace(stored, rule=forms.from_data(data["rule"], method(stored.method).rule))
+        stored: StoredRule = forms.from_data(data, StoredRule)
     except msgspec.ValidationError as error:
         raise InputError(
             f"{path} holds what this nashfair does not know: {error}. Upgrade nashfair."
         ) from None
+    if stored.method not in METHODS:
+        raise InputError(f"{path} has the unknown method {stored.method!r}. Upgrade nashfair.")
+    return stored
 
 
 def _tag_format_1(data: dict[str, Any]) -> None:
     """It told models and calibrations apart by their keys."""
+    forms.tag_early_rule(data["rule"], data["method"])
     model, calibration = data["scorer"]["model"], data["scorer"]["scale"]["calibration"]
     model["type"] = "linear" if model else "given"
     if calibration:

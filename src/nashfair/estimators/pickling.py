@@ -3,27 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
+from msgspec import ValidationError
+
 from nashfair.errors import InputError
 from nashfair.estimators.arguments import ArgumentReader, Given
 from nashfair.estimators.classifier import Classifier
 from nashfair.rules.baseline import BaselineRule
-from nashfair.rules.forms import Form, from_data, stores, to_data
+from nashfair.rules.forms import from_data, to_data
 from nashfair.rules.limits import Limits
-from nashfair.rules.methods import method
 from nashfair.rules.policy import Policy
+from nashfair.rules.rule import Rule
 from nashfair.scores.scale import Scale
 from nashfair.scores.scorer import Scorer
 
 #: Formats 1 and 2 carry no number.
 FORMAT = 3
-
-
-@stores(ArgumentReader)
-class _ReaderForm(Form):
-    groups: list[Any]
-    group_columns: list[Any]
-    utilities: bool
-    standing: bool
 
 
 def dumped(attributes: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +27,8 @@ def dumped(attributes: dict[str, Any]) -> dict[str, Any]:
     if policy := state.get("policy_"):
         state["policy_"] = {
             "method": policy.method,
-            "reader": to_data(policy.reader),
+            # The groups are the user's own objects, of any class.
+            "reader": to_data(policy.reader) | {"groups": policy.reader.groups},
             "estimator": policy.scorer.model.estimator,
             # As it was given, since scores are compared with it at its own precision.
             "cutoff": policy.scorer.scale.cutoff,
@@ -55,10 +50,15 @@ def loaded(state: dict[str, Any]) -> dict[str, Any]:
             f"This estimator was pickled in format {found}, and this nashfair reads up to format "
             f"{FORMAT}. Upgrade nashfair."
         )
-    if isinstance(state.get("limits"), dict):
-        state["limits"] = from_data(state["limits"], Limits)
-    if "policy_" in state:
-        state["policy_"] = _policy(state["policy_"])
+    try:
+        if isinstance(state.get("limits"), dict):
+            state["limits"] = from_data(state["limits"], Limits)
+        if "policy_" in state:
+            state["policy_"] = _policy(state["policy_"])
+    except ValidationError as error:
+        raise InputError(
+            f"This estimator holds what this nashfair does not know: {error}. Upgrade nashfair."
+        ) from None
     return state
 
 
@@ -68,6 +68,6 @@ def _policy(data: dict[str, Any]) -> Policy[Given]:
         data["method"],
         from_data(data["reader"], ArgumentReader),
         Scorer(Classifier(data["estimator"]), scale),
-        from_data(data["rule"], method(data["method"]).rule),
+        from_data(data["rule"], Rule),
         from_data(data["baseline"], BaselineRule),
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -284,7 +284,7 @@ class Limits:
     bad_grant_share: float | None = None
     #: The chance that `impact_ratio` and the gaps all hold on new cases. With `null`, they hold
     #: only on average.
-    confidence: float | None = 0.95
+    confidence: float | None = field(default=0.95, metadata={"if_absent": None})
     #: The size of a batch of new cases in which they must hold with that chance. Without it, they
     #: must hold in the whole population.
     cases: int | None = None

@@ -28,7 +28,7 @@ class Format:
     #: Per cent, a currency sign or a word. Only per cent changes the value.
     unit: str = ""
     #: If an expression compares it with labels, those that the study knows. None if not recorded.
-    labels: tuple[str, ...] | None = ()
+    labels: tuple[str, ...] | None = field(default=(), metadata={"if_absent": None})
 
     def __str__(self) -> str:
         if self.kind == "label":
