@@ -1,6 +1,7 @@
 """The command `nashfair`. Each part imports what it needs, since `decide` must start quickly."""
 
 import argparse
+import io
 import os
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ Any other arguments go to Snakemake, which runs the packaged workflow in the cur
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does, whatever the encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments[:1] not in (["audit"], ["report"], ["decide"], ["monitor"], ["-h"], ["--help"]):
         from snakemake import cli

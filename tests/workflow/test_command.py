@@ -1,5 +1,6 @@
 """`nashfair report` and `nashfair --help`."""
 
+import io
 import os
 import pty
 import subprocess
@@ -137,3 +138,26 @@ def test_audit_imports_neither_snakemake_nor_scikit_learn(tmp_path):
     assert {"snakemake", "sklearn", "scipy.stats", "matplotlib"} & {*modules.split()} == {
         "matplotlib"
     }
+
+
+@pytest.fixture
+def audit(nashfair, tmp_path):
+    cases = BOOK.head(600).replace({"group": {"a": "Süd", "b": "北"}})
+    cases.assign(ok=cases["risk"] < 0.15).to_csv(tmp_path / "t.csv", index=False)
+    options = "audit t.csv --decision ok --groups group -o out --granted".split()
+    return lambda granted: nashfair(*options, granted)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "ascii"])
+def test_a_letter_that_the_terminal_lacks_is_printed_as_its_code(audit, monkeypatch, encoding):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(screen := io.BytesIO(), encoding))
+    assert audit("True") == 0
+    sys.stdout.flush()
+    assert rb"\u5317" in screen.getvalue()
+
+
+def test_an_audit_that_cannot_write_its_page_keeps_the_old_table(audit, tmp_path):
+    (tmp_path / "out/report.html").mkdir(parents=True)
+    (tmp_path / "out/audit.csv").write_text("old")
+    assert "out cannot be written" in audit("True")
+    assert (tmp_path / "out/audit.csv").read_text() == "old"

@@ -295,3 +295,14 @@ def test_a_misspelt_column_or_file_is_named_with_the_remedy(rule, log, tmp_path)
             rule.monitor(given, by="brnch")
     with pytest.raises(InputError, match=r"There is no file .*lgo\.csv\. Check its name"):
         rule.monitor(tmp_path / "lgo.csv")
+
+
+def test_a_monitor_that_cannot_write_its_page_keeps_the_old_table(rule, log, tmp_path):
+    rule.save(tmp_path / "rule.json")
+    write_csv(log, tmp_path / "log.csv")
+    (tmp_path / "report.html").mkdir()
+    (tmp_path / "monitor.csv").write_text("old")
+    files = {"rule": tmp_path / "rule.json", "log": tmp_path / "log.csv", "output": tmp_path}
+    with pytest.raises(InputError, match="cannot be written"):
+        watch(Namespace(**files, by=None, sheet=None, encoding=None))
+    assert (tmp_path / "monitor.csv").read_text() == "old"

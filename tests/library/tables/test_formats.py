@@ -24,7 +24,7 @@ from nashfair.display.style import as_file, house_style
 from nashfair.errors import InputError
 from nashfair.tables.reading import read_table
 from nashfair.tables.source import Source
-from nashfair.tables.writing import atomic, write_csv, write_csv_to
+from nashfair.tables.writing import atomic, write_csv, write_csv_to, write_files
 
 HEADER = ["name", "region", "amount", "status", "note"]
 ROWS = [[f"Case {k}", "North", f"{k}00", "paid", "x"] for k in range(1, 5)]
@@ -369,6 +369,34 @@ with atomic("t.csv") as partial:
 """
     status = subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode
     assert (status, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])
+
+
+def test_a_result_with_a_file_that_cannot_be_written_replaces_nothing(tmp_path):
+    (table := tmp_path / "t.csv").write_text("old")
+    (tmp_path / "page").mkdir()
+    result = {table: pd.DataFrame({"a": [1]}), tmp_path / "page": b"new"}
+    with pytest.raises(IsADirectoryError):
+        write_files(result)
+    assert (table.read_text(), len(list(tmp_path.iterdir()))) == ("old", 2)
+    (tmp_path / "page").rmdir()
+    write_files(result)
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"t.csv": "a\n1\n", "page": "new"}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_between_two_renames_waits_for_the_last(tmp_path, ending):
+    program = f"""
+import signal
+from pathlib import Path
+from nashfair.tables.writing import write_files
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rename = Path.replace
+Path.replace = lambda *paths: (rename(*paths), signal.raise_signal({ending:d}))
+write_files(dict.fromkeys(map(Path, "ab"), b"new"))
+"""
+    status = subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode
+    assert status == -ending
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"a": "new", "b": "new"}
 
 
 def written(table):
