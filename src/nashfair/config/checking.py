@@ -1,5 +1,6 @@
 """Finding every fault in a config before any work starts."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -54,9 +55,20 @@ def check(keys: Keys, section: type, origin: str) -> None:
     if errors := list(validator.iter_errors(keys)):
         for error in errors:
             _convert(keys, error)
-        refuse(
-            origin, (text for error in validator.iter_errors(keys) for text in _described(error))
-        )
+        errors = list(validator.iter_errors(keys))
+    refuse(origin, [*not_finite(keys), *(text for error in errors for text in _described(error))])
+
+
+def not_finite(value: Any, above: str = "") -> Iterator[str]:
+    """A sentence for each NaN and infinity. NaN passes every bound, and JSON makes both null."""
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from not_finite(each, f"{above}{key}.")
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from not_finite(each, above)
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield f"`{above.rstrip('.')}` can't be {value}. Give a finite number, or leave it out."
 
 
 def typed(keys: Keys, section: type[T], origin: str, above: str = "") -> T:

@@ -11,7 +11,17 @@ import msgspec
 import yaml
 
 from nashfair.bundle import workflow_root
-from nashfair.config.checking import NULLS, Keys, check, misreadings, refuse, schema, slips, typed
+from nashfair.config.checking import (
+    NULLS,
+    Keys,
+    check,
+    misreadings,
+    not_finite,
+    refuse,
+    schema,
+    slips,
+    typed,
+)
 from nashfair.config.description import OF_RULES, Description
 from nashfair.config.paper import Config
 from nashfair.errors import InputError, kind_of, listing
@@ -71,7 +81,9 @@ def plain(value: Any) -> Any:
             )
         return fspath(item) if isinstance(item, PathLike) else item.tolist()
 
-    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=simpler))
+    value = msgspec.to_builtins(value, enc_hook=simpler)
+    refuse("the keys", not_finite(value))
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def sorted_keys(keys: Keys) -> Keys:
