@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from highspy import Highs
 
 from nashfair import Limits, OptimalPostProcessor, Utilities
 from nashfair.rules.forms import from_data, to_data
@@ -128,3 +129,16 @@ def test_a_small_group_is_left_out_of_the_group_limits_with_a_warning():
         best.fit(P, sensitive_features=group, utilities=utilities())
     few = ["few"] * 3000
     assert (chances(best, group=few) == chances(fitted())).all()
+
+
+def test_a_fit_can_come_between_other_runs_of_highs_on_more_threads():
+    other = Highs()
+    other.silent()
+    other.setOptionValue("threads", 3)
+    other.addVar(0, 1)
+    try:
+        assert other.run().name == "kOk"
+        assert chances(fitted(grant_rate=0.3, fpr_gap=0.01)).mean() <= 0.3 + 1e-9
+        assert other.run().name == "kOk"
+    finally:
+        Highs.resetGlobalScheduler(True)

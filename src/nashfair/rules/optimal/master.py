@@ -159,7 +159,11 @@ class Master:
             self._highs.setOptionValue(*option)
 
     def _solved(self) -> bool:
+        # HiGHS keeps the threads of its first run, and refuses a later run that asks for another
+        # number. So neither the caller's earlier runs bind ours, nor ours the caller's later ones.
+        self._highs.resetGlobalScheduler(False)
         self._highs.run()
+        self._highs.resetGlobalScheduler(False)
         return self._highs.getModelStatus().name == "kOptimal"
 
     def _solved_afresh(self, options: Mapping[str, Any]) -> bool:
