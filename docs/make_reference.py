@@ -1,13 +1,16 @@
-"""Rewrite config/config.yaml's defaults and config/README.md's reference from the keys."""
+"""Rewrite the config's defaults and reference from the keys, and the jobs' conda environment."""
 
 import inspect
 import re
+import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from nashfair.config.checking import Keys, schema
 from nashfair.config.description import Description, Options, Shared
@@ -18,7 +21,9 @@ ROOT = Path(__file__).parents[1]
 MARKS = {
     "config/README.md": "<!-- docs/make_reference.py writes all that follows. -->\n",
     "config/config.yaml": "# docs/make_reference.py writes all that follows.\n",
+    "workflow/rules/environment.yaml": "# docs/make_reference.py writes all that follows.\n",
 }
+JOBS_PYTHON = "3.13"
 #: A longer default would stretch the table, so it is left to config.yaml.
 LONGEST_DEFAULT = 60
 
@@ -34,10 +39,24 @@ def made() -> dict[str, str]:
     head = "| Key | Default | Meaning |\n| --- | --- | --- |\n"
     reference = "".join(f"\n### {title}\n\n{head}{''.join(body)}" for title, body in tables.items())
     keys = {key: value for key, value in defaults().items() if value != {}}
-    return {
-        path: by_hand(path) + text
-        for path, text in zip(MARKS, (reference, dumped(keys)), strict=True)
+    texts = reference, dumped(keys), jobs_environment()
+    return {path: by_hand(path) + text for path, text in zip(MARKS, texts, strict=True)}
+
+
+def jobs_environment() -> str:
+    """The package's dependencies, as requirements.txt pins them for the jobs' Python."""
+    python = {"python_version": JOBS_PYTHON, "python_full_version": f"{JOBS_PYTHON}.0"}
+    lines = (ROOT / "requirements.txt").read_text("utf-8").splitlines()
+    pins = (Requirement(line) for line in lines if not line.startswith("#"))
+    versions = {
+        pin.name: pin.specifier for pin in pins if not pin.marker or pin.marker.evaluate(python)
     }
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    names = (canonicalize_name(Requirement(each).name) for each in project["dependencies"])
+    # Conda supplies pip, and jobs find Snakemake where they find nashfair.
+    pinned = [f"{name}{versions[name]}" for name in names if name not in ("pip", "snakemake")]
+    dependencies = [f"python={JOBS_PYTHON}", "pip", {"pip": pinned}]
+    return yaml.safe_dump({"channels": ["conda-forge"], "dependencies": dependencies})
 
 
 def by_hand(path: str) -> str:

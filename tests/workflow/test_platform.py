@@ -233,11 +233,15 @@ print("obsolete:", *rules.write_index.params.obsolete(None))
     assert set(obsolete) == {*files.split(), *drawings.split(), "results/tables/policies.csv"}
 
 
-def test_jobs_under_conda_get_the_pinned_versions():
+def test_jobs_under_conda_get_every_dependency_at_its_pinned_version():
     environment = yaml.safe_load((ROOT / "workflow/rules/environment.yaml").read_text())
     pinned = (ROOT / "requirements.txt").read_text().splitlines()
     for_3_13 = {line.partition(" ;")[0] for line in pinned if "< '3.12'" not in line}
-    assert set(environment["dependencies"][-1]["pip"]) <= for_3_13
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    names = {re.match(r"[\w-]+", each)[0] for each in needed} - {"pip", "snakemake"}
+    expected = {pin for pin in for_3_13 if pin.partition("==")[0] in names}
+    assert len(expected) == len(names)
+    assert set(environment["dependencies"][-1]["pip"]) == expected
 
 
 def test_every_place_states_the_same_pythons():
