@@ -1,7 +1,7 @@
 """The NWP rule on a table: fitted once, it decides each case on that case's values alone."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class NashRule(Ranking):
     #: G of each group.
     group_weights: Floats
     #: Each group's part of the training rows' mean standing · boost, so that w̄ = G · mass.
+    #: Once the rule is anonymised only w̄ is left, and the parts are no group's.
     group_mass: Floats
     mean_standing: float
     boost_rate: float
@@ -64,6 +65,16 @@ class NashRule(Ranking):
     @property
     def mean_weight(self) -> float:
         return float((self.group_weights * self.group_mass).sum())
+
+    def anonymised(self, batch: Batch) -> Self:
+        """Also with no group's own mass, which would tell its size or its mean standing.
+
+        The first place takes all of w̄, and the second what rounding left, so w̄ keeps every bit.
+        """
+        mass = np.zeros(len(self.group_mass))
+        for place, weight in enumerate(self.group_weights[:2]):
+            mass[place] = (self.mean_weight - (self.group_weights * mass).sum()) / weight
+        return replace(super().anonymised(batch), group_mass=mass)
 
     def personal_weight(self, batch: Batch) -> Floats:
         """Standing · boost."""

@@ -141,7 +141,7 @@ def test_estimators_take_sample_weights(model):
         given |= {"utilities": Utilities(*cells, shared_by=2000), "standing": table["income"]}
         rule = model.fit(1 - table["risk"], table["paid"], **given).rule_
         gap = getattr(model, "remaining_gap_", 0)
-        return np.r_[rule.group_weights, rule.group_mass, rule.institution_weight, gap]
+        return np.r_[rule.group_weights, rule.mean_weight, rule.institution_weight, gap]
 
     weighted, longer, ignored = three_fits(fit)
     assert weighted == pytest.approx(longer)
