@@ -16,7 +16,6 @@ from nashfair.errors import RowError, listing
 from nashfair.rules import lots
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
-from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
 from nashfair.tables import text
@@ -38,7 +37,7 @@ class TableReader:
     numeric: tuple[str, ...]
     groups: dict[str, tuple[str, ...]]
     utilities: StudyUtilities
-    #: Whether it reads for `reweighted`: the inputs' points, and no group's column even for lots.
+    #: Whether it reads for a blind rule: the inputs' points, and no group's column even for lots.
     blind: bool = False
 
     @property
@@ -51,7 +50,7 @@ class TableReader:
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""
-        if isinstance(rule, ReweightedRule):
+        if rule.blind:
             return []
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
         if isinstance(rule, BaselineRule):

@@ -29,7 +29,7 @@ from nashfair.rules.rule import Rule
 from nashfair.scores.scorer import Scorer
 from nashfair.tables.source import Format, Source
 from nashfair.tables.table import Table
-from nashfair.tables.writing import atomic
+from nashfair.tables.writing import write_file
 
 #: A new field with a default needs no new number. Any other change does, and a migration.
 FORMAT = 2
@@ -209,6 +209,10 @@ class _FileForm(Form):
 
 
 def write(stored: StoredRule, path: str | PathLike[str]) -> None:
+    write_file(as_bytes(stored), path)
+
+
+def as_bytes(stored: StoredRule) -> bytes:
     if type(stored.scorer.model) not in forms.FORMS:
         raise InputError(RBF_REFUSAL)
     reader = stored.reader
@@ -222,8 +226,7 @@ def write(stored: StoredRule, path: str | PathLike[str]) -> None:
     content = forms.to_data(replace(StoredRule(**vars(stored)), reader=reader))
     data = {"format": FORMAT, "uses_group": bool(ways), "note": note, **_finite(content)}
     text = json.dumps(data | {"checksum": _checksum(data)}, indent=1, ensure_ascii=False)
-    with atomic(Path(path)) as partial:
-        partial.write_text(text + "\n", encoding="utf-8")
+    return f"{text}\n".encode()
 
 
 def read(path: str | PathLike[str]) -> StoredRule:

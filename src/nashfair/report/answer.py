@@ -10,7 +10,7 @@ from nashfair.display.tables import Cell, Row, Table
 from nashfair.report.amounts import CASES, Total, count, money
 from nashfair.report.findings import Findings, Span
 from nashfair.report.words import Words, capital, joined, quoted
-from nashfair.rules.methods import METHODS, WEIGHING
+from nashfair.rules.methods import BLIND, METHODS
 
 #: Two means differ, in words, if one is larger by this factor.
 _DIFFERENT = 1.1
@@ -113,7 +113,7 @@ def reading(findings: Findings) -> Reading:
         return Reading("Yes.", how, " ".join(_without_reading(findings)))
     how = f"It decides without {columns}, though other columns can stand in for the group."
     sentences = []
-    if findings.setting.method == "reweighted":
+    if METHODS[findings.setting.method].blind:
         sentences.append(_turned_down(findings))
         if findings.summary.get("nwp_optimal", {}).get("uses_group"):
             against = _against(findings, "nwp_optimal")
@@ -124,18 +124,18 @@ def reading(findings: Findings) -> Reading:
 def _without_reading(findings: Findings) -> Iterator[str]:
     summary = findings.summary
     twins = ["nwp_blind"] * (findings.setting.method in ("nwp", "nwp_balanced"))
-    found = [name for name in ("reweighted", *twins) if name in summary]
+    found = [name for name in (BLIND, *twins) if name in summary]
     if not (name := next((name for name in found if not summary[name]["uses_group"]), None)):
         yield "The price of not reading it is not known."
         if "the utilities" in findings.uses_of_groups:
             yield "What a decision is worth depends, in this study, on the group's own column."
         else:
-            yield findings.shortfalls.get("reweighted", "Add `reweighted` to `methods` to find it.")
+            yield findings.shortfalls.get(BLIND, f"Add `{BLIND}` to `methods` to find it.")
         return
     yield f"With a rule that does not read the group, {_against(findings, name)}."
     if findings.result.limits.given:
         yield f"That rule {'keeps' if summary[name]['within_limits'] else 'misses'} your limits."
-    if name == "reweighted":
+    if METHODS[name].blind:
         yield _turned_down(findings)
 
 
@@ -194,7 +194,7 @@ def judgements(findings: Findings) -> Iterator[ValueJudgement]:
         yield ValueJudgement(
             f"The two sides' gains can overrule the score, with a strength of {strength:g} in 1."
         )
-    if setting.method in WEIGHING:
+    if METHODS[setting.method].weighs:
         optimal = findings.config["optimal"]
         weight, factor = 100 * optimal["institution_weight"], 2 ** optimal["aversion"]
         balance = "equally" if weight == 50 else f"{100 - weight:g} to {weight:g}"

@@ -8,7 +8,7 @@ from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.report.amounts import CASES, Total, points
 from nashfair.report.findings import Loss, Measures, Result, Setting
 from nashfair.report.words import capital, joined, quoted
-from nashfair.rules.methods import WEIGHING
+from nashfair.rules.methods import METHODS
 
 #: The most groups in the table.
 _MOST_GROUPS = 6
@@ -147,7 +147,7 @@ class Comparison:
         who = self._setting.gainers if loss.metric == "subject_welfare" else words.institution
         if loss.limits:
             cause = f"your {words.limits_on([limit.key for limit in loss.limits])}"
-        elif self._setting.method in WEIGHING:
+        elif METHODS[self._setting.method].weighs:
             cause = f"the weight that the study gives to {words.institution}"
         else:
             cause = "what this method aims at"

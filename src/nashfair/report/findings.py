@@ -161,7 +161,7 @@ class Findings:
     rivals: pd.DataFrame
     #: The newly granted and the newly refused: their share of all cases, and their means.
     places: pd.DataFrame
-    #: The weight that `reweighted` gives each input, over the splits.
+    #: The weight that the blind rule gives each input, over the splits.
     weights: pd.DataFrame
     #: By method, a sentence on why it was not fitted, or on where it falls short.
     shortfalls: Mapping[str, str]

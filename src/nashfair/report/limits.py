@@ -22,7 +22,7 @@ from nashfair.rules.limits import (
     ProfitShare,
     Status,
 )
-from nashfair.rules.methods import WEIGHING
+from nashfair.rules.methods import METHODS
 
 STATUSES: dict[Status | None, Tag] = {
     "met": Tag("Met", "supported"),
@@ -93,7 +93,7 @@ def came_to(limit: Limit, result: Result, setting: Setting) -> str:
     if isinstance(limit, NoGroupWorseOff):
         return f"The least that a group gains is {written(limit, new)}."
     if isinstance(limit, ProfitShare):
-        best = " among rules that do not read the group" * (setting.method == "reweighted")
+        best = " among rules that do not read the group" * METHODS[setting.method].blind
         return f"It comes to {written(limit, new)}{best}{', over 100% by chance' * int(new > 1)}."
     return f"It comes to {written(limit, new)}, against {written(limit, old)} today."
 
@@ -114,7 +114,7 @@ def _on_new_cases(
         return "The test rows can't measure it."
     if limit.keeps(measured.low) and limit.keeps(measured.high) and measured.low <= measured.high:
         return "It has room to spare on new cases."
-    if not (limit.is_capacity or findings.setting.method in WEIGHING):
+    if not (limit.is_capacity or METHODS[findings.setting.method].weighs):
         return "This method does not aim at it."
     if row["status"] == "broken":
         return "It held on the training rows alone."

@@ -40,6 +40,12 @@ class Method(NamedTuple):
     reweights: bool = False
     #: Whether its fit keeps to the capacities, so that its bar need not be raised.
     keeps_capacities: bool = False
+    #: Whether it weighs the two parties as `optimal` says, and aims at every limit.
+    weighs: bool = False
+    #: Whether its rules are `blind`. Its `profit_share` is then of what such a rule can earn.
+    blind: bool = False
+    #: Whether its prices are sums over a case's groups, so that it can decide any intersection.
+    any_intersection: bool = False
 
     @property
     def ranks(self) -> bool:
@@ -88,6 +94,8 @@ METHODS = {
         Look("NWP, optimal", "#7B3294", "*"),
         "the rule that does the most for both sides together that the limits allow",
         keeps_capacities=True,
+        weighs=True,
+        any_intersection=True,
     ),
     "reweighted": Method(
         fit_reweighted,
@@ -95,6 +103,8 @@ METHODS = {
         Look("Reweighted score", "#56B4E9", "X"),
         "a rule that never reads the group, and gives some inputs less weight instead",
         keeps_capacities=True,
+        weighs=True,
+        blind=True,
     ),
     "most_profit": Method(
         fit_most_profit,
@@ -107,8 +117,10 @@ METHODS = {
 
 #: The names of the baseline, which every study has without asking.
 BASELINES = [name for name, found in METHODS.items() if found.rule is BaselineRule]
-#: The methods that weigh the two parties as `optimal` says, and that aim at every limit.
-WEIGHING = ("nwp_optimal", "reweighted")
+#: By method, the one whose most profitable rule its `profit_share` is a share of.
+YARDSTICKS = {name: name if each.blind else "nwp_optimal" for name, each in METHODS.items()}
+#: The method that shows the price of not reading the group.
+BLIND = next(name for name, each in METHODS.items() if each.blind)
 
 
 def method(name: str) -> Method:

@@ -27,6 +27,24 @@ class Rule(Protocol):
     def uses_group(self) -> bool:
         return True
 
+    @property
+    def blind(self) -> bool:
+        """Whether it reads the inputs' points, and nothing that is made from a group's column."""
+        return False
+
+    @property
+    def missed(self) -> str | None:
+        """What the fit has to say, if it found no rule within the limits."""
+        return None
+
+    def input_weights(self) -> dict[str, float]:
+        """If it weights the score's inputs anew, each one's weight: NaN if it is not read."""
+        return {}
+
+    def on_one_score(self, batch: Batch) -> tuple[Self, Floats] | None:
+        """If it reads several points a case: the same rule on one score, and that score."""
+        return None
+
     def merit(self, batch: Batch) -> Floats:
         """The order in which cases are served when there is not enough for all: highest first."""
         return batch.probability

@@ -18,7 +18,6 @@ from nashfair.progress import reported
 from nashfair.randomness import Stream, Streams
 from nashfair.rules.batch import Attribute
 from nashfair.rules.methods import METHODS
-from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool, Population, draw_people
@@ -80,12 +79,11 @@ def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> P
 
 
 def _lender(name: str, trial: Trial, split: Split, pool: Pool) -> tuple[Lender, Pool]:
-    """With the people as it sees them. Feedback moves a reweighted score as it does any other."""
+    """With the people as it sees them. Feedback moves a rule's own score as it does any other."""
     rule, nash = trial.rules[name], trial.settings.nash
-    if isinstance(rule, ReweightedRule):
-        total = rule.log_odds(split.batch, [*rule.weights.values()]) / abs(rule.per_point)
-        as_one = replace(rule, weights={"score": 1}, per_point=abs(rule.per_point))
-        return RuleLender(nash, as_one), pool._replace(distance=total)
+    if on_one_score := rule.on_one_score(split.batch):
+        rule, score = on_one_score
+        return RuleLender(nash, rule), pool._replace(distance=score)
     if METHODS[name].reweights and not trial.settings.limits.capacities.given:
         return NashLender(replace(nash, group_blind=not rule.uses_group)), pool
     return RuleLender(nash, rule), pool

@@ -14,10 +14,9 @@ from nashfair.measures.selective import is_selective
 from nashfair.measures.sums import Sample
 from nashfair.randomness import Stream
 from nashfair.rules.batch import Batch, Inputs, Training
-from nashfair.rules.methods import BASELINES, fit_rule
+from nashfair.rules.methods import BASELINES, METHODS, fit_rule
 from nashfair.rules.optimal.recalibration import recalibrate
 from nashfair.rules.policy import Policy
-from nashfair.rules.reweighted.rule import ReweightedRule
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Settings
 from nashfair.scores.points import Additive
@@ -96,8 +95,7 @@ class Split:
         """The method, fitted on the training rows and ready for new cases."""
         name = self.baseline if method in BASELINES else method
         training, reader = self.training, self.reader
-        if name == "nwp_optimal" and len(training.attributes) > 1:
-            # Its prices are sums over a case's groups, so it can decide any intersection of them.
+        if METHODS[name].any_intersection and len(training.attributes) > 1:
             groups = self.cases.groups.completed()
             attributes = groups.attributes(self.cases.columns)
             training = replace(training, groups=groups.names, attributes=attributes)
@@ -109,8 +107,8 @@ class Split:
                 f"`method: {method}` can't be fitted. {error} Or choose another."
             ) from None
         split = self
-        if isinstance(rule, ReweightedRule):
-            split = self._blinded(rule.unread)
+        if rule.blind and self.inputs:
+            split = self._blinded(self.inputs.unread)
             reader = replace(split.reader, blind=True)
         policy = Policy(name, reader, split.scorer, rule, split.rule(self.baseline, settings))
         asked = Asked(settings.limits, settings.small_group)

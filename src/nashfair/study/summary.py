@@ -15,11 +15,13 @@ from nashfair.measures.pairs import TAIL, widened
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.measures.sums import Tally, by_group, parties_gains
 from nashfair.rules.limits import Limit, Limits, Status
-from nashfair.rules.reweighted.rule import ReweightedRule
+from nashfair.rules.methods import YARDSTICKS
 from nashfair.study.trials import Splits, Trial
 from nashfair.welfare.aversion import refused_utility
 
 Verdict = Literal["adopt", "trade-off", "no clear gain", "misses limits"]
+#: By the limit's key. None is for a limit that can't be measured.
+Statuses = dict[str, Status | None]
 
 #: The summary's paired changes from the baseline, and their metrics.
 _CHANGES = {
@@ -27,8 +29,8 @@ _CHANGES = {
     "institution_welfare_change": "institution_welfare",
     "welfare_change": "subject_welfare",
 }
-#: The names of the rules that `profit_share` is a share of, by the method that finds each.
-_MOST = {"nwp_optimal": "most profitable", "reweighted": "most profitable reweighted"}
+#: The name of a method's most profitable rule.
+_MOST = "most profitable {}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +38,31 @@ class Judgement:
     baseline: str
     #: The study's own method.
     method: str
-    #: summary.csv, indexed by method, with the baseline first.
-    summary: pd.DataFrame
+    #: summary.csv but for the verdict, indexed by method, with the baseline first.
+    figures: pd.DataFrame
     intervals: pd.DataFrame
     #: Everyone's metrics under each method, as changes from the study's own.
     rivals: pd.DataFrame
     #: By method and by the limit's key: what the limit came to on the test rows, and its status.
     measured: dict[str, dict[str, Interval]]
-    statuses: dict[str, dict[str, Status | None]]
+    statuses: dict[str, Statuses]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        verdict = pd.Series({self.method: self.verdict(self.changes.values())})
+        return self.figures.assign(verdict=verdict)
 
     @cached_property
     def changes(self) -> dict[str, Interval]:
         """What the study's method changes for people, and for the institution, by the metric."""
         rows = self.intervals[self.intervals["group"] == EVERYONE]
-        own = rows[rows["method"] == self.method].groupby("metric")[CHANGE].first()
-        return {metric: Interval(*own.loc[metric]) for metric in parties_gains(own.index)}
+        changes = rows[rows["method"] == self.method].groupby("metric")[CHANGE].first()
+        return {metric: Interval(*changes.loc[metric]) for metric in parties_gains(changes.index)}
 
     def verdict(self, changes: Iterable[Interval]) -> Verdict:
         """On the study's method, if it changed the two parties' gains by so much."""
         _, lows, highs = np.transpose(list(changes))
-        if not self.summary["within_limits"][self.method]:
+        if not self.figures["within_limits"][self.method]:
             return "misses limits"
         if (highs < 0).any():
             return "trade-off"
@@ -65,68 +72,63 @@ class Judgement:
 
 def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
     tally, limits = Tally.pooled([trial.tally for trial in trials]), trials[0].settings.limits
-    methods, baseline = tally.rules, tally.rules[0]
-    if method not in methods:
+    if method not in tally.rules:
         reason = next(trial.shortfalls[method] for trial in trials if method not in trial.rules)
         raise InputError(f"`method: {method}`: {reason} Or choose another method.")
-    decided = [
-        trial.granted | {_MOST[name]: each for name, each in trial.most_profitable.items()}
-        for trial in trials
-    ]
-    found = splits.intervals(decided, against=[method, *_MOST.values()])
-    intervals = found[baseline][found[baseline]["method"].isin(methods)].reset_index(drop=True)
-    overview = tally.overview(splits.small_group)
-
-    everyone = intervals[intervals["group"] == EVERYONE].groupby(["metric", "method"])
-    lowest, highest = (everyone[LEVEL + CHANGE].agg(how) for how in ("min", "max"))  # of attributes
-    floors, ceilings = (
-        dict(zip(each.index, each[LEVEL].to_numpy(), strict=True)) for each in (lowest, highest)
+    tested, rules, reader = _Tested(splits, trials, tally, method), tally.rules, splits.first.reader
+    measured = {name: {each.key: tested.level(each, name) for each in limits} for name in rules}
+    statuses = {name: _statuses(limits, measured[name], tally) for name in rules}
+    figures = tested.figures().assign(
+        uses_group=[bool(reader.uses_of_groups(trials[0].rules[name])) for name in rules],
+        within_limits=[_within(limits, statuses[name], name, trials) for name in rules],
+        breaks=_with_status(statuses, "broken"),
+        unchecked=_with_status(statuses, None),
+        best=[name == method for name in rules],
+        near=_with_status(statuses, "near"),
+        bad_grant_share=tested.overview["bad_grant_share"],
     )
-    groups = _groups_welfare(intervals, tally, splits)
+    rivals = tested.against[method][tested.against[method]["group"] == EVERYONE]
+    return Judgement(rules[0], method, figures, tested.intervals, rivals, measured, statuses)
 
-    def level(limit: Limit, name: str) -> Interval:
+
+class _Tested:
+    """What each method came to on the test rows, with intervals."""
+
+    def __init__(self, splits: Splits, trials: Sequence[Trial], tally: Tally, method: str) -> None:
+        most = [{_MOST.format(k): v for k, v in each.most_profitable.items()} for each in trials]
+        decided = [trial.granted | each for trial, each in zip(trials, most, strict=True)]
+        self.baseline, self.titles = tally.rules[0], splits.cases.titles
+        #: By the rule that the changes are from.
+        self.against = splits.intervals(decided, against=[method, *most[0]])
+        rows = self.against[self.baseline]
+        self.intervals = rows = rows[rows["method"].isin(tally.rules)].reset_index(drop=True)
+        everyone = rows[rows["group"] == EVERYONE].groupby(["metric", "method"])[LEVEL + CHANGE]
+        self.lowest, self.highest = everyone.min(), everyone.max()  # over the attributes
+        self.groups = _groups_welfare(rows, tally, splits)
+        self.overview = tally.overview(splits.small_group)
+
+    def level(self, limit: Limit, method: str) -> Interval:
         if limit.metric == "least_group_gain":
-            return _least_gain(groups.loc[[name]])
+            return _least_gain(self.groups.loc[[method]])
         if limit.metric == "profit_share":
-            return _profit_share(found, name)
-        return Interval(*(floors if limit.is_floor else ceilings)[limit.metric, name])
+            return _profit_share(self.against, method)
+        worst = self.lowest if limit.is_floor else self.highest
+        return Interval(*worst.loc[limit.metric, method].to_numpy()[: len(LEVEL)])
 
-    measured = {name: {limit.key: level(limit, name) for limit in limits} for name in methods}
-    one_group = all((~each.unknown).sum() < 2 for each in tally.attributes)  # nothing is unequal
-    statuses = {name: _statuses(limits, measured[name], one_group=one_group) for name in methods}
-
-    before = groups.loc[[baseline]]
-    worst = before.iloc[np.nan_to_num(before["if_refused"] + before["estimate"]).argmin()]
-    worst_off = groups[
-        (groups["attribute"] == worst["attribute"]) & (groups["group"] == worst["group"])
-    ]
-    reader = splits.first.reader
-    table = pd.concat(
-        [
+    def figures(self) -> pd.DataFrame:
+        overview, lowest, before = self.overview, self.lowest, self.groups.loc[[self.baseline]]
+        worst = before.iloc[np.nan_to_num(before["if_refused"] + before["estimate"]).argmin()]
+        key = worst["attribute"], worst["group"]
+        worst_off = self.groups[(self.groups[["attribute", "group"]] == key).all(axis="columns")]
+        columns = [
             overview.filter(["selection_rate", "lent_per_case"]),
             *(_with_ends(k, lowest.loc[m, CHANGE]) for k, m in _CHANGES.items() if m in overview),
-            _with_ends("worst_off_change", worst_off[CHANGE]).assign(
-                worst_off_group=splits.cases.titles[worst["attribute"], worst["group"]]
-            ),
+            _with_ends("worst_off_change", worst_off[CHANGE]),
+            pd.DataFrame({"worst_off_group": self.titles[key]}, worst_off.index),
             _with_ends("impact_ratio", lowest.loc["impact_ratio", LEVEL]),
             overview[["gap", "lot_share"]].rename(columns={"gap": "error_gap"}),
-        ],
-        axis="columns",
-    ).assign(
-        uses_group=[bool(reader.uses_of_groups(trials[0].rules[name])) for name in methods],
-        within_limits=[
-            _within(limits, statuses[name]) and _found(name, trials) for name in methods
-        ],
-        breaks=[_with_status(each, "broken") for each in statuses.values()],
-        unchecked=[_with_status(each, None) for each in statuses.values()],
-        best=[name == method for name in methods],
-        near=[_with_status(each, "near") for each in statuses.values()],
-        bad_grant_share=overview["bad_grant_share"],
-    )
-    rivals = found[method][found[method]["group"] == EVERYONE]
-    judgement = Judgement(baseline, method, table, intervals, rivals, measured, statuses)
-    table["verdict"] = pd.Series({method: judgement.verdict(judgement.changes.values())})
-    return judgement
+        ]
+        return pd.concat(columns, axis="columns")
 
 
 def _with_ends(name: str, columns: Any) -> pd.DataFrame:
@@ -157,7 +159,7 @@ def _least_gain(groups: pd.DataFrame) -> Interval:
 
 
 def _profit_share(against: dict[str, pd.DataFrame], method: str) -> Interval:
-    best = _MOST.get(method, _MOST["nwp_optimal"])
+    best = _MOST.format(YARDSTICKS[method])
     if (against_most := against.get(best)) is None:
         return Interval(np.nan, np.nan, np.nan)
     gains = against_most[against_most["metric"] == "institution_welfare"].set_index("method")
@@ -165,10 +167,8 @@ def _profit_share(against: dict[str, pd.DataFrame], method: str) -> Interval:
     return Interval(*(1 + gains.loc[method, CHANGE] / most))
 
 
-def _statuses(
-    limits: Limits, measured: dict[str, Interval], *, one_group: bool
-) -> dict[str, Status | None]:
-    """None for a limit that can't be measured."""
+def _statuses(limits: Limits, measured: dict[str, Interval], tally: Tally) -> Statuses:
+    one_group = all((~each.unknown).sum() < 2 for each in tally.attributes)  # nothing is unequal
     return {
         limit.key: limit.status(measured[limit.key])
         or ("met" if one_group and limit.on_groups else None)
@@ -176,20 +176,12 @@ def _statuses(
     }
 
 
-def _within(limits: Limits, statuses: dict[str, Status | None]) -> bool:
-    """No limit is broken, and every group limit is met."""
-    return "broken" not in statuses.values() and all(
-        statuses[limit.key] == "met" for limit in limits if limit.on_groups
-    )
-
-
-def _found(method: str, trials: Sequence[Trial]) -> bool:
+def _within(limits: Limits, statuses: Statuses, method: str, trials: Sequence[Trial]) -> bool:
     """A search that mostly missed the limits on its training rows can meet them only by luck."""
-    rules = [trial.rules[method] for trial in trials]
-    return 2 * sum(isinstance(rule, ReweightedRule) and bool(rule.missed) for rule in rules) <= len(
-        rules
-    )
+    lucky = 2 * sum(bool(trial.rules[method].missed) for trial in trials) > len(trials)
+    groups_met = all(statuses[limit.key] == "met" for limit in limits if limit.on_groups)
+    return groups_met and "broken" not in statuses.values() and not lucky
 
 
-def _with_status(statuses: dict[str, Status | None], status: Status | None) -> str:
-    return " ".join(key for key, each in statuses.items() if each == status)
+def _with_status(statuses: dict[str, Statuses], status: Status | None) -> list[str]:
+    return [" ".join(key for key in each if each[key] == status) for each in statuses.values()]

@@ -17,8 +17,7 @@ from nashfair.measures.resampling import Resamples, bootstrap
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
 from nashfair.rules.limits import ConflictError
-from nashfair.rules.methods import method
-from nashfair.rules.reweighted.rule import ReweightedRule
+from nashfair.rules.methods import YARDSTICKS, method
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Objective, Settings
 from nashfair.study.drawing import Scored
@@ -45,7 +44,7 @@ class Trial:
     granted_at_equal_rate: Decisions
     tally: Tally
     #: For `profit_share`: the decisions of the institution's best rule within the other limits,
-    #: by the method that finds it. `reweighted` has its own, which does not read the group either.
+    #: by the method that finds it.
     most_profitable: Decisions
 
 
@@ -75,7 +74,7 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
     most = {}
     if settings.limits.profit_share is not None:
         objective, others = Objective(institution_weight=1), settings.limits.without("profit_share")
-        for name in ("nwp_optimal", *{"reweighted"}.intersection(rules)):
+        for name in dict.fromkeys(YARDSTICKS[each] for each in rules):
             with suppress(InputError):  # then no method can be checked against that limit
                 best = split.rule(name, replace(settings, objective=objective, limits=others))
                 most[name] = best.decide(testing, lot)
@@ -107,13 +106,9 @@ def metrics_table(trials: Iterable[Trial]) -> pd.DataFrame:
 
 
 def weights_table(trials: Iterable[Trial]) -> pd.DataFrame:
-    """The weight that `reweighted` gives each input over the splits, the least first."""
-    rules = (rule for trial in trials for rule in trial.rules.values())
-    fits = pd.DataFrame(
-        dict.fromkeys(rule.unread, np.nan) | rule.weights
-        for rule in rules
-        if isinstance(rule, ReweightedRule)
-    )
+    """The weight that a rule gives each input over the splits, the least first."""
+    weights = (rule.input_weights() for trial in trials for rule in trial.rules.values())
+    fits = pd.DataFrame(filter(None, weights))
     columns = {"weight": fits.mean(), "least": fits.min(), "most": fits.max()}
     table = pd.DataFrame(columns).fillna(0).assign(read=fits.notna().all())
     return table.sort_values("weight", kind="stable").reset_index(names="input")

@@ -1,8 +1,8 @@
 """The fitted rule: the score with some inputs turned down, and one bar for everyone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,6 +55,17 @@ class ReweightedRule(Ranking):
     @property
     def uses_group(self) -> bool:
         return False
+
+    @property
+    def blind(self) -> bool:
+        return True
+
+    def input_weights(self) -> dict[str, float]:
+        return dict.fromkeys(self.unread, np.nan) | self.weights
+
+    def on_one_score(self, batch: Batch) -> tuple[Self, Floats]:
+        score = self.log_odds(batch, [*self.weights.values()]) / abs(self.per_point)
+        return replace(self, weights={"score": 1}, per_point=abs(self.per_point)), score
 
     def probability(self, batch: Batch) -> Floats:
         """p′."""
