@@ -13,6 +13,7 @@ from nashfair import Limits
 from nashfair.errors import InputError
 from nashfair.report.limits import written
 from nashfair.rules.limits import ImpactRatio
+from nashfair.study import steps
 from nashfair.study.options import neighbours
 
 PAST, LATER = BOOK.head(2500), BOOK.tail(1500)
@@ -61,7 +62,7 @@ def page(study, tmp_path_factory):
 def decided(study):
     """Today's and the proposed decisions on the later file. Today's fit the budget on the past."""
     today = LATER["risk"] <= PAST["risk"].nsmallest(round(0.3 * len(PAST))).max()
-    return today.to_numpy(), study._trial(0).granted["nwp_optimal"]
+    return today.to_numpy(), steps.trial(study._work, 0).granted["nwp_optimal"]
 
 
 def test_today_against_proposed_is_what_the_decisions_add_up_to(page, decided):
@@ -124,7 +125,7 @@ def test_the_largest_error_gap_names_its_groups(page, decided):
 
 
 def test_rivals_that_decide_alike_share_a_row(study, page):
-    granted = study._trial(0).granted
+    granted = steps.trial(study._work, 0).granted
     assert (granted["nwp"] != granted["baseline"]).mean() < 0.02
     [leading], [others] = (tables(page, f"The {k}") for k in ("rules that matter", "other rivals"))
     _, today, proposed = leading

@@ -19,6 +19,7 @@ from nashfair.rules.methods import fit_rule
 from nashfair.rules.optimal.pools import Pools
 from nashfair.rules.reweighted.smoothing import Smoothed, Softness
 from nashfair.rules.settings import Settings
+from nashfair.study import steps
 from nashfair.welfare.lending import Lending
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of new cases that were altered
@@ -174,7 +175,7 @@ def test_where_every_input_carries_the_group_it_says_that_it_found_no_rule():
 @pytest.mark.parametrize("method", ["nwp_optimal", "reweighted"])
 def test_copies_of_a_persons_row_add_no_certainty_to_a_limit(method):
     def aim(table, **keys):
-        rule = study_of(table, method=method, **keys)._rule()[0].rule
+        rule = steps.fitted(study_of(table, method=method, **keys)._work)[0].rule
         return rule.assurance.aims["impact_ratio"]
 
     copies = pd.concat([PAST.assign(who=PAST.index)] * 3)
@@ -186,7 +187,10 @@ def test_a_chance_that_falls_short_says_whose_it_is():
     study = study_of(limits=FOUR_FIFTHS | {"cases": 100})
     said = " ".join(text for _, text in study.messages)
     for name, rule in (("reweighted", "the reweighted score"), ("nwp_optimal", "the best rule")):
-        assert f"with {rule} is only {study._trial(0).rules[name].assurance.chance:.0%}," in said
+        assert (
+            f"with {rule} is only {steps.trial(study._work, 0).rules[name].assurance.chance:.0%},"
+            in said
+        )
 
 
 def coarse(table):

@@ -11,8 +11,7 @@ import yaml
 from book import BOOK, KEYS, study_of
 from nashfair import Limits, Study, load_rule
 from nashfair.errors import InputError
-from nashfair.study import sources
-from nashfair.study import study as study_module
+from nashfair.study import sources, steps
 
 TABLE = BOOK.head(1200).round(3)
 
@@ -32,7 +31,7 @@ def calls(monkeypatch):
 
     watch(sources, "read_table")
     for name in ("read_cases", "value_cases", "score_split", "try_methods", "judge"):
-        watch(study_module, name)
+        watch(steps, name)
     return taken
 
 
@@ -105,7 +104,7 @@ def test_a_report_has_the_checksum_of_the_file_as_it_was_read(tmp_path):
     TABLE.to_csv(file := tmp_path / "book.csv", index=False)
     study, read = study_of(file), hashlib.sha256(file.read_bytes()).hexdigest()
     TABLE[:10].to_csv(file, index=False)
-    assert study._sources.checksums(study._keys) == {str(file): read}
+    assert read in study.html()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from book import BOOK, intervals_of, study_of
 from nashfair.errors import InputError
 from nashfair.measures.sums import OF_DECISIONS
 from nashfair.messages import texts
+from nashfair.study import steps
 
 PAST, LATER = BOOK.head(2500), BOOK.tail(1500)
 
@@ -177,7 +178,7 @@ def test_intervals_cover_the_truth_if_a_persons_rows_are_resampled_together(keys
     """Each of 100 groups is a table of its own."""
     table = repeated(6000, np.random.default_rng(0))
     study = study_of(table.assign(group=table["who"] % 100), test_share=0.9, **keys)
-    split = study._splits.first
+    split = steps.splits(study._work).first
     found = intervals_of(split, {"baseline": split.testing.epsilon >= 0}, 200)
     found = found.query("metric == 'selection_rate' and group != 'all'")
     assert least <= ((found["ci_low"] <= 0.4) & (found["ci_high"] >= 0.4)).mean() <= most
@@ -190,7 +191,7 @@ def test_a_persons_rows_stay_together_in_splits_and_folds_and_without_the_key_ar
     keys = {"score": None, "features": list(noise), "svm": {"kernel": "rbf", "gamma": 5}}
     alone, together = study_of(table, **keys), study_of(table, person="who", **keys)
     for study, accuracy in ((alone, 1), (together, 0.5)):
-        split = study._splits.first
+        split = steps.splits(study._work).first
         right = (split.batch.epsilon >= 0) == split.cases.good
         assert [right[split.test].mean(), right[split.train].mean()] == pytest.approx(
             [accuracy] * 2, abs=0.12

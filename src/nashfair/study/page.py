@@ -1,0 +1,105 @@
+"""What a study hands to its page and its figures."""
+
+from collections import ChainMap, defaultdict
+from itertools import compress
+
+import numpy as np
+
+from nashfair.config.loading import sorted_keys
+from nashfair.measures.sums import Tally
+from nashfair.messages import Message, warning
+from nashfair.report.findings import Findings, Setting
+from nashfair.study import audit, checks, places, rivals, steps, values
+from nashfair.study.options import result_of
+from nashfair.study.trials import weights_table
+from nashfair.study.work import Work, step
+
+
+def html(work: Work, *, figures: bool = True) -> str:
+    if not work.keys.fits:
+        origin = sorted_keys(work.entry.keys), work.sources.checksums(work.keys)
+        return steps.audited(work).page(work.entry.name, messages(work), *origin)
+    from nashfair.report.page import FIGURES, page  # Matplotlib is slow to import
+
+    names = [name for name in FIGURES if figures and f"{name}.svg" in work.keys.results]
+    return page(findings(work), {name: figure(work, f"{name}.svg") for name in names})
+
+
+@step()
+def figure(work: Work, file: str) -> bytes:
+    from nashfair.report.page import FIGURES, drawn
+
+    name = file.removesuffix(".svg")
+    return drawn(name, steps.table(work, f"{FIGURES[name].table}.csv"), setting(work))
+
+
+def messages(work: Work) -> list[Message]:
+    if work.keys.fits:
+        method, first = steps.judgement(work).method, steps.splits(work).first
+        checked = checks.messages(first, steps.trials(work), method, work.keys.labels)
+    else:
+        checked = audit.messages(steps.cases(work))
+    idle = map(warning, work.entry.idle_warnings)
+    return list(dict.fromkeys([*checked, *steps.recorded(work).messages, *idle]))
+
+
+@step()
+def setting(work: Work) -> Setting:
+    keys, cases, trials = work.keys, steps.cases(work), steps.trials(work)
+    tally, judgement = Tally.pooled([trial.tally for trial in trials]), steps.judgement(work)
+    sizes, too_few, unknown = dict[str, int](), defaultdict[str, list[str]](list), list[str]()
+    titles, alike = cases.titles, rivals.alike(trials, judgement)
+    for each in cases.attributes:
+        names = [titles[each.name, group] for group in each.groups]
+        rows = np.bincount(each.of_cell[cases.groups.codes], minlength=len(names))
+        sizes |= dict(zip(names, rows.tolist(), strict=True))
+        for rate, among in tally.judged(each, keys.small_group).items():
+            too_few[rate] += compress(names, ~among & ~each.unknown)
+        unknown += compress(names, each.unknown)
+    return Setting(
+        words=keys.labels,
+        lends=bool(keys.valuation.lending),
+        currency=keys.currency,
+        baseline=judgement.baseline,
+        method=judgement.method,
+        alike=alike,
+        contenders=rivals.contenders(judgement, alike),
+        titles=titles,
+        sizes=sizes,
+        too_few=dict(too_few),
+        unknown=unknown,
+    )
+
+
+@step()
+def findings(work: Work) -> Findings:
+    splits, trials, judgement = steps.splits(work), steps.trials(work), steps.judgement(work)
+    keys, first = work.keys, splits.first
+    files = (file for file in keys.results if file not in ("metrics.csv", "decisions.csv"))
+    tables = {file[:-4]: steps.table(work, file) for file in files if file.endswith(".csv")}
+    return Findings(
+        name=work.entry.name,
+        setting=setting(work),
+        config=sorted_keys(work.entry.keys),
+        assumed=work.entry.assumed,
+        tables=tables,
+        audit=steps.audited(work) if "audit" in tables else None,
+        result=result_of(splits, trials, judgement),
+        options=steps.options(work)[1] if "options" in tables else [],
+        rivals=judgement.rivals,
+        places=places.places_table(splits, trials, judgement.method),
+        shortfalls=ChainMap(*(trial.shortfalls for trial in trials)),
+        weights=weights_table(trials),
+        losses=steps.losses(work),
+        spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
+        levelling=dict(checks.levelling(judgement, keys.labels)),
+        boundary=first.scorer.scale.boundary,
+        selective=first.selective,
+        tightened=places.tightened(splits, trials),
+        uses_of_groups=first.reader.uses_of_groups(trials[0].rules[judgement.method]),
+        messages=messages(work),
+        on_new_cases=steps.decided(work).messages if keys.apply_to else [],
+        no_rule=keys.lacking.get("rule.json"),
+        formats={name: str(form) for name, form in steps.valued(work).formats.items()},
+        checksums=work.sources.checksums(keys),
+    )
