@@ -12,7 +12,7 @@ from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.report.audit import Audited
 from nashfair.study.study import Study
-from nashfair.tables.writing import write_csv
+from nashfair.tables.writing import write_files
 
 #: The options that are a study's keys as they stand.
 _PLAIN = """groups compare unknown within count weight person where missing sheet encoding decimal
@@ -36,8 +36,7 @@ def audit(given: Namespace) -> None:
         raise InputError(f"{table} is the input, and would be lost. Give -o another folder.")
     try:
         study = Study(given.table, name=given.table.name, **_keys(given))
-        write_csv(study.audit, table)
-        study.report(page)
+        write_files({table: study.audit, page: study._page().encode()})
     except InputError as error:
         raise InputError(_with_options(str(error))) from None
     except OSError as error:

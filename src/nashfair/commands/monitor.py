@@ -9,7 +9,7 @@ from nashfair.deploy.monitoring import monitor
 from nashfair.errors import InputError
 from nashfair.report.monitor import findings, page
 from nashfair.tables.reading import sha256
-from nashfair.tables.writing import write_csv, write_file
+from nashfair.tables.writing import write_files
 
 #: The exit status if a limit is broken. Bad input has 1, and a wrong option 2.
 BROKEN = 3
@@ -26,8 +26,7 @@ def watch(given: Namespace) -> int:
     config = {"method": rule.method, "seed": rule.seed, "by": given.by}
     html = page(found, given.log.name, checksums, config)
     try:
-        write_csv(found.table, table)
-        write_file(html.encode(), report)
+        write_files({table: found.table, report: html.encode()})
     except OSError as error:
         raise InputError(f"{given.output} cannot be written to: {error.strerror}.") from None
     for message in found.messages:

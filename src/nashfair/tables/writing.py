@@ -3,8 +3,8 @@
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from secrets import token_hex
@@ -20,54 +20,105 @@ from nashfair.arrays import blocks
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"\s*[+\-]?[\d.,]*(?:[eE][+\-]?\d+)?%?\s*"
 _ROWS_AT_ONCE = 20_000
-_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
-    """A hidden file to write to, which takes the place of `path` only if the block ends well.
-
-    Each writer has its own, so the last to finish wins. A file that is replaced keeps its mode.
-    """
-    path = Path(path)
-    if path.exists() and not path.is_file():  # a device or a pipe, which can't be replaced
-        yield path
-        return
-    path = path.resolve()  # a link stays, and its target changes
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _removed_afterwards(path.with_name(f".nashfair-{token_hex(8)}.part")) as partial:
-        partial.touch(0o600 if path.exists() else 0o666, exist_ok=False)
-        yield partial
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, partial)
-        partial.replace(path)
+    """A hidden file to write to, which takes the place of `path` only if the block ends well."""
+    with _drafts([Path(path)]) as (draft,):
+        yield draft
 
 
-@contextmanager
-def _removed_afterwards(path: Path) -> Iterator[Path]:
-    """Also if the program is told to end, which by default runs no `finally`."""
-
-    def end(number: int, _: object) -> None:
-        path.unlink(missing_ok=True)
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    # Only the main thread may set a handler, and a handler that the program has set stays.
-    endings = _ENDINGS if threading.current_thread() is threading.main_thread() else []
-    unhandled = [number for number in endings if signal.getsignal(number) is signal.SIG_DFL]
-    for number in unhandled:
-        signal.signal(number, end)
-    try:
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
-        for number in unhandled:
-            signal.signal(number, signal.SIG_DFL)
+def write_files(contents: Mapping[Path, bytes | pd.DataFrame]) -> None:
+    """Write all of a result before any of it is replaced. A table is written as CSV."""
+    with _drafts(contents) as drafts:
+        for draft, content in zip(drafts, contents.values(), strict=True):
+            with draft.open("wb") as file:
+                if isinstance(content, bytes):
+                    file.write(content)
+                else:
+                    write_csv_to(content, file)
 
 
 def write_file(content: bytes, path: str | PathLike[str]) -> None:
-    with atomic(Path(path)) as partial:
-        partial.write_bytes(content)
+    write_files({Path(path): content})
+
+
+def write_csv(table: pd.DataFrame, path: str | Path) -> None:
+    write_files({Path(path): table})
+
+
+@contextmanager
+def _drafts(paths: Iterable[Path]) -> Iterator[list[Path]]:
+    """A hidden file for each path. They take the paths' places together, if the block ends well.
+
+    Each writer has its own, so the last to finish wins. A file that is replaced keeps its mode.
+    """
+    drafts: list[Path] = []
+    targets: dict[Path, Path] = {}
+    for path in paths:
+        if path.exists() and not path.is_file():  # a device or a pipe, which can't be replaced
+            drafts.append(path)
+        else:
+            target = path.resolve()  # a link stays, and its target changes
+            drafts.append(target.with_name(f".nashfair-{token_hex(8)}.part"))
+            targets[drafts[-1]] = target
+    with _removed_afterwards(targets):
+        for draft, target in targets.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        yield drafts
+        for draft, target in targets.items():
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+        with _uninterrupted():
+            for draft, target in targets.items():
+                draft.replace(target)
+
+
+@contextmanager
+def _removed_afterwards(files: Collection[Path]) -> Iterator[None]:
+    """Also if the program is told to end, which by default runs no `finally`."""
+
+    def remove() -> None:
+        for file in filter(Path.exists, files):
+            file.unlink()
+
+    def end(number: int, _: object) -> None:
+        remove()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # A handler that the program has set stays.
+    with _handling([each for each in _ENDINGS if signal.getsignal(each) is signal.SIG_DFL], end):
+        try:
+            yield
+        finally:
+            remove()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A signal to end waits for the block. A mask would not do: another thread would take it."""
+    waiting: list[int] = []
+    # None is a handler from outside Python, which could not be put back.
+    endings = [each for each in _ENDINGS if signal.getsignal(each) is not None]
+    try:
+        with _handling(endings, lambda number, _: waiting.append(number)):
+            yield
+    finally:
+        for number in waiting:
+            signal.raise_signal(number)
+
+
+@contextmanager
+def _handling(numbers: Iterable[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            for number in numbers:
+                undo.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 def set_aside(obsolete: Iterable[str | Path]) -> None:
@@ -76,12 +127,6 @@ def set_aside(obsolete: Iterable[str | Path]) -> None:
         if file.is_file():
             (aside := file.with_name("earlier")).mkdir(exist_ok=True)
             file.replace(aside / file.name)
-
-
-def write_csv(table: pd.DataFrame, path: str | Path) -> None:
-    """As `write_csv_to`, to a file that appears whole or not at all."""
-    with atomic(path) as partial, partial.open("wb") as file:
-        write_csv_to(table, file)
 
 
 def write_csv_to(table: pd.DataFrame, stream: BinaryIO) -> None:
