@@ -36,7 +36,7 @@ def audit(given: Namespace) -> None:
         raise InputError(f"{table} is the input, and would be lost. Give -o another folder.")
     try:
         study = Study(given.table, name=given.table.name, **_keys(given))
-        write_files({table: study.audit, page: study._page().encode()})
+        write_files({table: study.audit, page: study.html().encode()})
     except InputError as error:
         raise InputError(_with_options(str(error))) from None
     except OSError as error:

@@ -113,7 +113,7 @@ class _Tested:
         if limit.metric == "profit_share":
             return _profit_share(self.against, method)
         worst = self.lowest if limit.is_floor else self.highest
-        return Interval(*worst.loc[limit.metric, method].to_numpy()[: len(LEVEL)])
+        return Interval(*worst[LEVEL].to_numpy()[worst.index.get_loc((limit.metric, method))])
 
     def figures(self) -> pd.DataFrame:
         overview, lowest, before = self.overview, self.lowest, self.groups.loc[[self.baseline]]

@@ -187,10 +187,8 @@ def test_a_chance_that_falls_short_says_whose_it_is():
     study = study_of(limits=FOUR_FIFTHS | {"cases": 100})
     said = " ".join(text for _, text in study.messages)
     for name, rule in (("reweighted", "the reweighted score"), ("nwp_optimal", "the best rule")):
-        assert (
-            f"with {rule} is only {steps.trial(study._work, 0).rules[name].assurance.chance:.0%},"
-            in said
-        )
+        chance = steps.trial(study._work, 0).rules[name].assurance.chance
+        assert f"with {rule} is only {chance:.0%}," in said
 
 
 def coarse(table):

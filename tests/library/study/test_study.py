@@ -10,6 +10,7 @@ import yaml
 
 from book import BOOK, KEYS, study_of
 from nashfair import Limits, Study, load_rule
+from nashfair.config.description import RESULTS
 from nashfair.errors import InputError
 from nashfair.study import sources, steps
 
@@ -147,3 +148,17 @@ def test_a_notebook_shows_the_first_screen_in_a_frame():
     assert "&lt;b&gt;loans" in page
     assert 'id="answer"' in page
     assert 'id="assumptions"' not in page
+
+
+def test_a_save_that_fails_replaces_nothing(tmp_path, monkeypatch):
+    study = study_of(TABLE)
+    others = [name for name in RESULTS if name not in ("summary.csv", "rule.json")]
+    (tmp_path / "summary.csv").write_text("earlier")
+
+    def refuse(_):
+        raise InputError("The rule can't be stored.")
+
+    monkeypatch.setattr("nashfair.study.study.as_bytes", refuse)
+    with pytest.raises(InputError, match="can't be stored"):
+        study.save(tmp_path, progress=lambda *_: None, without=others)
+    assert files(tmp_path) == {"summary.csv": b"earlier"}
