@@ -116,15 +116,16 @@ class _Tested:
         return Interval(*worst[LEVEL].to_numpy()[worst.index.get_loc((limit.metric, method))])
 
     def figures(self) -> pd.DataFrame:
-        overview, lowest, before = self.overview, self.lowest, self.groups.loc[[self.baseline]]
+        overview, lowest, groups = self.overview, self.lowest, self.groups
+        before = groups.loc[[self.baseline]]
         worst = before.iloc[np.nan_to_num(before["if_refused"] + before["estimate"]).argmin()]
-        key = worst["attribute"], worst["group"]
-        worst_off = self.groups[(self.groups[["attribute", "group"]] == key).all(axis="columns")]
+        attribute, group = worst["attribute"], worst["group"]
+        worst_off = groups[(groups["attribute"] == attribute) & (groups["group"] == group)]
         columns = [
             overview.filter(["selection_rate", "lent_per_case"]),
             *(_with_ends(k, lowest.loc[m, CHANGE]) for k, m in _CHANGES.items() if m in overview),
             _with_ends("worst_off_change", worst_off[CHANGE]),
-            pd.DataFrame({"worst_off_group": self.titles[key]}, worst_off.index),
+            pd.DataFrame({"worst_off_group": self.titles[attribute, group]}, worst_off.index),
             _with_ends("impact_ratio", lowest.loc["impact_ratio", LEVEL]),
             overview[["gap", "lot_share"]].rename(columns={"gap": "error_gap"}),
         ]
