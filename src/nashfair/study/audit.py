@@ -1,6 +1,6 @@
 """Which decisions a study audits, and what a reader must know of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
@@ -10,7 +10,7 @@ from nashfair.cases.record import Cases
 from nashfair.config.description import Description
 from nashfair.errors import counted
 from nashfair.measures.audit import Audit, above_median
-from nashfair.measures.record import CUTOFF, Record
+from nashfair.measures.record import CUTOFF
 from nashfair.messages import Message, caution
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.report.audit import Audited
@@ -55,7 +55,7 @@ def messages(cases: Cases) -> Iterator[Message]:
     """For a study that is an audit alone."""
     yield from cases.messages
     if cases.has_outcome.any():
-        yield from left_out([cases])
+        yield from left_out(cases.hidden.people)
     if cases.has_outcome.any() and (unknown := int((~cases.has_outcome).sum())):
         yield caution(
             f"No outcome is known for {counted(unknown, 'row')} of {len(cases):,}. Error rates "
@@ -63,8 +63,8 @@ def messages(cases: Cases) -> Iterator[Message]:
         )
 
 
-def left_out(records: Iterable[Record]) -> Iterator[Message]:
-    if people := max(record.hidden.people for record in records):
+def left_out(people: int) -> Iterator[Message]:
+    if people:
         yield caution(
             f"Figures of outcomes and money leave out up to {people:,} "
             f"{'person' if people == 1 else 'people'} in groups of under {FEWEST_ROWS}, which a "

@@ -57,8 +57,8 @@ def messages(
     yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
     yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
     yield from map(caution, _operating_point(first, trials[0], words))
+    yield from left_out(max(trial.left_out for trial in trials))
     yield from shortfalls(trials)
-    yield from left_out(split.sample for split in splits)
 
 
 def one_sided(split: Split, trial: Trial, words: Words) -> str | None:

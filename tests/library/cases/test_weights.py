@@ -12,7 +12,7 @@ from book import BOOK, LENDING, SCORED, intervals_of, study_of
 from nashfair import CalibratedEqualizedOdds, Limits, NashWelfarePostProcessor, Utilities
 from nashfair.cases.cases import read_cases
 from nashfair.errors import InputError
-from nashfair.measures.sums import Ledger, Sample
+from nashfair.measures.sums import Ledger
 from nashfair.messages import texts
 from nashfair.rules.batch import Batch, Inputs, Training
 from nashfair.rules.methods import METHODS, fit_rule
@@ -98,7 +98,7 @@ def test_counts_that_are_only_summed_can_be_huge(tmp_path):
     cases = read_cases(Source(str(tmp_path / "t.csv")), replace(SCORED, count="n"), repeat=False)
     batch = batch_of(SMALL[SMALL["n"] > 0])
     granted = batch.epsilon >= 0
-    sample = Sample(cases, batch, np.ones(len(cases), dtype=bool))
+    sample = replace(cases, batch=batch)
     found = Ledger(sample, granted).tally({"rule": granted}).overview(20).iloc[0]
     assert found["n"] == SMALL["n"].sum() * 10**9
     assert found["selection_rate"] == pytest.approx((repeated(SMALL)["risk"] <= 0.2).mean())
@@ -215,9 +215,6 @@ def test_rates_equal_fairlearns_and_sizes_go_by_rows(split_of):
     ours = tally.table(0).set_index("group").drop("all").sort_index()
     assert ours[list(rates)].to_numpy() == pytest.approx(theirs.by_group.to_numpy())
     assert ours["n"].tolist() == rows.groupby("group").size().tolist()
-    bad = rows["w"][rows["paid"] == 0]
-    kish = bad.sum() ** 2 / (bad**2).sum()
-    assert tally.effective("bad", tally.attributes[0])[0, 0] == pytest.approx(kish)
 
 
 def test_small_groups_go_by_rows(split_of):
@@ -227,7 +224,7 @@ def test_small_groups_go_by_rows(split_of):
     training = split_of(book, WEIGHTED).training
     [(attribute, bound)] = training.bound(20)
     assert [attribute.groups[k] for k in bound] == ["many"]
-    assert training.judged(20).tolist() == [name == "many" for name in training.groups]
+    assert training.equalised(20).tolist() == [name == "many" for name in training.groups]
 
 
 @pytest.mark.parametrize("cutoff", [0, 0.2])

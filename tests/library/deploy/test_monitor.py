@@ -14,10 +14,11 @@ from scipy.stats import chi2
 from book import study_of
 from helpers import ROOT
 from nashfair import Limits, load_rule
-from nashfair.cases.groups import Groups
 from nashfair.commands.monitor import watch
-from nashfair.deploy import breaches
 from nashfair.errors import InputError
+from nashfair.measures.limits import intervals_of, measured
+from nashfair.measures.record import Record
+from nashfair.rules.batch import Attribute
 from nashfair.tables.writing import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -105,10 +106,11 @@ def test_overrides_are_counted_by_group_but_a_cap_or_a_referral_is_none(rule):
     cases = NEW.drop(columns="paid").assign(decision="the input's own")
     cases.loc[:2, "income"] = 0
     log = rule.decide(cases, max_grants=1000, refer=True)
-    oriented = log.index[(log["group"] == "b") & (log["grant_chance"] == 0)][:30]
-    log.loc[oriented, "nashfair_decision"] = 1
-    with pytest.warns(UserWarning, match=r"3 rows with no decision left out \(rows 0, 1, 2\)"):
-        found = rule.monitor(log).query("check == 'overrides'").set_index("group")
+    changed = log.index[(log["group"] == "b") & (log["grant_chance"] == 0)][:30]
+    log.loc[changed, "nashfair_decision"] = 1
+    with pytest.warns(UserWarning, match=r"Left out: 3 rows of 3,000.*\(rows 0, 1, 2\)"):
+        found = rule.monitor(log, decision="nashfair_decision")
+    found = found.query("check == 'overrides'").set_index("group")
     sizes = log[3:]["group"].value_counts()
     assert found["estimate"].tolist() == pytest.approx([30 / 2997, 0, 30 / sizes["b"]])
     assert found["note"]["b"] == "30 granted and 0 refused against the rule"
@@ -129,7 +131,9 @@ def test_drift_is_from_the_cases_that_weighted_training_rows_stand_for():
     rows = book(1000, 0).assign(w=lambda rows: np.where(rows["home"] == "own", 4, 1))
     model = {"score": None, "features": ["debt", "home"], "model": "logistic"}
     rule = study_of(rows, **model, outcome={"column": "paid", "good": "yes"}, weight="w").rule
-    found = checks(rule.monitor(rule.decide(rows.loc[rows.index.repeat(rows["w"])])))
+    found = checks(
+        rule.monitor(rule.decide(rows.loc[rows.index.repeat(rows["w"])].drop(columns="w")))
+    )
     assert found["estimate"][["debt", "home"]].tolist() == pytest.approx([0, 0], abs=1e-5)
     assert found["estimate"]["score"] < found["chance"]["score"]
     kish = rows["w"].sum() ** 2 / (rows["w"] ** 2).sum()
@@ -168,21 +172,19 @@ def test_a_rule_that_stores_no_bad_label_says_which_it_takes_for_one(rule, log):
         rule.monitor(log.head(200).replace({"paid": {"no": "current"}}))
 
 
-def statuses(rule, rates, rows, logs, limits):
+def statuses(rates, rows, logs, limits):
     """Of logs in which each group is granted at random at its rate, by monitoring's intervals."""
-    rng, reader = np.random.default_rng(0), rule.reader
-    table = reader.table_of(NEW.head(rows))
-    batch, names = rule.policy.batch(table), list(map(str, range(len(rates))))
+    rng, none, groups = np.random.default_rng(0), np.zeros(rows, dtype=bool), np.arange(len(rates))
+    attributes = [Attribute("group", list(map(str, groups)), groups, groups < 0)]
+    known = {"attributes": attributes, "has_outcome": none, "good": none}
     for _ in range(logs):
         group = rng.integers(len(rates), size=rows)
-        groups = Groups(group, [(k,) for k in names], names, [{k: k for k in names}])
         granted = rng.random(rows) < np.array(rates)[group]
-        sample = breaches.sample_of(reader, batch, groups, granted)
-        found = breaches.measured(sample, {"logged": granted}, 20, ())
+        found = measured(Record(cell=group, decisions={"logged": granted}, **known), 20, ())
         yield [
             limit.status(interval)
             for limit in limits
-            for _, interval in breaches.intervals_of(limit, found, sample.cases.attributes)
+            for _, interval in intervals_of(limit, found, attributes)
         ]
 
 
@@ -190,18 +192,18 @@ def statuses(rule, rates, rows, logs, limits):
 @pytest.mark.parametrize("groups", [2, 10])
 def test_a_rule_just_at_its_limits_is_seldom_called_broken(rule, groups):
     limits = Limits(grant_rate=0.45, impact_ratio=0.8)
-    found = list(statuses(rule, [0.5, 0.4] * (groups // 2), 2000, 600, limits))
+    found = list(statuses([0.5, 0.4] * (groups // 2), 2000, 600, limits))
     assert np.mean(["broken" in each for each in found]) <= 0.07
     assert np.mean(["near" in each for each in found]) > 0.5
 
 
 def test_many_groups_at_the_limit_are_not_taken_for_a_breach(rule):
-    found = list(statuses(rule, [0.5, 0.4] * 5, 1000, 5, Limits(impact_ratio=0.8)))
+    found = list(statuses([0.5, 0.4] * 5, 1000, 5, Limits(impact_ratio=0.8)))
     assert found == [["near"]] * 5
 
 
 def test_a_ratio_that_fell_to_0_6_is_caught(rule):
-    found = list(statuses(rule, [0.4, 0.24], 2000, 20, Limits(impact_ratio=0.8)))
+    found = list(statuses([0.4, 0.24], 2000, 20, Limits(impact_ratio=0.8)))
     assert found.count(["broken"]) >= 18
 
 
@@ -219,7 +221,7 @@ def test_a_rule_just_at_its_limits_is_seldom_called_broken_in_any_month(rule):
     ("change", "message"),
     [
         (lambda log: log.to_dict(), "a pandas DataFrame or a path, not a .*dict"),
-        (lambda log: log.drop(columns="decision"), "no column 'decision'. A log is what"),
+        (lambda log: log.drop(columns="decision"), "no column 'decision'. Give what"),
         (lambda log: log.assign(decision="withdrawn"), "not a decision.*'withdrawn'.*Write 1"),
         (lambda log: log.assign(decision=None), "no case that was decided"),
         (lambda log: log.assign(method="nwp"), "another rule: its method is nwp.*Give the rule"),

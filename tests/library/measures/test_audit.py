@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from nashfair.cases.cases import read_cases
 from nashfair.cases.columns import Columns
 from nashfair.errors import InputError
 from nashfair.measures import ratios
-from nashfair.measures.audit import Audit, Decisions
+from nashfair.measures.audit import Audit
 from nashfair.measures.ratios import Counts
 from nashfair.messages import texts
 from nashfair.tables.source import Source
@@ -145,11 +146,8 @@ def test_equal_rates_give_a_finding_in_at_most_7_of_100_tables(groups, tmp_path)
     race = np.repeat(np.arange(groups), rng.integers(20, 600, groups))
     pd.DataFrame({"race": race}).to_csv(file, index=False)
     cases = read_cases(Source(str(file)), Columns(None, ("race",)))
-    tables = (
-        Decisions(str(k), race >= 0, rng.random(len(race)) < rng.uniform(0.1, 0.9))
-        for k in range(100)
-    )
-    found = Audit(cases, 20, {}).table(tables)
+    tables = {str(k): rng.random(len(race)) < rng.uniform(0.1, 0.9) for k in range(100)}
+    found = Audit(replace(cases, decisions=tables), 20, {}).table()
     assert found["audited"][found["p_corrected"] < 0.05].nunique() <= 7
 
 

@@ -192,7 +192,7 @@ def test_each_rate_is_judged_by_its_own_count(split_of):
     book = pd.concat([BOOK, BOOK.head(150).assign(group="sound", risk=0.5, paid=1)])
     split = split_of(book)
     tally, found = try_methods(split, ["nwp"], SETTINGS, 0).tally, judged(split, ["nwp"])
-    among = {rate: each.tolist() for rate, each in tally.judged(*tally.attributes, 20).items()}
+    among = {rate: each.tolist() for rate, each in tally.compared(*tally.attributes, 20).items()}
     assert among == {"selection_rate": [True] * 3, "fpr": [True, True, False], "fnr": [True] * 3}
     repaid = book[split.test].query("paid == 1")
     refused = (repaid["risk"] >= 0.2).groupby(repaid["group"]).mean()

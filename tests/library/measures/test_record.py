@@ -113,7 +113,7 @@ def test_the_variance_of_a_weighted_rate_is_that_of_a_hand_calculation():
 
 
 def solved(equations, values, wanted):
-    """The sum over the `wanted` cells, if it follows from the sums over the cells of `equations`."""
+    """The sum over the `wanted` cells, if it follows from those over the cells of `equations`."""
     mix = np.linalg.lstsq(np.transpose(equations).astype(float), 1.0 * wanted)[0]
     return mix @ values if np.allclose(mix @ equations, wanted) else None
 
@@ -258,7 +258,7 @@ def test_a_study_trains_a_logistic_model_unless_it_names_another():
 
 def test_a_score_that_is_no_better_than_chance_is_never_adopted():
     rng = np.random.default_rng(0)
-    book = BOOK.assign(noise=rng.random(len(BOOK)), paid=rng.random(len(BOOK)) < 0.95)
+    book = BOOK.assign(noise=rng.random(len(BOOK)), paid=1 * (rng.random(len(BOOK)) < 0.95))
     score = {"column": "noise", "kind": "rank", "cutoff": 0.3}
     study = study_of(book, score=score)
     proposed = study.summary.iloc[-1]

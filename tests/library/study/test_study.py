@@ -10,9 +10,9 @@ import yaml
 
 from book import BOOK, KEYS, study_of
 from nashfair import Limits, Study, load_rule
+from nashfair.config.description import RESULTS
 from nashfair.errors import InputError
-from nashfair.study import sources
-from nashfair.study import study as study_module
+from nashfair.study import sources, steps
 
 TABLE = BOOK.head(1200).round(3)
 
@@ -32,7 +32,7 @@ def calls(monkeypatch):
 
     watch(sources, "read_table")
     for name in ("read_cases", "value_cases", "score_split", "try_methods", "judge"):
-        watch(study_module, name)
+        watch(steps, name)
     return taken
 
 
@@ -105,7 +105,7 @@ def test_a_report_has_the_checksum_of_the_file_as_it_was_read(tmp_path):
     TABLE.to_csv(file := tmp_path / "book.csv", index=False)
     study, read = study_of(file), hashlib.sha256(file.read_bytes()).hexdigest()
     TABLE[:10].to_csv(file, index=False)
-    assert study._sources.checksums(study._keys) == {str(file): read}
+    assert read in study.html()
 
 
 @pytest.mark.parametrize(
@@ -148,3 +148,17 @@ def test_a_notebook_shows_the_first_screen_in_a_frame():
     assert "&lt;b&gt;loans" in page
     assert 'id="answer"' in page
     assert 'id="assumptions"' not in page
+
+
+def test_a_save_that_fails_replaces_nothing(tmp_path, monkeypatch):
+    study = study_of(TABLE)
+    others = [name for name in RESULTS if name not in ("summary.csv", "rule.json")]
+    (tmp_path / "summary.csv").write_text("earlier")
+
+    def refuse(_):
+        raise InputError("The rule can't be stored.")
+
+    monkeypatch.setattr("nashfair.study.study.as_bytes", refuse)
+    with pytest.raises(InputError, match="can't be stored"):
+        study.save(tmp_path, progress=lambda *_: None, without=others)
+    assert files(tmp_path) == {"summary.csv": b"earlier"}
