@@ -40,7 +40,7 @@ def effective_size(
 
     That is Korn and Graubard's size, from the linearised variance of a weighted mean, summed by
     person. It holds when the weights depend on the `hits`, which may be chances. It is at most the
-    number of cases. A rate of 0 or 1 shows no variance, and gets Kish's size.
+    number of cases. A group whose hits are all alike shows no variance, and gets Kish's size.
     """
     cases = np.bincount(group, count, groups)
     if weight is None and person is None:
@@ -48,15 +48,15 @@ def effective_size(
     each = np.ones(len(group)) if weight is None else weight
     total = np.bincount(group, count * each, groups)
     rate = divide(np.bincount(group, count * each * hits, groups), total, empty=0)
-    varies = (rate > 0) & (rate < 1)
+    spread = divide(np.bincount(group, count * each * (hits - rate[group]) ** 2, groups), total)
+    varies = spread > 1e-12
     residual = each * np.where(varies[group], hits - rate[group], 1)
     if person is None:
         squares = np.bincount(group, count * residual**2, groups)
     else:
         pairs, unit = np.unique(person * groups + group, return_inverse=True)
         squares = np.bincount(pairs % groups, np.bincount(unit, count * residual) ** 2, groups)
-    squares = squares + np.bincount(group, count * each**2 * hits * (1.0 - hits), groups)
-    size = divide(np.where(varies, rate * (1 - rate), 1) * total**2, squares, empty=np.inf)
+    size = divide(np.where(varies, spread, 1) * total**2, squares, empty=np.inf)
     return np.minimum(size, cases)
 
 

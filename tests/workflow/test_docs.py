@@ -87,9 +87,9 @@ def test_the_results_page_gives_the_runs_controls(replication):
 def test_the_results_page_lists_every_verdict_that_turns(replication):
     table = replication.table("tables/sensitivity.csv")
     default = table.query("variant == 'default'").set_index("claim")["verdict"]
-    oriented = table[table["verdict"] != table["claim"].map(default)]
+    changed = table[table["verdict"] != table["claim"].map(default)]
     assert {
         (claim.strip("`"), verdict, variant)
         for claim, verdict, variants in table_under("Sensitivity")
         for variant in re.findall("`(.*?)`", variants)
-    } == set(oriented[["claim", "verdict", "variant"]].itertuples(index=False, name=None))
+    } == set(changed[["claim", "verdict", "variant"]].itertuples(index=False, name=None))

@@ -139,7 +139,8 @@ def test_drift_is_from_the_cases_that_weighted_training_rows_stand_for():
     kish = rows["w"].sum() ** 2 / (rows["w"] ** 2).sum()
     chance = chi2.ppf(0.95, 1) * (1 / round(kish) + 1 / rows["w"].sum())
     assert found["chance"]["home"] == pytest.approx(chance)
-    assert checks(rule.monitor(rule.decide(rows)))["status"]["home"] == "major"
+    assert checks(rule.monitor(rule.decide(rows)))["status"]["home"] == "stable"
+    assert checks(rule.monitor(rule.decide(rows.drop(columns="w"))))["status"]["home"] == "major"
 
 
 def test_batches_that_share_ids_are_counted_whole(rule):
@@ -278,12 +279,16 @@ def test_the_command_writes_its_table_and_page_and_exits_with_3_on_a_breach(rule
     pd.testing.assert_frame_equal(written, expected, check_dtype=False)
     page = (tmp_path / "results/monitor/report.html").read_text()
     assert "&lt;log&gt;.csv: a limit is broken" in page
-    assert page.count("<img") == 3  # with no override, there is no picture of them
+    assert page.count("<img") == 4  # with no override, there is no picture of them
 
     rule.decide(NEW).to_csv(tmp_path / "kept.csv", index=False)
     paths = {"rule": "rule.json", "log": "kept.csv", "output": "out"}
     given = Namespace(
-        **{k: tmp_path / v for k, v in paths.items()}, by=None, sheet=None, encoding=None
+        **{k: tmp_path / v for k, v in paths.items()},
+        by=None,
+        decision=None,
+        sheet=None,
+        encoding=None,
     )
     assert watch(given) == 0
     assert (tmp_path / "out/report.html").exists()
@@ -306,5 +311,5 @@ def test_a_monitor_that_cannot_write_its_page_keeps_the_old_table(rule, log, tmp
     (tmp_path / "monitor.csv").write_text("old")
     files = {"rule": tmp_path / "rule.json", "log": tmp_path / "log.csv", "output": tmp_path}
     with pytest.raises(InputError, match="cannot be written"):
-        watch(Namespace(**files, by=None, sheet=None, encoding=None))
+        watch(Namespace(**files, by=None, decision=None, sheet=None, encoding=None))
     assert (tmp_path / "monitor.csv").read_text() == "old"

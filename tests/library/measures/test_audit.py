@@ -276,7 +276,7 @@ def test_rows_that_are_neither_granted_nor_refused_are_counted_and_left_out():
     study = audit_of(WITHDRAWN, decision=DECISION | {"refused": "no"}, within=["product"])
     pd.testing.assert_frame_equal(study.audit, audit_of(PEOPLE[7:], within=["product"]).audit)
     [warning] = texts(study.messages, "warning")
-    assert re.search("leaves out 7 rows of 600.*'withdrawn'", warning)
+    assert re.search("Left out: 7 rows of 600.*'withdrawn'", warning)
 
 
 @pytest.mark.parametrize(
@@ -285,7 +285,7 @@ def test_rows_that_are_neither_granted_nor_refused_are_counted_and_left_out():
         ({"table": WITHDRAWN}, r"more than two decisions.*'withdrawn' \(7 rows.*decision.refused"),
         ({"table": PEOPLE.replace("no", "")}, "some decisions are blank.*decision.refused"),
         ({"decision": DECISION | {"granted": "yess"}}, "no row has 'yess'.*Did you mean 'yes'"),
-        ({"decision": DECISION | {"refused": ["no", "YES"]}}, "'yes' is listed as a grant and"),
+        ({"decision": DECISION | {"refused": ["no", "YES"]}}, "'yes' is listed as an approval and"),
         ({"decision": DECISION | {"column": "acton"}}, "`decision`.*Did you mean 'action'"),
         ({"decision": None}, "needs the recorded `decision`, or a `score`"),
         ({"reference": {"race": "z"}}, "'z', which no row has. Choose from 'a', 'b', 'c'"),
@@ -298,7 +298,7 @@ def test_rows_that_are_neither_granted_nor_refused_are_counted_and_left_out():
                 "reference": {"race": "a"},
                 "decision": DECISION | {"refused": "no"},
             },
-            "no row of 'a' has a decision",
+            "`reference` names 'a', which no row has",
         ),
         ({"within": ["produce"]}, "`within`.*Did you mean 'product'"),
         ({"table": PEOPLE.eval("w = w - 1"), "weight": "w"}, "the weight is negative.*0 or more"),

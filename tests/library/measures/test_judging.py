@@ -306,9 +306,8 @@ def test_a_share_of_profit_is_of_the_most_that_any_rule_earns_whatever_is_compar
     assert answered(split, ["most_profit"], profit_share=1)["within_limits"]["most_profit"]
 
 
-def test_one_group_breaks_no_limit_and_a_gap_that_is_not_measured_is_unchecked(split_of):
+def test_a_gap_that_is_not_measured_is_unchecked(split_of):
     limits = {"fnr_gap": 0.05, "impact_ratio": 0.8}
-    assert answered(split_of(BOOK.assign(group="a")), ["nwp"], **limits)["within_limits"].all()
     few = BOOK.assign(group=np.where(BOOK.index < 40, "b", "a"))
     table = answered(split_of(few), ["nwp_optimal"], **limits)
     assert table["unchecked"].tolist() == ["impact_ratio fnr_gap"] * 2

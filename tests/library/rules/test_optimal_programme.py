@@ -398,7 +398,9 @@ def tightening(problem, first, latest, z):
         (seen, expected), limit = counted[key], problem.limits[key]
         for place, g in enumerate(first.groups):
             w = g * seen
-            r, n = np.average(first.d, weights=w), w.sum() ** 2 / (w @ w)
+            r = np.average(first.d, weights=w)
+            variance = np.sum((w * (first.d - r)) ** 2) / w.sum() ** 2
+            n = min(np.average((first.d - r) ** 2, weights=w) / variance, np.count_nonzero(w))
             if key == "impact_ratio":
                 found[key, place] = min(z * np.sqrt((1 - r) / (n * r)), -np.log(limit) / 2), 0
             else:

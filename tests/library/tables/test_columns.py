@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from nashfair.cases import inputs
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.groups import read_groups
-from nashfair.cases.outcomes import read_outcomes
+from nashfair.cases.outcomes import read_outcomes, settled_outcome
 from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.scores.scale import Scale
@@ -196,13 +196,13 @@ def test_missing_by_column_leaves_the_other_columns_alone():
 def test_an_error_names_the_missing_that_blanked_the_outcomes(outcome):
     found = table({"days": "0|95|0"}, missing=(0,), derived={"late": "days >= 90"})
     with pytest.raises(InputError, match="`missing` makes '0' no value in the column 'days'"):
-        read_outcomes(found, outcome)
+        settled_outcome(found, outcome)
 
 
 def test_three_outcome_labels_are_counted_and_none_is_blamed():
     cells = {"y": "Current|paid|Current|Off|Current|paid"}
     with pytest.raises(InputError, match=r"'y': .*'Current' \(3 rows.*'paid' \(2.*'Off' \(1 row"):
-        read_outcomes(table(cells), PAID)
+        settled_outcome(table(cells), PAID)
     known, good = read_outcomes(table(cells, missing=("Current",)), PAID)
     assert (known.sum(), good.sum()) == (3, 2)
 
@@ -210,7 +210,7 @@ def test_three_outcome_labels_are_counted_and_none_is_blamed():
 def test_a_label_that_no_row_has_is_a_caution_with_the_nearest():
     found = table({"r": "North|South", "y": "paid|late"}, derived={"d": "'Nrth' != r"})
     assert Evaluator(found)("d and r in ['north', 'Suoth']", "where").tolist() == [1, 0]
-    read_outcomes(found, Outcome("y", ("paid",), ("late", "laet")))
+    settled_outcome(found, Outcome("y", ("paid",), ("late", "laet")))
     assert texts(found.messages, "warning") == [
         "In `columns.d`: no row has 'Nrth' in the column 'r'. Did you mean 'North'?",
         "In `where`: no row has 'Suoth' in the column 'r'. Did you mean 'South'?",
