@@ -65,6 +65,7 @@ KEYS = {
         "lending": {"amount": "amount", "income": "income", "interest": 0.1, "loss": 0.5}
         | {"gain": 0.1, "harm": 0.3}
     },
+    "limits": {"safest_first": False},
     "methods": ["nwp"],
     "splits": 1,
     "resamples": 200,

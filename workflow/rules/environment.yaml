@@ -21,5 +21,7 @@ dependencies:
   - pyyaml==6.0.5
   - scikit-learn==1.10.0
   - scipy==1.18.1
+  - sqlglot==30.41.0
+  - statsmodels==0.15.0
   - threadpoolctl==3.8.0
   - tqdm==4.70.2

@@ -14,6 +14,7 @@ from nashfair.cases.outcomes import settled_outcome
 from nashfair.cases.persons import read_persons
 from nashfair.cases.reader import group_names, known_groups
 from nashfair.cases.record import Cases, Read, case_rows, read_record
+from nashfair.cases.requirements import Requirements, eligible
 from nashfair.cases.utilities import StudyUtilities, stacked
 from nashfair.errors import InputError, counted
 from nashfair.messages import Message, note, texts
@@ -36,17 +37,32 @@ class Valued(NamedTuple):
     #: How every column of the study was read, and what a reader must check about the utilities'.
     formats: dict[str, Format]
     messages: list[Message]
+    #: With whether each case meets each of them.
+    requirements: Requirements
+    met: dict[str, Floats]
 
 
-def value_cases(cases: Cases, utilities: StudyUtilities, read: Read = read_table) -> Valued:
-    formats, messages, parts = cases.source.formats, list[Message](), []
-    for table in cases.tables(read, utilities.wanted):
+def value_cases(
+    cases: Cases,
+    utilities: StudyUtilities,
+    requirements: Requirements | None = None,
+    read: Read = read_table,
+) -> Valued:
+    formats, messages, values, met = cases.source.formats, list[Message](), [], []
+    required = requirements or Requirements()
+    for table in cases.tables(read, utilities.wanted | required.wanted):
         terms = {f"utilities.terms.{name}": term for name, term in utilities.terms.items()}
         for key, expression in (utilities.expressions | terms).items():
             Evaluator(table).require_quoted_dates(expression, key)
-        parts.append((utilities.evaluate(table), len(table)))
+        required.require_sound(table, cases.columns.outcomes)
+        met.append((required.evaluate(table), len(table)))
+        passing = eligible(met[-1][0])
+        values.append(
+            (utilities.evaluate(table, None if passing is None else ~passing), len(table))
+        )
         formats, messages = table.formats, messages + table.messages
-    return Valued(utilities, *utilities.stakes(stacked(parts), len(cases)), formats, messages)
+    stakes = utilities.stakes(stacked(values), len(cases))
+    return Valued(utilities, *stakes, formats, messages, required, stacked(met))
 
 
 def read_cases(

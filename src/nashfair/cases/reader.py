@@ -1,7 +1,7 @@
 """Reading later tables as the study's own table was read."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 import numpy as np
@@ -11,6 +11,7 @@ from nashfair.arrays import Bools, Floats, Ints
 from nashfair.cases import inputs
 from nashfair.cases.columns import Columns
 from nashfair.cases.groups import Groups, read_groups
+from nashfair.cases.requirements import Requirements, eligible
 from nashfair.cases.utilities import StudyUtilities
 from nashfair.errors import RowError, listing
 from nashfair.rules import lots
@@ -39,6 +40,7 @@ class TableReader:
     utilities: StudyUtilities
     #: Whether it reads for a blind rule: the inputs' points, and no group's column even for lots.
     blind: bool = False
+    requirements: Requirements = field(default_factory=Requirements)
 
     @property
     def group_columns(self) -> set[str]:
@@ -50,17 +52,21 @@ class TableReader:
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""
-        if rule.blind:
-            return []
         users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
-        if isinstance(rule, BaselineRule):
+        if isinstance(rule, BaselineRule) or (rule.safest_first and rule.screen.aversion is None):
             del users["the utilities"]
+        users = ({} if rule.blind else users) | {"the requirements": self.requirements.wanted}
         found = [user for user, names in users.items() if self.reads_group(names)]
         return ["the rule"] * rule.uses_group + found
 
     @property
     def wanted(self) -> set[str]:
-        return {*self.columns.inputs, *self.columns.groups, *self.utilities.wanted}
+        return {
+            *self.columns.inputs,
+            *self.columns.groups,
+            *self.utilities.wanted,
+            *self.requirements.wanted,
+        }
 
     def table(
         self,
@@ -86,10 +92,12 @@ class TableReader:
         scores, points = scorer(seen), scorer.points(seen) if self.blind else None
         if grouped:
             group[:] = known_groups(cases, self.columns.groups, self.groups)
-        stakes, standing = self.utilities.stakes(self.utilities.evaluate(cases), len(cases))
+        passing = eligible(self.requirements.evaluate(cases))
+        values = self.utilities.evaluate(cases, None if passing is None else ~passing)
+        stakes, standing = self.utilities.stakes(values, len(cases))
         if (loans := loans_of(stakes)) and (bank := self.utilities.bank):
             stakes = bank.lending(loans, cases.source.path, cases.rows)
-        return Batch(*scores, group, stakes, standing, points=points)
+        return Batch(*scores, group, stakes, standing, points=points, eligible=passing)
 
     def repriced(self, cases: Table, batch: Batch, name: str, value: Floats | float | str) -> Batch:
         """The batch of these cases, with the stakes that they would have at another value."""

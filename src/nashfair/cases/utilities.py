@@ -14,6 +14,8 @@ from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 #: The most that each term of a loan can be, as a share of its amount.
 _MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
+#: As a share of the income, the amount of a loan that has nothing at stake.
+_NOTHING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,11 @@ class StudyUtilities:
     def wanted(self) -> set[str]:
         return set().union(*map(mentioned, [*self.expressions.values(), *self.terms.values()]))
 
-    def evaluate(self, table: Table) -> dict[str, Floats]:
-        """Each of `expressions`, as one value or as one a row."""
+    def evaluate(self, table: Table, excused: Bools | None = None) -> dict[str, Floats]:
+        """Each of `expressions`, as one value or as one a row.
+
+        A row that is `excused` is refused anyway. If it can't be valued, it has nothing at stake.
+        """
         if unused := [term for term in self.terms if term not in self.wanted]:
             others = [term for term in self.terms if term in self.wanted]
             raise InputError(
@@ -96,13 +101,29 @@ class StudyUtilities:
                 + suggestion(unused[0], others) * bool(others)
             )
         evaluator = Evaluator(table, self.terms)
-        values = {
-            key: _checked(evaluator(given, key), table, given, key)
-            for key, given in self.expressions.items()
-        }
+        values = {key: evaluator(given, key) for key, given in self.expressions.items()}
+        if excused is not None and excused.any():
+            values = self._without_stakes(values, excused)
+        for key, given in self.expressions.items():
+            _check(values[key], table, given, key)
         if self.lending:
             _require_survivable(_loans(values, len(table)), self.lending, table)
         return values
+
+    def _without_stakes(self, values: dict[str, Floats], excused: Bools) -> dict[str, Floats]:
+        unsound = {key: excused & ~_is_sound(each, key) for key, each in values.items()}
+        void, filled = np.any(list(unsound.values()), axis=0), dict(values)
+        for key, each in values.items():
+            if each.ndim and unsound[key].any():
+                sound = each[_is_sound(each, key)]
+                filled[key] = np.where(unsound[key], np.median(sound) if len(sound) else 1, each)
+        if self.lending:
+            loans, key = _loans(filled, len(void)), "utilities.lending.amount"
+            void |= excused & (loans.terms.harm * loans.amount >= loans.income)
+            filled[key] = (
+                np.where(void, _NOTHING * loans.income, loans.amount) if void.any() else values[key]
+            )
+        return filled
 
     def supposed(self, table: Table) -> tuple[Stakes, Floats | None]:
         """As `stakes`, for a table of made-up values. What those leave undefined is not refused."""
@@ -146,15 +167,18 @@ def _loans(values: Mapping[str, Floats], rows: int) -> LoanStakes:
     return terms.stakes(amount, income, np.array(np.inf), 1)
 
 
-def _checked(found: Floats, table: Table, expression: Expression, key: str) -> Floats:
-    every, most = np.broadcast_to(found, len(table)), _MOST.get(key.rpartition(".")[2])
-    if most is None:
-        sound, needed = every > 0, "positive"
-    else:
-        sound = (every >= 0) & (every <= most)
-        needed = "a share of the loan, such as 0.08 for 8%, "
-        needed += f"from 0 to {most:g}" if most < np.inf else "of 0 or more"
-    if (wrong := ~(sound & np.isfinite(every))).any():
+def _is_sound(values: Floats, key: str) -> Bools:
+    most = _MOST.get(key.rpartition(".")[2])
+    return np.isfinite(values) & (values > 0 if most is None else (values >= 0) & (values <= most))
+
+
+def _check(values: Floats, table: Table, expression: Expression, key: str) -> None:
+    every, most = np.broadcast_to(values, len(table)), _MOST.get(key.rpartition(".")[2])
+    if (wrong := ~_is_sound(every, key)).any():
+        needed = "positive"
+        if most is not None:
+            needed = "a share of the loan, such as 0.08 for 8%, "
+            needed += f"from 0 to {most:g}" if most < np.inf else "of 0 or more"
         first = every[wrong][0]
         blank = np.isnan(first)
         raise RowError(
@@ -165,7 +189,6 @@ def _checked(found: Floats, table: Table, expression: Expression, key: str) -> F
             table.rows[wrong & (np.isnan(every) == blank)],
             f"`{expression}` {'is blank or undefined' if blank else f'must be {needed}'}",
         )
-    return found
 
 
 def _require_survivable(loans: LoanStakes, columns: LoanColumns, table: Table) -> None:

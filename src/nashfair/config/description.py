@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from nashfair.cases.columns import Columns, Compare, Decision, Outcome
 from nashfair.cases.comparisons import AuditColumns
+from nashfair.cases.requirements import Requirements
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
 from nashfair.deploy.storing import RBF_REFUSAL
 from nashfair.errors import InputError, suggestion
@@ -23,7 +24,7 @@ from nashfair.keys import (
     Whole,
 )
 from nashfair.report.words import Words
-from nashfair.rules.limits import Limits
+from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.methods import BASELINES, METHODS
 from nashfair.rules.settings import Cost, Objective, Search, Settings
 from nashfair.scores.models import Logistic, Svm
@@ -39,8 +40,8 @@ RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv optio
 values.csv what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
 outlook.svg scorecard.csv scorecard.svg rule.json report.html""".split()
 #: The keys that ask for something of the rules, and so can't be used in an audit alone.
-OF_RULES = """features categorical monotone test test_sheet standing method limits what_if reasons
-apply_to apply_to_sheet""".split()
+OF_RULES = """features categorical monotone test test_sheet standing require method limits
+what_if reasons apply_to apply_to_sheet""".split()
 
 OneOrMore = Label | tuple[Label, ...]
 _RIVALS = [name for name in METHODS if name not in BASELINES]
@@ -252,6 +253,9 @@ class Description(Options, Shared):
     #: How well off a person is, such as their income. The paper's rule gives more weight to those
     #: with less. With `lending`, it is that income unless you set it.
     standing: Expression | None = None
+    #: Conditions that every approved case must meet, each under the words that an applicant who
+    #: fails it reads: `{Too short a time in work: seniority >= 1}`.
+    require: dict[str, Expression] = field(default_factory=dict)
     #: Named scenarios, each with the keys of this study that it changes.
     what_if: Overrides = field(default_factory=dict)
     labels: Words = field(default_factory=Words)
@@ -365,6 +369,15 @@ class Description(Options, Shared):
         return StudyUtilities(given.lending, person, institution, given.terms, self.standing)
 
     @property
+    def requirements(self) -> Requirements:
+        return Requirements(self.require)
+
+    @property
+    def priced(self) -> list[Limit]:
+        """The limits that bear on the study's method."""
+        return METHODS[self.method].priced(self.limits)
+
+    @property
     def learner(self) -> Learner | None:
         """None for a study that has its own score."""
         if self.score:
@@ -397,7 +410,7 @@ class Description(Options, Shared):
         source, *test = self.sources
         return {
             "read_cases": (source, self.used_columns, test[0] if test else None, self.fits),
-            "value_cases": (self.valuation,),
+            "value_cases": (self.valuation, self.requirements),
             "draw_splits": (self.test_share, self.seed),
             "score_splits": (self.learner,),
             "try_methods": (self.compared, self.settings, self.seed),
@@ -416,8 +429,8 @@ class Description(Options, Shared):
             "scorecard.csv": card,
             "scorecard.svg": card,
             "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),
-            "limits.csv": (self.limits.given, "Add `limits` to the study."),
-            "options.csv": (self.limits.given, "Add `limits` to the study."),
+            "limits.csv": (self.priced, "Add `limits` to the study."),
+            "options.csv": (self.priced, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
             "decisions.csv": (self.apply_to, "Add `apply_to`, a file of new cases, to the study."),
             "reasons.csv": (METHODS[self.method].ranks, "Its `method` does not rank cases."),

@@ -96,6 +96,7 @@ def defaults() -> Keys:
     keys = merged({}, plain(Config()))
     for key in _DYNAMICS:
         del keys["study_defaults"]["simulation"][key]
+    del keys["study_defaults"]["limits"]["safest_first"]  # it depends on the study's utilities
     return keys
 
 
@@ -195,7 +196,8 @@ class Entry:
             return merged(pick(self.inherited, "seed", "small_group"), own)
         lends = "lending" in self.written["utilities"]
         usual = {"labels": OF_LOANS} if lends else {"utilities": {}}
-        return merged({**self.inherited, **usual}, self.written)
+        inherited = merged({"limits": {"safest_first": lends}}, self.inherited)
+        return merged({**inherited, **usual}, self.written)
 
     @cached_property
     def description(self) -> Description:

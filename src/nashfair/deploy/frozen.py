@@ -26,6 +26,7 @@ from nashfair.rules.batch import Batch, Training
 from nashfair.rules.limits import Status
 from nashfair.rules.policy import Policy
 from nashfair.rules.rule import NO_CAPACITY
+from nashfair.rules.safest import SafestFirstRule
 from nashfair.scores.scorer import GivenScore
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold
@@ -172,6 +173,8 @@ class FrozenRule(storing.StoredRule):
         priced = fold(name) in reader.source.origins(reader.utilities.wanted)
         if formula is not None and not priced:
             score, probability = score_for(formula, scale), formula
+            if isinstance(self.rule, SafestFirstRule):  # several scores can share that probability
+                score = scale.oriented(np.maximum(scale.oriented(score), self.rule.cutoff(batch)))
         else:
             score, probability = np.empty((2, len(table)))
             for rows in blocks(len(table)):

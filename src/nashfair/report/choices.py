@@ -10,7 +10,7 @@ from nashfair.report.comparison import Comparison, metric_names
 from nashfair.report.findings import Findings, Option, Setting
 from nashfair.report.limits import came_to, in_words
 from nashfair.report.words import capital
-from nashfair.rules.limits import AmountPerCase, Gap, Limit, NoGroupWorseOff
+from nashfair.rules.limits import AmountPerCase, Gap, Limit, NoGroupWorseOff, SafestFirst
 
 
 class Choice(NamedTuple):
@@ -44,6 +44,8 @@ def by_limit(findings: Findings) -> dict[str, list[Choice]]:
 def _label(limit: Limit) -> str:
     if isinstance(limit, NoGroupWorseOff):
         return "none" if limit.value else "allowed"
+    if isinstance(limit, SafestFirst):
+        return "safest" if limit.value else "by gain"
     if isinstance(limit, AmountPerCase):
         return f"{limit.value:,.10g}"
     return f"{100 * limit.value:g}{' pts' if isinstance(limit, Gap) else '%'}"

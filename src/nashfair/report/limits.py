@@ -20,6 +20,7 @@ from nashfair.rules.limits import (
     Limit,
     NoGroupWorseOff,
     ProfitShare,
+    SafestFirst,
     Status,
 )
 from nashfair.rules.methods import METHODS
@@ -55,7 +56,7 @@ def written(limit: Limit, value: float) -> str:
 
 def lines(findings: Findings) -> Iterator[Line]:
     setting, result = findings.setting, findings.result
-    for limit, row in zip(result.limits, findings.rows("limits"), strict=True):
+    for limit, row in zip(result.limits, findings.rows("limits"), strict=False):
         measured = result.measured[setting.method][limit.key]
         status, asked = result.statuses[setting.method][limit.key], in_words(limit, setting)
         later = _on_new_cases(limit, measured, row, findings)
@@ -77,6 +78,10 @@ def unheld_ratio(findings: Findings) -> str:
 def in_words(limit: Limit, setting: Setting) -> str:
     if isinstance(limit, NoGroupWorseOff) and not limit.value:
         return "Allow a group to be worse off than today"
+    if isinstance(limit, SafestFirst) and not limit.value:
+        return (
+            f"{capital(setting.words.grant)} first those whose gain is largest, whatever their risk"
+        )
     asked = capital(setting.words.limit(limit))
     if isinstance(limit, AmountPerCase):
         most = f"{limit.value:,.10g}"
@@ -126,7 +131,7 @@ def _on_new_cases(
 def certainty(findings: Findings) -> str:
     """What the rule aims at so that its limits hold on new cases, and what that costs."""
     words = findings.setting.words
-    pairs = zip(findings.result.limits, findings.rows("limits"), strict=True)
+    pairs = zip(findings.result.limits, findings.rows("limits"), strict=False)
     if not (sure := [(limit, row) for limit, row in pairs if math.isfinite(row["confidence"])]):
         return ""
     aims = [
@@ -151,8 +156,8 @@ def prices(findings: Findings) -> Table:
     setting, names = findings.setting, metric_names(findings.setting)
     metrics = [each for each in names if f"{each}_cost" in findings.tables["limits"]]
     rows = []
-    for limit, row in zip(findings.result.limits, findings.rows("limits"), strict=True):
-        measured = findings.result.measured[setting.method][limit.key]
+    for limit, row in zip(findings.result.limits.priced, findings.rows("limits"), strict=False):
+        measured = interval_in(row, "on_test_rows")
         estimate, low, high = (written(limit, each) for each in measured)
         note = f"With it: {estimate} ({low} to {high}). " * bool(measured.low < measured.high)
         cells = [_gain(findings, metric, row, f"{metric}_cost") for metric in metrics]

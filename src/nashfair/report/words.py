@@ -92,6 +92,8 @@ class Words:
             "no_group_worse_off": "any group's loss",
             "profit_share": f"the share that {self.institution} keeps",
             "bad_grant_share": f"the share of those {self.is_granted} {self.with_bad}",
+            "max_risk": f"the highest risk that is {self.is_granted}",
+            "safest_first": f"the order in which {self.people} are {self.is_granted}",
         }[key]
 
     def limits_on(self, keys: Sequence[str]) -> str:

@@ -36,6 +36,8 @@ class Batch:
     given_amount: Floats | None = None
     #: What each input adds to the score, if that is a sum of points: a column an input.
     points: Floats | None = None
+    #: Whether each case meets the study's requirements. None if there are none.
+    eligible: Bools | None = None
 
     @property
     def amount(self) -> Floats | None:
@@ -47,8 +49,8 @@ class Batch:
     def take(self, rows: Rows) -> "Batch":
         arrays = (self.probability, self.epsilon, self.oriented)
         p, epsilon, oriented = (values[rows] for values in arrays)
-        optional = (self.standing, self.given_amount, self.points)
-        rest = (None if values is None else values[rows] for values in optional)
+        rest: list[Any] = [self.standing, self.given_amount, self.points, self.eligible]
+        rest = [take_any(values, rows) for values in rest]
         return Batch(p, epsilon, oriented, self.group[rows], self.stakes.take(rows), *rest)
 
 
@@ -155,11 +157,14 @@ class Training:
         cells = np.arange(len(self.groups))
         return self.attributes or [Attribute("", self.groups, cells, np.zeros(len(cells), bool))]
 
+    @cached_property
+    def cases(self) -> Floats:
+        """The number in each intersection."""
+        return self.by_cell(self.weights if self.weights_are_cases else np.ones(len(self.weights)))
+
     def bound(self, least: float) -> list[tuple[Attribute, Ints]]:
         """Each attribute, with the groups that limits bind: those known, with `least` rows."""
-        cases = self.weights if self.weights_are_cases else np.ones(len(self.applicants))
-        by_cell = self.by_cell(cases)
-        return [(a, np.flatnonzero(a.compared(a.totals(by_cell), least))) for a in self.compared]
+        return [(a, np.flatnonzero(a.compared(a.totals(self.cases), least))) for a in self.compared]
 
     @property
     def known(self) -> Bools:

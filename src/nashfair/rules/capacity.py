@@ -1,5 +1,6 @@
 """Holding any rule to the grants and the money that there are."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from nashfair.arrays import Floats
@@ -34,8 +35,10 @@ def uses(training: Training, limits: Limits) -> list[tuple[Floats, float]]:
 
 
 def within_budget(rule: AnyRule, training: Training, limits: Limits) -> AnyRule:
-    """The rule, with its bar raised if its training grants do not fit."""
+    """The rule with any `max_risk`, and with its bar raised if its training grants do not fit."""
+    if limits.max_risk is not None:
+        rule = replace(rule, screen=replace(rule.screen, max_risk=limits.max_risk))
     for use, room in uses(training, limits):
         if rule.chance(training.applicants) @ use > room * (1 + _SLACK):
-            rule = rule.moved(training, use, room)
+            rule = rule.moved(training, use * rule.passes(training.applicants), room)
     return rule

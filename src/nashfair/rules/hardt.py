@@ -1,7 +1,7 @@
 """Equalized odds (Hardt et al. 2016): one pair of error rates that every group is brought to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class HardtRule(Rule):
     unjudged: tuple[bool, ...] = ()
     otherwise: BaselineRule = field(default_factory=BaselineRule)
 
-    def chance(self, batch: Batch) -> Floats:
+    def unscreened_chance(self, batch: Batch) -> Floats:
         p, group = batch.probability, batch.group
         first, second = (self.steps[k][group] * (p > self.thresholds[k][group]) for k in (0, 1))
         chance = (self.floor[group] + first + second).round(12)
@@ -57,8 +57,10 @@ class HardtRule(Rule):
             return float(frontier.rule(rate).chance(training.applicants) @ use - room)
 
         if excess(0) >= 0 or excess(1) <= 0:
-            return frontier.rule(float(excess(0) < 0))
-        return frontier.rule(brentq(excess, 0, 1, xtol=1e-9))
+            rate = float(excess(0) < 0)
+        else:
+            rate = brentq(excess, 0, 1, xtol=1e-9)
+        return replace(frontier.rule(rate), screen=self.screen)
 
 
 class _Curve(NamedTuple):

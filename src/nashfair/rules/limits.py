@@ -49,6 +49,8 @@ class Limit:
     on_groups: ClassVar[bool] = False
     #: Whether it needs outcomes on both sides of the decision.
     on_errors: ClassVar[bool] = False
+    #: A limit that only shapes a rule is priced, but no rule is tested against it.
+    is_tested: ClassVar[bool] = True
     phrase: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -211,14 +213,18 @@ class FnrGap(Gap):
     phrase = "keep the groups' shares of good cases {refused} within {percent} points of each other"
 
 
-class NoGroupWorseOff(Limit):
-    key, metric = "no_group_worse_off", "least_group_gain"
-    is_floor = on_groups = True
-    phrase = "leave no group worse off than today"
+class Switch(Limit):
+    """A limit that is on or off."""
 
     def __post_init__(self) -> None:
         if self.value not in (True, False):
             raise InputError(f"The limit `{self.key}` must be true or false, not {self.value!r}.")
+
+
+class NoGroupWorseOff(Switch):
+    key, metric = "no_group_worse_off", "least_group_gain"
+    is_floor = on_groups = True
+    phrase = "leave no group worse off than today"
 
     @property
     def edge(self) -> float:
@@ -247,6 +253,16 @@ class BadGrantShare(Limit):
         yield Row(everyone.pools, bad_beyond_share, 0, give=(0, 0, 1))
 
 
+class MaxRisk(Limit):
+    key, is_tested = "max_risk", False
+    phrase = "{grant} no one whose risk is above {percent}%"
+
+
+class SafestFirst(Switch):
+    key, is_tested = "safest_first", False
+    phrase = "{grant} the safest {cases} first"
+
+
 _KINDS = (
     GrantRate,
     AmountPerCase,
@@ -256,12 +272,14 @@ _KINDS = (
     NoGroupWorseOff,
     ProfitShare,
     BadGrantShare,
+    MaxRisk,
+    SafestFirst,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """A limit that is not given does not apply. Iterating gives a `Limit` for each one that is.
+    """A limit that is not given does not apply. Iterating gives those that are tested.
 
     `impact_ratio` and the two gaps hold on new cases with a `confidence`, and the rest on average.
     """
@@ -282,6 +300,12 @@ class Limits:
     profit_share: float | None = None
     #: The highest expected default rate: the share of approvals with a bad outcome.
     bad_grant_share: float | None = None
+    #: The highest chance of a bad outcome that any method may approve. A safest-first rule has 0.5
+    #: unless you set it.
+    max_risk: float | None = None
+    #: Makes `nwp_optimal`, `reweighted` and `most_profit` a cut-off on risk. It is true in a study
+    #: with `utilities.lending`, unless you set it.
+    safest_first: bool = False
     #: The chance that `impact_ratio` and the gaps all hold on new cases. With `null`, they hold
     #: only on average.
     confidence: float | None = field(default=0.95, metadata={"if_absent": None})
@@ -290,7 +314,7 @@ class Limits:
     cases: int | None = None
 
     def __post_init__(self) -> None:
-        list(self)  # each checks its own value
+        _ = self.priced  # each checks its own value
         confidence, cases = self.confidence, self.cases
         if confidence is not None and not (_is_number(confidence) and 0 < confidence < 1):
             meant = confidence if _is_number(confidence) and 1 < confidence < 100 else 95
@@ -311,10 +335,17 @@ class Limits:
             )
 
     def __iter__(self) -> Iterator[Limit]:
-        for kind in _KINDS:
-            value = getattr(self, kind.key)
-            if value is not None and (value or kind is not NoGroupWorseOff):
-                yield kind(value)
+        return (limit for limit in self.priced if limit.is_tested)
+
+    @property
+    def priced(self) -> list[Limit]:
+        """Those that rules are tested against, and then those that only shape them."""
+        given = ((kind, getattr(self, kind.key)) for kind in _KINDS)
+        return [
+            kind(value)
+            for kind, value in given
+            if value is not None and (value or not issubclass(kind, Switch))
+        ]
 
     @property
     def given(self) -> list[str]:

@@ -9,6 +9,7 @@ from nashfair.rules.baseline import BaselineRule, fit_baseline
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import within_budget
 from nashfair.rules.hardt import HardtRule, fit_hardt
+from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.nash import NashRule, fit_blind, fit_nash
 from nashfair.rules.optimal.fitting import fit_most_profit, fit_optimal
 from nashfair.rules.optimal.rule import OptimalRule
@@ -46,11 +47,17 @@ class Method(NamedTuple):
     blind: bool = False
     #: Whether its prices are sums over a case's groups, so that it can decide any intersection.
     any_intersection: bool = False
+    #: Whether `safest_first` makes it a cut-off.
+    can_cut: bool = False
 
     @property
     def ranks(self) -> bool:
         """Whether it decides by an order of merit, and so can say why it refuses a case."""
         return Ranking in self.rule.__mro__
+
+    def priced(self, limits: Limits) -> list[Limit]:
+        """The limits whose other values a study of this method tries."""
+        return (limits if self.can_cut else limits.without("safest_first")).priced
 
 
 METHODS = {
@@ -94,6 +101,7 @@ METHODS = {
         Look("NWP, optimal", "#7B3294", "*"),
         "the rule that does the most for both sides together that the limits allow",
         keeps_capacities=True,
+        can_cut=True,
         weighs=True,
         any_intersection=True,
     ),
@@ -103,6 +111,7 @@ METHODS = {
         Look("Reweighted score", "#56B4E9", "X"),
         "a rule that never reads the group, and gives some inputs less weight instead",
         keeps_capacities=True,
+        can_cut=True,
         weighs=True,
         blind=True,
     ),
@@ -112,6 +121,7 @@ METHODS = {
         Look("Most profit", "#8C6D31", "h", "--"),
         "the best rule for {institution} alone, under any budget",
         keeps_capacities=True,
+        can_cut=True,
     ),
 }
 

@@ -53,14 +53,15 @@ class PleissRule(Rule):
         group = batch.group
         return np.where(lot < self.mix_rates[group], self.base_rates[group], batch.probability)
 
-    def chance(self, batch: Batch) -> Floats:
+    def unscreened_chance(self, batch: Batch) -> Floats:
         kept, replaced = self._chances(batch)
         return kept + self.mix_rates[batch.group] * (1.0 * replaced - kept)
 
     def decide(self, batch: Batch, lot: Floats) -> Bools:
         """The lots below the mix rate are those that `mixed` replaces."""
         (kept, replaced), mix = self._chances(batch), self.mix_rates[batch.group]
-        return (lot < mix * replaced) | ((lot >= mix) & (lot - mix < (1 - mix) * kept))
+        drawn = (lot < mix * replaced) | ((lot >= mix) & (lot - mix < (1 - mix) * kept))
+        return drawn & self.passes(batch)
 
     def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         return explain_lots(self.chance(batch), granted, baseline)

@@ -10,6 +10,7 @@ from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
 from nashfair.rules.lots import Keys, lots
 from nashfair.rules.rule import Rule
+from nashfair.rules.screen import FAILS_REQUIREMENT, TOO_RISKY, UNAFFORDABLE
 from nashfair.scores.scorer import Scorer
 
 Cases = TypeVar("Cases", contravariant=True)
@@ -47,13 +48,14 @@ class Policy(Generic[Cases]):
         )
         # In blocks, since a rule works out many more numbers than it shows.
         parts = [
-            self.rule.explain(batch.take(rows), granted[rows], baseline[rows])
+            _explained(self.rule, batch.take(rows), granted[rows], baseline[rows])
             for rows in blocks(len(batch), 4 * BLOCK)
         ]
+        columns = {name: np.concatenate([each.pop(name) for each in parts]) for name in [*parts[0]]}
         return {
             "probability": batch.probability,
             "epsilon": batch.epsilon,
-            **{name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])},
+            **columns,
             "baseline": baseline.astype(int),
             "decision": granted.astype(int),
             "overruled": (granted != baseline).astype(int),
@@ -66,3 +68,17 @@ class Policy(Generic[Cases]):
             lot = lots(self.reader.keys(cases, batch, drawn), seed)
             granted[drawn] = rule.decide(batch.take(np.flatnonzero(drawn)), lot)
         return granted
+
+
+def _explained(rule: Rule, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+    """What the screen refuses has that as its reason, unless a safest-first cut-off does too."""
+    columns, passes = rule.explain(batch, granted, baseline), rule.passes(batch)
+    if not passes.all():
+        eligible = np.ones(len(batch), dtype=bool) if batch.eligible is None else batch.eligible
+        causes = ~eligible, passes | (rule.safest_first & (rule.unscreened_chance(batch) == 0))
+        risky = ~rule.screen.is_safe(rule.risk(batch, rule.calibrated(batch)))
+        sentences = [FAILS_REQUIREMENT, columns["reason"], TOO_RISKY]
+        columns["reason"] = np.select([*causes, risky], sentences, np.array(UNAFFORDABLE, object))
+        if "required_probability" in columns:
+            columns["required_probability"][~eligible] = np.nan
+    return columns

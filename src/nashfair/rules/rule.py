@@ -1,14 +1,15 @@
 """What every fitted method can do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
 from nashfair.privacy import between
 from nashfair.rules.batch import Batch, Training
+from nashfair.rules.screen import Screen
 
 NO_CAPACITY = "refused for lack of capacity"
 #: Merits are compared to so many decimals, so that another processor finds the same ties.
@@ -20,8 +21,16 @@ def _just_above(value: float, values: Floats) -> float:
     return between(value, higher.min() if higher.size else value + (abs(value) or 1) / 10)
 
 
-class Rule(Protocol):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rule:
     """A frozen dataclass of numbers that decides each case on that case's values alone."""
+
+    screen: Screen = field(default_factory=Screen)
+
+    @property
+    def safest_first(self) -> bool:
+        """Whether it is a `SafestFirst`: the screen, and then a cut-off."""
+        return False
 
     @property
     def uses_group(self) -> bool:
@@ -41,9 +50,24 @@ class Rule(Protocol):
         """If it weights the score's inputs anew, each one's weight: NaN if it is not read."""
         return {}
 
-    def on_one_score(self, batch: Batch) -> tuple[Self, Floats] | None:
-        """If it reads several points a case: the same rule on one score, and that score."""
-        return None
+    def on_one_score(self, batch: Batch) -> tuple[Self, Floats | None]:
+        """For a simulation, whose score is p: the same rule, and its own score if it has one."""
+        return self, None
+
+    def calibrated(self, batch: Batch) -> Floats:
+        """The chance of a good outcome that the rule goes by."""
+        return batch.probability
+
+    def risk(self, batch: Batch, calibrated: Floats) -> Floats:
+        """What `max_risk` bounds: the chance of a bad outcome, as given and as calibrated."""
+        return 1 - np.minimum(batch.probability, calibrated)
+
+    def passes(self, batch: Batch) -> Bools:
+        """The cases that the screen lets through."""
+        if self.screen == Screen():
+            return np.ones(len(batch), dtype=bool) if batch.eligible is None else batch.eligible
+        p = self.calibrated(batch)
+        return self.screen.passes(batch, p, self.risk(batch, p))
 
     def merit(self, batch: Batch) -> Floats:
         """The order in which cases are served when there is not enough for all: highest first."""
@@ -51,6 +75,12 @@ class Rule(Protocol):
 
     def chance(self, batch: Batch) -> Floats:
         """The probability of a grant."""
+        chance = self.unscreened_chance(batch)
+        unscreened = batch.eligible is None and self.screen == Screen()
+        return chance if unscreened else chance * self.passes(batch)
+
+    def unscreened_chance(self, batch: Batch) -> Floats:
+        raise NotImplementedError
 
     def decide(self, batch: Batch, lot: Floats) -> Bools:
         """`lot` is a uniform draw for each case."""
@@ -61,9 +91,11 @@ class Rule(Protocol):
 
         `baseline` has the classifier's decisions under the same capacities.
         """
+        raise NotImplementedError
 
     def moved(self, training: Training, use: Floats, room: float) -> Self:
         """Made stricter or laxer until its training grants, each with its `use`, fill `room`."""
+        raise NotImplementedError
 
     def anonymised(self, batch: Batch) -> Self:
         """With its bar off the values of any one of these rows, so that it can be stored."""
@@ -143,7 +175,7 @@ class Ranking(Rule):
         reason = np.where(own & ~granted, NO_CAPACITY, columns["reason"])
         return columns | {"grant_chance": self.chance(batch), "reason": reason}
 
-    def chance(self, batch: Batch) -> Floats:
+    def unscreened_chance(self, batch: Batch) -> Floats:
         if self.bar is None:
             return self.chance_without_bar(batch)
         return self.bar.chance(self.merit(batch), self.tiebreak(batch))

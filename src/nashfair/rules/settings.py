@@ -43,3 +43,5 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     #: A group, or one of its rates, needs so many rows to be bound by a limit or to be judged.
     small_group: float = 20
+    #: Whether a safest-first rule refuses a case that is expected to lose by an approval.
+    spares_losers: bool = True

@@ -79,9 +79,9 @@ class Applications:
         stakes = loans.terms.each(flat).stakes(
             flat(loans.amount), income, flat(self.capital), self.borrowers
         )
-        p, epsilon, margin = flat(self.probability), flat(self.epsilon), flat(self.margin)
+        p, epsilon = flat(self.probability), flat(self.epsilon)
         points = flat(self.distance)[:, None]  # a simulated score has one term
-        return Batch(p, epsilon, margin, flat(self.group), stakes, income, points=points)
+        return Batch(p, epsilon, p, flat(self.group), stakes, income, points=points)
 
     def take(self, places: Ints) -> "Applications":
         """Those at these places, counted through one replicate after another."""

@@ -11,7 +11,9 @@ import pandas as pd
 from nashfair.arrays import Bools, Floats
 from nashfair.config.description import Grid
 from nashfair.measures.sums import Ledger, Tally, parties_gains
+from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.capacity import uses
+from nashfair.rules.screen import Screen
 from nashfair.rules.settings import Settings
 from nashfair.study.splits import Split
 from nashfair.study.trials import Point, Splits, Trial
@@ -93,6 +95,8 @@ def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:
         bars = np.quantile(score, 1 - _RATES, method="higher")
     else:
         bars = np.quantile(score, 1 - _RATES, method="inverted_cdf", weights=weight)
+    plain = BaselineRule(screen=Screen(settings.limits.max_risk))
+    passes, tested = plain.passes(training.applicants), plain.passes(split.testing)
     for rate, lowest in zip(_RATES, bars, strict=True):
-        if all(use @ (score >= lowest) <= room for use, room in capacities):
-            yield f"rate {rate}", split.testing.oriented >= lowest
+        if all(use @ (passes & (score >= lowest)) <= room for use, room in capacities):
+            yield f"rate {rate}", tested & (split.testing.oriented >= lowest)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Loss
-from nashfair.rules.limits import Limits
+from nashfair.rules.limits import Limit, Limits
+from nashfair.rules.methods import METHODS
 from nashfair.study.summary import Judgement
 from nashfair.study.trials import Point, Splits, Trial
 
@@ -45,10 +47,11 @@ def costs(splits: Splits, trials: Sequence[Trial], method: str) -> pd.DataFrame:
     Beside them are the chance that the limits hold on new cases, and what its margins cost.
     """
     limits = trials[0].settings.limits
-    dropped, sure = {k: limits.without(k) for k in limits.given}, _assurances(trials, method)
+    dropped = {each.key: limits.without(each.key) for each in METHODS[method].priced(limits)}
+    sure = _assurances(trials, method)
     margins = {_MARGINS: limits.on_average} if len(sure) else {}
     found = refitted(splits, trials, method, dropped | margins, method)
-    table = pd.DataFrame(index=limits.given)
+    table = pd.DataFrame(index=list(dropped))
     for metric in _COSTS:
         if metric in found.loc[method].index:
             columns = [f"{metric}_cost{end}" for end in ("", "_low", "_high")]
@@ -69,15 +72,16 @@ def _assurances(trials: Sequence[Trial], method: str) -> pd.DataFrame:
     return by_limit.agg({"confidence": "mean", "aimed_at": "mean", "least_certain": "first"})
 
 
-def limits_table(limits: Limits, judgement: Judgement, costs: pd.DataFrame) -> pd.DataFrame:
+def limits_table(
+    limits: Sequence[Limit], judgement: Judgement, costs: pd.DataFrame
+) -> pd.DataFrame:
+    """A limit that only shapes the rule has a cost, and no status."""
     measured, statuses = judgement.measured[judgement.method], judgement.statuses[judgement.method]
     columns = ["limit", "value", "on_test_rows", "on_test_rows_low", "on_test_rows_high"]
-    rows = [(limit.key, limit.value, *measured[limit.key]) for limit in limits]
-    table, status = (
-        pd.DataFrame(rows, columns=columns),
-        pd.Series(list(statuses.values()), dtype="str"),
-    )
-    return table.join(costs, "limit").assign(missed=status == "broken", status=status)
+    rows = [(k.key, k.value, *measured.get(k.key, [np.nan] * 3)) for k in limits]
+    status = pd.Series([statuses.get(limit.key) for limit in limits], dtype="str")
+    table = pd.DataFrame(rows, columns=columns).join(costs, "limit")
+    return table.assign(missed=status == "broken", status=status)
 
 
 def losses(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Iterator[Loss]:
@@ -90,10 +94,11 @@ def losses(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Ite
     if not losers:
         return
     limits = trials[0].settings.limits
-    keys = [limit.key for limit in limits if not limit.is_capacity]
-    tried = {key: limits.without(key) for key in keys} | {"all": limits.capacities}
+    priced = METHODS[judgement.method].priced(limits)
+    keys = [limit.key for limit in priced if not (limit.is_capacity or limit.key == "max_risk")]
+    tried = {key: limits.without(key) for key in keys} | {"all": limits.without(*keys)}
     found = refitted(splits, trials, judgement.method, tried, judgement.baseline)
     for metric in losers:
         spared = found.xs(metric, level="metric").query("change_high >= 0").index
         causes = [key for key in keys if key in spared] or keys * ("all" in spared)
-        yield Loss(metric, [limit for limit in limits if limit.key in causes])
+        yield Loss(metric, [limit for limit in priced if limit.key in causes])

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from nashfair.report.findings import Option, Result
-from nashfair.rules.limits import AmountPerCase, ConflictError, Limit, Limits, NoGroupWorseOff
-from nashfair.rules.methods import BASELINES
+from nashfair.rules.limits import AmountPerCase, ConflictError, Limit, Limits, Switch
+from nashfair.rules.methods import BASELINES, METHODS
 from nashfair.rules.settings import Settings
 from nashfair.study.places import exposes
 from nashfair.study.splits import Split
@@ -33,8 +33,8 @@ def neighbours(limit: Limit) -> list[Limit]:
     [1400, 1900, 2900, 3400]
     [0.8, 0.85, 0.9, 1.0]
     """
-    if isinstance(limit, NoGroupWorseOff):
-        return [NoGroupWorseOff(not limit.value)]
+    if isinstance(limit, Switch):
+        return [type(limit)(not limit.value)]
     step = _FLOOR_STEP if limit.is_floor else _round_step(limit.value / 4 or 0.01)
     most = math.inf if isinstance(limit, AmountPerCase) else 1
     nearest = (sign * k for k in range(1, _NEIGHBOURS + 1) for sign in (-1, 1))
@@ -50,7 +50,9 @@ def _round_step(most: float) -> float:
 def try_options(split: Split, method: str, settings: Settings, seed: int) -> Tried:
     """The baseline is fitted anew too, since a budget holds it as well."""
     names, tried = [method] * (method not in BASELINES), Tried()
-    for limit in (each for own in settings.limits for each in neighbours(own)):
+    for limit in (
+        each for own in METHODS[method].priced(settings.limits) for each in neighbours(own)
+    ):
         varied = replace(settings, limits=_with(settings.limits, limit))
         try:
             trial = try_methods(split, names, varied, seed)
@@ -66,7 +68,7 @@ def judge_options(
 ) -> tuple[pd.DataFrame, list[Option]]:
     """options.csv, and the same for the page."""
     rows, found = [], []
-    for own in trials[0].settings.limits:
+    for own in METHODS[judgement.method].priced(trials[0].settings.limits):
         for limit in sorted([own, *neighbours(own)], key=lambda each: each.value):
             row: dict[Any, Any] = {"limit": limit.key, "value": limit.value, "own": limit == own}
             result = None

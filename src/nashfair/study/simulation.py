@@ -65,11 +65,12 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
 
 
 def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> Population:
-    """Groups in the table's proportions, and at least one person of each."""
+    """Of those who meet the requirements: groups in the table's proportions, and one of each."""
     group, weight = split.batch.group, split.cases.weight
     # The mean income less the groups' would give a hidden group's away, so others stand in for it.
-    others, hidden = np.flatnonzero(split.cases.counted), split.cases.hidden.cells
-    members = [others if few else np.flatnonzero(group == g) for g, few in enumerate(hidden)]
+    drawn = split.cases.counted & (True if split.batch.eligible is None else split.batch.eligible)
+    members = [np.flatnonzero(drawn & (group == g)) for g in range(split.cases.cells)]
+    members = [rows if len(rows) else np.flatnonzero(drawn) for rows in members]
     share = min(1, runs.population / len(group))
     sizes = tuple(max(1, round(share * size)) for size in np.bincount(group, weight).tolist())
     replicates = range(runs.replicates)
@@ -81,8 +82,8 @@ def _population(split: Split, loans: LoanStakes, runs: Dynamics, seed: int) -> P
 def _lender(name: str, trial: Trial, split: Split, pool: Pool) -> tuple[Lender, Pool]:
     """With the people as it sees them. Feedback moves a rule's own score as it does any other."""
     rule, nash = trial.rules[name], trial.settings.nash
-    if on_one_score := rule.on_one_score(split.batch):
-        rule, score = on_one_score
+    rule, score = rule.on_one_score(split.batch)
+    if score is not None:
         return RuleLender(nash, rule), pool._replace(distance=score)
     if METHODS[name].reweights and not trial.settings.limits.capacities.given:
         return NashLender(replace(nash, group_blind=not rule.uses_group)), pool

@@ -46,6 +46,7 @@ class Sources:
     def reader(self, study: Description) -> Read:
         """Reads a table with all the columns that the study uses, and keeps its cells."""
         used = study.used_columns.wanted | study.valuation.wanted | study.audit_columns.wanted
+        used |= study.requirements.wanted
 
         def read(source: Source, wanted: Collection[str]) -> Table:
             key, needed = repr(replace(source, formats={})), source.origins(used)

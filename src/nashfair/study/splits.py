@@ -7,6 +7,7 @@ from nashfair.arrays import Floats
 from nashfair.cases.cases import Valued
 from nashfair.cases.reader import TableReader, group_names
 from nashfair.cases.record import Cases
+from nashfair.cases.requirements import eligible
 from nashfair.cases.utilities import Bank
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.frozen import FrozenRule, freeze
@@ -28,7 +29,7 @@ class Split:
     def __init__(self, cases: Cases, scored: Scored, valued: Valued) -> None:
         self.cases, self.scored, self.valued = cases, scored, valued
         self.number, self.test, self.scorer, score, self.baseline = scored
-        utilities, stakes, standing, formats, _ = valued
+        utilities, stakes, standing, formats, _, required, met = valued
         #: The training rows that have an outcome.
         self.train = ~self.test & cases.has_outcome
         if loans := loans_of(stakes):
@@ -36,7 +37,9 @@ class Split:
             utilities = replace(utilities, bank=bank)
             stakes = bank.lending(loans, cases.source.path, cases.rows)
         source, groups = replace(cases.source, formats=formats), group_names(cases.groups)
-        self.reader = TableReader(source, cases.columns, cases.numeric, groups, utilities)
+        self.reader = TableReader(
+            source, cases.columns, cases.numeric, groups, utilities, requirements=required
+        )
         #: For a score that is a sum of points: its inputs, and the model without the group's.
         self.inputs, self._groupless, points = None, self.scorer.model, None
         if isinstance(model := self.scorer.model, Additive):
@@ -48,7 +51,9 @@ class Split:
             points = model.points(cases.inputs)
         scores = self.scorer.scale.read(score)
         #: All rows.
-        self.batch = Batch(*scores, cases.groups.codes, stakes, standing, points=points)
+        self.batch = Batch(
+            *scores, cases.groups.codes, stakes, standing, points=points, eligible=eligible(met)
+        )
         cutoff = {CUTOFF: scores.epsilon >= 0} if cases.columns.scale else {}
         #: All rows, with the recorded decisions and those of the user's own score.
         self.record = replace(cases, batch=self.batch, decisions={**cases.decisions, **cutoff})

@@ -58,7 +58,9 @@ def comparisons(work: Work) -> Comparisons:
 
 @step("read_cases", "value_cases")
 def valued(work: Work) -> Valued:
-    return value_cases(cases(work), work.keys.valuation, work.sources.reader(work.keys))
+    return value_cases(
+        cases(work), work.keys.valuation, work.keys.requirements, work.sources.reader(work.keys)
+    )
 
 
 @step("read_cases", "draw_splits", "score_splits")
@@ -177,7 +179,7 @@ def intervals_csv(work: Work) -> pd.DataFrame:
 def limits_csv(work: Work) -> pd.DataFrame:
     """How each limit comes out on the test rows, and what it costs."""
     costs = limits.costs(splits(work), trials(work), judgement(work).method)
-    return limits.limits_table(work.keys.limits, judgement(work), costs)
+    return limits.limits_table(work.keys.priced, judgement(work), costs)
 
 
 @_result

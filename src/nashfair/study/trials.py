@@ -19,9 +19,10 @@ from nashfair.measures.ranking import gini
 from nashfair.measures.resampling import Resamples, bootstrap
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
-from nashfair.rules.limits import ConflictError
+from nashfair.rules.limits import ConflictError, ImpactRatio, MaxRisk
 from nashfair.rules.methods import YARDSTICKS, method
 from nashfair.rules.rule import Rule
+from nashfair.rules.screen import Screen
 from nashfair.rules.settings import Objective, Settings
 from nashfair.study.drawing import Scored
 from nashfair.study.splits import Split
@@ -55,13 +56,7 @@ class Trial:
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
     training, testing, lot = split.training, split.testing, split.lots(seed)
-    for limit in settings.limits:
-        if limit.on_errors and training.selective:
-            raise InputError(
-                f"The limit {limit} can't be measured on {split.cases.source.path}: it needs the "
-                "outcomes of refused cases, and next to none is known. Remove it, or limit "
-                "`impact_ratio` instead."
-            )
+    _require_possible(split, settings)
     rules, shortfalls = {}, {}
     for name in (split.baseline, *names):
         label = method(name).look.label
@@ -79,7 +74,8 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
             shortfalls[name] = shortfall
         granted[name] = level[name] = rule.decide(testing, lot)
         if abs(rule.chance(training.applicants) @ training.weights - grants) >= 0.5:
-            level[name] = rule.moved(training, training.weights, grants).decide(testing, lot)
+            use = training.weights * rule.passes(training.applicants)
+            level[name] = rule.moved(training, use, grants).decide(testing, lot)
     by_lot = (rule.chance(testing) % 1 > 0 for rule in rules.values())
     tally = Ledger(split.sample, granted[split.baseline]).tally(granted, by_lot)
 
@@ -98,6 +94,33 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
             )
     few = split.sample.hidden.people
     return Trial(split.number, settings, rules, shortfalls, granted, level, tally, most, few)
+
+
+def _require_possible(split: Split, settings: Settings) -> None:
+    training, batch, limits = split.training, split.training.applicants, settings.limits
+    for limit in limits:
+        if limit.on_errors and training.selective:
+            raise InputError(
+                f"The limit {limit} can't be measured on {split.cases.source.path}: it needs the "
+                "outcomes of refused cases, and next to none is known. Remove it, or limit "
+                "`impact_ratio` instead."
+            )
+    passing = {f"`require.{k}`": each[~split.test] == 1 for k, each in split.valued.met.items()}
+    if limits.max_risk is not None:
+        passing[str(MaxRisk(limits.max_risk))] = Screen(limits.max_risk).is_safe(
+            1 - batch.probability
+        )
+    for attribute, groups in (
+        training.bound(settings.small_group) if passing and limits.impact_ratio else ()
+    ):
+        left = {k: attribute.totals(training.by_cell(1.0 * rows)) for k, rows in passing.items()}
+        together = attribute.totals(training.by_cell(1.0 * np.all([*passing.values()], axis=0)))
+        for group in groups[together[groups] == 0] if len(groups) > 1 else ():
+            causes = [name for name in left if not left[name][group]][:1] or list(left)
+            raise ConflictError(
+                f"No rule can meet {ImpactRatio(limits.impact_ratio or 0)}, since no case of "
+                f"{attribute.groups[group]!r} passes {' and '.join(causes)}. Loosen or drop one."
+            )
 
 
 def shortfalls(trials: Sequence[Trial]) -> Iterator[Message]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
-from nashfair.rules.constraints import SUBJECT, Row, Tightening
+from nashfair.rules.constraints import ONE, SUBJECT, Row, Tightening
 from nashfair.rules.limits import ConflictError
+from nashfair.rules.optimal.cutoffs import Cuts, Ladders, best_cuts
 from nashfair.rules.optimal.pools import Pools
-from nashfair.rules.optimal.rule import OptimalRule
+from nashfair.rules.optimal.rule import CutoffRule, OptimalRule
 from nashfair.rules.optimal.solver import Solution, solve
 from nashfair.rules.optimal.terms import welfare
+from nashfair.rules.safest import DECIMALS
 from nashfair.rules.settings import Objective, Settings
 
 #: For an attribute's name and a group's place in it, how each limit is tightened.
@@ -27,39 +29,58 @@ Tightened = dict[tuple[str, int], dict[str, Tightening]]
 _MOST_TRIES, _CLOSE = 3, 0.01
 
 
-def fit_most_profit(training: Training, settings: Settings) -> OptimalRule:
+def fit_most_profit(training: Training, settings: Settings) -> OptimalRule | CutoffRule:
     """The hard rival: the institution's best rule under the capacities alone."""
     objective, limits = Objective(institution_weight=1), settings.limits.capacities
-    return fit_optimal(training, replace(settings, objective=objective, limits=limits))
+    alone = replace(settings, objective=objective, limits=limits, spares_losers=False)
+    return fit_optimal(training, alone)
 
 
-def fit_optimal(training: Training, settings: Settings) -> OptimalRule:
-    found, assurance = training.once(_assured, settings)
-    width = max(map(len, found.mixes))
-    shares, columns = np.zeros((len(found.mixes), width)), np.zeros((len(found.mixes), width, 5))
-    for pool, mix in enumerate(found.mixes):
+def fit_optimal(training: Training, settings: Settings) -> OptimalRule | CutoffRule:
+    best, assurance = training.once(_assured, settings)
+    pools = Pools.of(training, settings)
+    shared: dict[str, Any] = {
+        "objective": settings.objective,
+        "limits": settings.limits,
+        "screen": pools.screen,
+        "unit": pools.unit,
+        "recalibration": pools.recalibration,
+        "unbound": pools.unbound,
+        "value": best.value,
+        "bound": best.bound,
+        "assurance": assurance,
+    }
+    if isinstance(best, Cuts):
+        cutoffs = np.array([_ladders(training, pools).cutoff(step) for step in best.steps])
+        scores, p = cutoffs[pools.of_cell if np.ptp(best.steps) else [0]].T
+        return CutoffRule(cutoffs=scores, probabilities=p, prices={}, **shared)
+    width = max(map(len, best.mixes))
+    shares, columns = np.zeros((len(best.mixes), width)), np.zeros((len(best.mixes), width, 5))
+    for pool, mix in enumerate(best.mixes):
         columns[pool] = mix[0][1]  # those of no weight, too
         shares[pool, : len(mix)], columns[pool, : len(mix)] = zip(*mix, strict=True)
     shares /= shares.sum(axis=1, keepdims=True)
-    pools = Pools.of(training, settings)
     return OptimalRule(
-        settings.objective,
-        settings.limits,
-        pools.unit,
-        pools.recalibration,
-        columns[pools.of_cell],
-        shares[pools.of_cell],
-        np.array([pool.mean_p for pool in pools.each])[pools.of_cell],
-        found.noise,
-        pools.unbound,
-        found.value,
-        found.bound,
-        found.prices,
-        assurance,
+        columns=columns[pools.of_cell],
+        shares=shares[pools.of_cell],
+        mean_p=np.array([pool.mean_p for pool in pools.each])[pools.of_cell],
+        noise=best.noise,
+        prices=best.prices,
+        **shared,
     )
 
 
-def _assured(training: Training, settings: Settings) -> tuple[Solution, Assurance | None]:
+def _ladders(training: Training, pools: Pools) -> Ladders:
+    """They are kept for as long as the pools are."""
+    if pools.ladders is None:
+        batch = training.applicants
+        pools.ladders = Ladders(
+            pools, batch.oriented.round(DECIMALS), batch.probability, pools.passes
+        )
+    return pools.ladders
+
+
+def _assured(training: Training, settings: Settings) -> tuple[Solution | Cuts, Assurance | None]:
     """The best rule with the margins that new cases need, and its chance on them."""
     limits = settings.limits
     found = training.once(_best, replace(settings, limits=limits.on_average))
@@ -83,14 +104,18 @@ def _assured(training: Training, settings: Settings) -> tuple[Solution, Assuranc
 
 
 class _Fit(NamedTuple):
-    solution: Solution
+    solution: Solution | Cuts
     #: Each training row's chance of a grant, and the rates that those come to.
     granted: Floats
     rates: list[Rates]
 
     @classmethod
-    def of(cls, solution: Solution, training: Training, settings: Settings) -> "_Fit":
-        granted = Pools.of(training, settings).chance(solution.mixes, solution.noise)
+    def of(cls, solution: Solution | Cuts, training: Training, settings: Settings) -> "_Fit":
+        pools = Pools.of(training, settings)
+        if isinstance(solution, Cuts):
+            granted = _ladders(training, pools).chance(pools, solution.steps)
+        else:
+            granted = pools.chance(solution.mixes, solution.noise)
         return cls(solution, granted, rates_of(training, settings, granted))
 
 
@@ -100,11 +125,32 @@ def _with_margins(start: _Fit, z: float, training: Training, settings: Settings)
     # An error rate's shift moves with the rule, so it takes a second refit.
     for _ in range(2 if any(rates.limit.on_errors for rates in start.rates) else z > 0):
         tightened = tightening(Pools.of(training, settings), start.rates, z, fit.granted, fit.rates)
+        if settings.limits.safest_first:
+            _leave_room(tightened, start.rates, training, Pools.of(training, settings))
         refit = _Fit.of(_best(training, settings, tightened, fit.solution), training, settings)
         if not (refit.solution.feasible and refit.rates):
             break
         fit = refit
     return fit
+
+
+def _leave_room(
+    tightened: Tightened, first: Sequence[Rates], training: Training, pools: Pools
+) -> None:
+    """A cut-off moves a rate in steps, so the margins must leave a band that is two steps wide."""
+    steps = [each[ONE, -1] / max(each.shape[1] - 1, 1) for each in _ladders(training, pools).totals]
+    for rates in first:
+        name, limit = rates.attribute.name, rates.limit
+        for group, rate in zip(rates.groups.tolist(), rates.rate, strict=True):
+            members = pools.groups[name][group]
+            step = max(steps[k] for k in members) / (
+                sum(pools.each[k].whole @ limit.counted for k in members) or 1
+            )
+            room = 2 * step / (max(rate, step, 1e-9) if limit.is_floor else 1)
+            margin, shift = tightened[name, group][limit.key]
+            tightened[name, group][limit.key] = Tightening(
+                min(margin, max(limit.width - room, 0) / 2), shift
+            )
 
 
 def tightening(
@@ -113,7 +159,7 @@ def tightening(
     """The margins of the `first` fit, and the `latest` fit's observed less its expected rates."""
     found: Tightened = defaultdict(dict)
     totals = pools.totals(granted)
-    whole = np.array([pool.everyone for pool in pools.each])
+    whole = np.array([pool.whole for pool in pools.each])
     for start, rates in zip(first, latest, strict=True):
         name, limit = rates.attribute.name, rates.limit
         each = zip(rates.groups.tolist(), start.margins(z), rates.rate, rates.n, strict=True)
@@ -130,8 +176,8 @@ def _best(
     training: Training,
     settings: Settings,
     tightened: Tightened | None = None,
-    earlier: Solution | None = None,
-) -> Solution:
+    earlier: Solution | Cuts | None = None,
+) -> Solution | Cuts:
     """With `profit_share`, the most profit is found first, and the search starts from there."""
     if (share := settings.limits.profit_share) is None:
         return _solve(training, settings, tightened, earlier)
@@ -141,6 +187,13 @@ def _best(
         return most
     least = most.value - (1 - share) * abs(most.value)
     found = _solve(training, settings, tightened, most, least)
+    if isinstance(found, Cuts) or isinstance(most, Cuts):
+        if found.feasible:
+            return found
+        # The most profitable cut-offs keep the share, though the search did not come to them.
+        pools = Pools.of(training, settings)
+        totals = pools.totals(_Fit.of(most, training, alone).granted).sum(axis=0)
+        return most._replace(value=(value := totals @ welfare(settings.objective)), bound=value)
     # Loosening another limit raises the most profit, and with it the share to be kept.
     price, kept = found.prices["profit_share"], 1 - (1 - share) * float(np.sign(most.value))
     prices = {key: found.prices[key] - price * kept * own for key, own in most.prices.items()}
@@ -151,10 +204,14 @@ def _solve(
     training: Training,
     settings: Settings,
     tightened: Tightened | None = None,
-    earlier: Solution | None = None,
+    earlier: Solution | Cuts | None = None,
     least: float = 0,
-) -> Solution:
+) -> Solution | Cuts:
     pools, rows = Pools.of(training, settings), limit_rows(training, settings, tightened, least)
+    if settings.limits.safest_first:
+        ladders = _ladders(training, pools)
+        return best_cuts(pools, ladders, welfare(settings.objective), settings.limits, rows)
+    assert not isinstance(earlier, Cuts)
     return solve(pools.each, welfare(settings.objective), rows, earlier)
 
 
@@ -184,12 +241,12 @@ def for_profit(settings: Settings, *dropped: str) -> Settings:
 
 
 def _refuse(training: Training, settings: Settings) -> NoReturn:
-    """Refusing everyone meets every limit but one, so that one is in each conflict."""
+    """Each limit is dropped in turn, unless the rest can then be met."""
     settings = for_profit(settings, "profit_share")
-    for key in settings.limits.without("no_group_worse_off").given:
-        if not _solve(training, fewer := for_profit(settings, key)).feasible:
+    for limit in settings.limits.priced:
+        if not _solve(training, fewer := for_profit(settings, limit.key)).feasible:
             settings = fewer
     raise ConflictError(
-        f"No rule can meet the limits {listing(list(settings.limits), most=7)} together. "
+        f"No rule can meet the limits {listing(settings.limits.priced, most=9)} together. "
         "Loosen or drop one of them."
     )

@@ -50,11 +50,18 @@ class Mix(NamedTuple):
 class Master:
     """It takes each limit's rows, under its key. The objective is to be of size 1, like them.
 
-    It prices all the `pools`, and mixes columns for the first `mixed` of them.
+    It prices all the `pools`, and mixes columns for the first `mixed` of them. Unless it
+    `can_refuse` everyone, any row may have to be broken.
     """
 
     def __init__(
-        self, objective: Floats, limits: Mapping[str, Sequence[Row]], pools: int, mixed: int
+        self,
+        objective: Floats,
+        limits: Mapping[str, Sequence[Row]],
+        pools: int,
+        mixed: int,
+        *,
+        can_refuse: bool = True,
     ) -> None:
         from highspy import Highs
 
@@ -86,7 +93,7 @@ class Master:
         self._on_t = self._in_band * np.array([row.on_t for row in rows])
         self._append(np.zeros(len(ts)), np.arange(len(rows)), self._on_t, lower=-np.inf)
         # Refusing everyone meets every row but these, so only they need an elastic variable.
-        hard = np.flatnonzero(self._most < 0)
+        hard = np.flatnonzero((self._most < 0) | (not can_refuse))
         self._append(np.zeros(len(hard)), hard[:, None], -np.ones((len(hard), 1)))
         self._elastic = np.arange(len(ts), len(ts) + len(hard), dtype=np.int32)
 

@@ -15,11 +15,12 @@ from nashfair.rules.capacity import amounts, within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
 from nashfair.rules.constraints import INSTITUTION, ONE
 from nashfair.rules.limits import ImpactRatio
+from nashfair.rules.optimal.cutoffs import Ladders, common_step
 from nashfair.rules.optimal.fitting import for_profit, limit_rows, tightening
 from nashfair.rules.optimal.pools import Pools
 from nashfair.rules.optimal.recalibration import recalibrate
 from nashfair.rules.optimal.terms import welfare
-from nashfair.rules.reweighted.rule import ReweightedRule
+from nashfair.rules.reweighted.rule import ReweightedCutoffRule, ReweightedRule
 from nashfair.rules.reweighted.smoothing import Constraints, Smoothed, Softness
 from nashfair.rules.settings import Settings
 from nashfair.scores.calibration import Sigmoid, fit_sigmoid
@@ -102,7 +103,14 @@ class _Search:
     @cached_property
     def plain(self) -> ReweightedRule:
         """The rule that turns no input down."""
-        return self._within_budget(_plain(self.training, self.settings, self.pools))
+        training, settings, batch = self.training, self.settings, self.training.applicants
+        rule = _plain(training, settings, self.pools)
+        if isinstance(rule, ReweightedCutoffRule):
+            ladders = Ladders(self.pools, rule.score(batch), batch.probability, rule.passes(batch))
+            rows, v = limit_rows(training, settings), welfare(settings.objective)
+            step = common_step(ladders.common, v, settings.limits, rows)
+            return replace(rule, price=ladders.cutoff(step)[0])
+        return self._within_budget(rule)
 
     def cautious(self) -> "_Search":
         """With the margins that new cases need."""
@@ -175,7 +183,8 @@ class _Search:
 
     @property
     def _can_trade_capacities(self) -> bool:
-        return len(self.settings.limits.capacities.given) > 1
+        limits = self.settings.limits
+        return len(limits.capacities.given) > 1 and not limits.safest_first
 
     def _smoothed(self, chosen: Sequence[Ints], softness: Softness = _USUAL) -> Smoothed:
         start = replace(self.plain, bar=None)
@@ -185,7 +194,7 @@ class _Search:
         """Where the smoothed rule fills a capacity, this one fills it exactly."""
         rule = smoothed.rule(x)
         if (constraints.levels(smoothed.totals(x))[constraints.is_capacity] > -_BINDS).any():
-            rule = replace(rule, price=0)
+            rule = replace(rule, price=rule.least_price)
         return self._within_budget(rule)
 
     def _within_budget(self, rule: ReweightedRule) -> ReweightedRule:
@@ -230,7 +239,9 @@ class _Search:
             x = smoothed.search(smoothed.place(self.plain), v, constraints)
             granted = smoothed.rule(x).chance(self.training.applicants)
             for place, (pool, rows) in enumerate(zip(pools.each, pools.rows, strict=True)):
-                grants[place] += np.bincount(folds[place] == fold, granted[rows] * pool.weight, 2)
+                grants[place] += np.bincount(
+                    folds[place] == fold, granted[rows] * pool.whole_weight, 2
+                )
         return divide((_FOLDS - 1) * grants[:, 1], grants[:, 0], empty=1).clip(0.5, 2)
 
 
@@ -246,7 +257,7 @@ def _plain(training: Training, settings: Settings, pools: Pools) -> ReweightedRu
     total = inputs.direction * batch.points.sum(axis=1)
     line = fit_sigmoid(total, p, weights, Sigmoid(1, 0), 1e-9 * weights.sum(), 1e-3)
     lends = pools.layout.lends
-    return ReweightedRule(
+    return (ReweightedCutoffRule if settings.limits.safest_first else ReweightedRule)(
         dict.fromkeys(inputs.names, 1.0),
         inputs.unread,
         line.intercept,
@@ -257,6 +268,8 @@ def _plain(training: Training, settings: Settings, pools: Pools) -> ReweightedRu
         float(np.average(p, weights=weights)),
         float(np.average(amounts(batch), weights=weights) or 1) if lends else 1,
         float(lends),
+        full_intercept=line.intercept,
+        screen=pools.screen,
     )
 
 

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from nashfair.arrays import Bools, Floats
-from nashfair.rules.batch import Batch
+from nashfair.rules.batch import Batch, Training
 from nashfair.rules.confidence import Assurance
 from nashfair.rules.constraints import AMOUNT
 from nashfair.rules.limits import Limits
 from nashfair.rules.optimal.terms import Terms, welfare
 from nashfair.rules.rule import Ranking, reasons
+from nashfair.rules.safest import DECIMALS, SafestFirstRule, just_past
 from nashfair.rules.settings import Objective
 from nashfair.scores.scale import expit
 
@@ -51,6 +52,8 @@ class ReweightedRule(Ranking):
     assurance: Assurance | None = None
     #: What the fit has to say, if it found no rule within the limits and this is the nearest.
     missed: str | None = None
+    #: c for the score at full weight, if it is not `intercept`.
+    full_intercept: float | None = None
 
     @property
     def uses_group(self) -> bool:
@@ -60,12 +63,25 @@ class ReweightedRule(Ranking):
     def blind(self) -> bool:
         return True
 
+    @property
+    def least_price(self) -> float:
+        """An approval must be worth something, but a cut-off can lie anywhere."""
+        return -1e6 if self.safest_first else 0
+
     def input_weights(self) -> dict[str, float]:
         return dict.fromkeys(self.unread, np.nan) | self.weights
 
     def on_one_score(self, batch: Batch) -> tuple[Self, Floats]:
         score = self.log_odds(batch, [*self.weights.values()]) / abs(self.per_point)
         return replace(self, weights={"score": 1}, per_point=abs(self.per_point)), score
+
+    def calibrated(self, batch: Batch) -> Floats:
+        """p, from the inputs that are read, at their full weight."""
+        intercept = self.intercept if self.full_intercept is None else self.full_intercept
+        return expit(intercept + self.log_odds(batch, [1] * len(self.weights)))
+
+    def risk(self, batch: Batch, calibrated: Floats) -> Floats:
+        return 1 - calibrated if self.unread else super().risk(batch, calibrated)
 
     def probability(self, batch: Batch) -> Floats:
         """p′."""
@@ -110,3 +126,29 @@ class ReweightedRule(Ranking):
         assert batch.points is not None
         terms = (weight * points for weight, points in zip(weights, batch.points.T, strict=True))
         return self.per_point * sum(terms, np.zeros(len(batch)))
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightedCutoffRule(SafestFirstRule, ReweightedRule):
+    """Its score is the log odds of p′ less c, and its cut-off is `price`."""
+
+    def score(self, batch: Batch) -> Floats:
+        return self.log_odds(batch, list(self.weights.values())).round(DECIMALS)
+
+    def cutoff(self, batch: Batch) -> Floats:
+        return np.array(self.price)
+
+    def moved(self, training: Training, use: Floats, room: float) -> Self:
+        """It never ends inside a tie."""
+        levels, level = np.unique(-self.score(training.applicants), return_inverse=True)
+        fitting = int((np.bincount(level, use).cumsum() <= room * (1 + 1e-9)).sum())
+        ends = [-levels[k] if 0 <= k < len(levels) else None for k in (fitting - 1, fitting)]
+        return replace(self, price=just_past(*ends))
+
+    def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
+        return {
+            "calibrated_probability": self.calibrated(batch),
+            "reweighted_probability": self.probability(batch),
+            "required_probability": np.full(len(batch), np.nan),
+            **self._decided(batch, granted),
+        }

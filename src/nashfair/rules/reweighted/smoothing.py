@@ -102,8 +102,8 @@ class Smoothed:
         rows, weights, values = [], [], []
         for pool, own, places in zip(pools.each, pools.rows, chosen, strict=True):
             rows.append(np.arange(len(batch))[own][places])
-            weights.append(pool.weight[places] * pool.weight.sum())
-            weights[-1] /= pool.weight[places].sum() or 1
+            weights.append(pool.whole_weight[places] * pool.whole_weight.sum())
+            weights[-1] /= pool.whole_weight[places].sum() or 1
             values.append(pool.values[:, places] * weights[-1])
         batch, lends = batch.take(np.concatenate(rows)), pools.layout.lends
         assert batch.points is not None
@@ -112,6 +112,7 @@ class Smoothed:
         self._points = np.ones((len(start.weights) + 1, len(batch)))
         np.multiply(start.per_point, batch.points.T, out=self._points[:-1])
         self._weight, self._values = np.concatenate(weights), np.hstack(values)
+        self._values *= start.passes(batch)
         self._pools = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, rows)]))]
         aversion = start.objective.aversion
         self._terms = Terms.of(batch, batch.probability, aversion, start.unit, lends=lends)
@@ -135,7 +136,7 @@ class Smoothed:
             self._shaped(weight, by_amount),
             weights=dict(zip(self._start.weights, weights, strict=True)),
             intercept=intercept,
-            price=max(float(mean + tau * spread), 0),
+            price=max(float(mean + tau * spread), self._start.least_price),
         )
 
     def totals(self, x: Floats) -> Floats:
@@ -175,11 +176,12 @@ class Smoothed:
         slack = (levels + constraints.on_t @ t)[constraints.on_groups].max(initial=0)
         weight, by_amount = self._start.objective.institution_weight, self._start.by_amount
         both = limits.grant_rate is not None and limits.amount_per_case is not None
+        reach = 0 if limits.safest_first else _REACH
         bounds = [
             *[(0, 1)] * inputs,
-            (self._start.intercept - _REACH, self._start.intercept + _REACH),
-            (weight, weight if limits.profit_share is None else 1),
-            (0, 1) if both else (by_amount, by_amount),
+            (self._start.intercept - reach, self._start.intercept + reach),
+            (weight, weight if limits.profit_share is None or limits.safest_first else 1),
+            (0, 1) if both and not limits.safest_first else (by_amount, by_amount),
         ]
         found = minimize(
             loss,
@@ -211,6 +213,9 @@ class Smoothed:
 
     def _merit(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's merit, its gradient in the log odds, and that in w_inst and by_amount."""
+        if self._start.safest_first:
+            score = x[:-4] @ self._points[:-1]
+            return score, np.ones(len(score)), np.zeros((2, len(score)))
         p = expit(x[:-3] @ self._points)
         start, slope = self._lines(*x[-3:-1])
         values = start + slope * p
@@ -245,4 +250,7 @@ class Smoothed:
         rescaling = by_u[..., None] * of_mean + by_scale[..., None] * of_spread
         gradient = np.dstack([(by_merit[:, :5] - rescaling) / spread, -by_u])
         of_price = np.append((of_mean - mean / spread * of_spread) / spread, 1)
+        if self._start.safest_first:  # neither c nor the price's sign then matters
+            gradient[..., -4] = 0
+            return totals, gradient, 1, 0 * of_price
         return totals, gradient, mean / spread + x[-1], of_price
