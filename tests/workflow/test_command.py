@@ -161,3 +161,11 @@ def test_an_audit_that_cannot_write_its_page_keeps_the_old_table(audit, tmp_path
     (tmp_path / "out/audit.csv").write_text("old")
     assert "out cannot be written" in audit("True")
     assert (tmp_path / "out/audit.csv").read_text() == "old"
+
+
+def test_an_audit_ends_well_when_its_reader_has_seen_enough(audit, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w", encoding="utf-8") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert audit("True") == 0

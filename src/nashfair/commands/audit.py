@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from nashfair.commands.printing import say
 from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.report.audit import Audited
@@ -44,7 +45,7 @@ def audit(given: Namespace) -> None:
     for level in ("warning", "caution"):
         for text in texts(study.messages, level):
             print(_filled(f"{level.capitalize()}: {_with_options(text)}"), file=sys.stderr)
-    print(*_findings(study.audited), f"{page}\n{table}", sep="\n\n")
+    say("\n\n".join((*_findings(study.audited), f"{page}\n{table}")))
 
 
 def _keys(given: Namespace) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from nashfair.commands.printing import say
 from nashfair.deploy.frozen import load_rule
 from nashfair.deploy.log import read_log
 from nashfair.deploy.monitoring import monitor
@@ -33,5 +34,5 @@ def watch(given: Namespace) -> int:
         raise InputError(f"{given.output} cannot be written to: {error.strerror}.") from None
     for message in found.messages:
         print(message, file=sys.stderr)
-    print(*findings(found), report, sep="\n")
+    say("\n".join(map(str, (*findings(found), report))))
     return BROKEN if found.broken else 0

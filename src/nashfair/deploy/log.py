@@ -15,7 +15,7 @@ from nashfair.cases.decisions import read_decisions
 from nashfair.cases.record import Cases, case_rows, read_record
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import InputError, counted, kind_of, listing
-from nashfair.measures.record import RECORDED
+from nashfair.measures.record import OVERRIDDEN, RECORDED
 from nashfair.messages import Message, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.rule import NO_CAPACITY
@@ -27,8 +27,6 @@ from nashfair.tables.text import fold
 from nashfair.tables.writing import as_written
 
 WHOLE = "all"
-#: Beside the logged decisions, those against what the rule gives for certain.
-OVERRIDDEN = "overridden"
 _MOST_PERIODS = 120
 _LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1\d\d")
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.

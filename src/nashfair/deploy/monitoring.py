@@ -13,16 +13,18 @@ from nashfair.arrays import Ints
 from nashfair.cases.record import Cases
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, binnable
-from nashfair.deploy.log import OVERRIDDEN, WHOLE
+from nashfair.deploy.log import WHOLE
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import listing
 from nashfair.intervals import Interval
+from nashfair.measures.hiding import left_out
 from nashfair.measures.limits import SHOWN_AT_ONCE, intervals_of, measured, overall
 from nashfair.measures.pairs import TAIL
-from nashfair.measures.record import EVERYONE, RECORDED, Record
+from nashfair.measures.record import EVERYONE, OVERRIDDEN, RECORDED, Record
 from nashfair.measures.resampling import LEVEL
 from nashfair.measures.sums import by_group
 from nashfair.messages import Message
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Batch
 from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.optimal.rule import OptimalRule
@@ -66,6 +68,10 @@ class Monitored(NamedTuple):
 def monitor(rule: StoredRule, log: Cases, periods: Mapping[str, Ints]) -> Monitored:
     pa.default_memory_pool().release_unused()  # the room of the log's text, which NumPy can now use
     asked = rule.asked or Asked(getattr(rule.rule, "limits", Limits()), Settings.small_group)
+    withheld = np.zeros(len(log), dtype=bool)
+    for places in periods.values():  # a period is a group too
+        withheld[places] = log.people(places) < FEWEST_ROWS
+    log = replace(log, withheld=withheld)
     # Half of the false alarms go to the whole log, and the periods share the rest.
     whole = _Period(rule, asked, log, log, _FALSE_ALARMS / (2 if periods else 1))
     rows = [{"period": WHOLE} | row for row in (*whole.rows(), *_not_stored(rule))]
@@ -73,7 +79,7 @@ def monitor(rule: StoredRule, log: Cases, periods: Mapping[str, Ints]) -> Monito
         part = _Period(rule, asked, log, log.take(places), whole.alarms / len(periods))
         rows += [{"period": name} | row for row in part.rows()]
     found = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64"})
-    return Monitored(found, list(log.messages), asked.limits)
+    return Monitored(found, [*log.messages, *left_out(log.people(~log.counted))], asked.limits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +136,12 @@ class _Period:
             return
         unknown = {a.name: int(a.unknown[a.of_cell[record.cell]].sum()) for a in record.attributes}
         for attribute, interval in intervals_of(limit, table, record.attributes, self._tail):
-            status, left_out = limit.status(interval), unknown.get(attribute, 0)
-            remark = f"{left_out:,} of {len(record):,} cases are of no known group" * bool(left_out)
+            status, blank = limit.status(interval), unknown.get(attribute, 0)
+            remark = f"{blank:,} of {len(record):,} cases are of no known group" * bool(blank)
             yield (
                 row
                 | interval._asdict()
-                | {"attribute": attribute or None, "status": status, "n": len(record) - left_out}
+                | {"attribute": attribute or None, "status": status, "n": len(record) - blank}
                 | {"note": remark or (None if status else "too few cases show it")}
             )
 
@@ -176,6 +182,8 @@ class _Period:
         checks = ["defaults", "profit"][: 1 + bool(loans_of(self._batch.stakes))]
         if not ended.any():
             remark = f"no grant has an outcome ({self.rule.outcome.column})"
+            if (granted & self.record.has_outcome).any():
+                remark = f"the outcomes of under {FEWEST_ROWS} people are not shown"
             yield from ({"check": check, "note": remark} for check in checks)
             return
         record = self.record.take(ended)

@@ -16,6 +16,8 @@ from nashfair.rules.batch import Attribute, Batch
 EVERYONE = "all"
 #: The names of the decisions that were really made, and of those of a score at its cut-off.
 RECORDED, CUTOFF = "decision", "cutoff"
+#: Beside a log's decisions, those against what the rule gives for certain.
+OVERRIDDEN = "overridden"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +40,8 @@ class Record:
     batch: Batch | None = None
     #: The chance of a good outcome that stands in for a missing one, if it is not the score's.
     assumed: Floats | None = None
+    #: The cases to leave out of outcomes and money whatever their group, such as a tiny period's.
+    withheld: Bools | None = None
     #: The record that this is a part of, and the places of these rows in it.
     whole: "Record | None" = None
     places: Ints | None = None
@@ -75,6 +79,7 @@ class Record:
             person=take_any(self.person, places),
             batch=self.batch and self.batch.take(places),
             assumed=take_any(self.assumed, places),
+            withheld=take_any(self.withheld, places),
             whole=self,
             places=places,
             is_sample=is_sample,
@@ -101,19 +106,26 @@ class Record:
     def hidden(self) -> Hidden:
         if self.whole and not self.is_sample:
             return self.whole.hidden
-        cell, count = self.cell, self.count
+        decisions = (granted for name, granted in self.decisions.items() if name != OVERRIDDEN)
+        parts = (self._by_cell(rows) for granted in decisions for rows in (granted, ~granted))
+        return hidden(self._by_cell(slice(None)), self.attributes, parts)
+
+    def _by_cell(self, rows: Bools | slice) -> Floats | Ints:
+        """How many people these rows have in each intersection."""
+        cell, count = self.cell[rows], take_any(self.count, rows)
         if self.person is not None:
-            cell, count = np.unique(self.person * self.cells + cell) % self.cells, None
-        return hidden(np.bincount(cell, count, self.cells), self.attributes)
+            cell, count = np.unique(self.person[rows] * self.cells + cell) % self.cells, None
+        return np.bincount(cell, count, self.cells)
 
     @cached_property
     def counted(self) -> Bools:
         """The cases whose outcomes and money may enter a total."""
-        return ~self.hidden.cells[self.cell]
+        counted = ~self.hidden.cells[self.cell]
+        return counted if self.withheld is None else counted & ~self.withheld
 
-    def people(self, rows: Bools) -> int:
+    def people(self, rows: Bools | Ints) -> int:
         """How many different people these rows are about."""
-        return int(rows.sum()) if self.person is None else len(np.unique(self.person[rows]))
+        return len(self.cell[rows]) if self.person is None else len(np.unique(self.person[rows]))
 
     def effective_size(self, hits: Bools, among: Bools, attribute: Attribute) -> Floats:
         """Of the share of `hits` among some cases, for everyone and then for each group."""

@@ -10,9 +10,9 @@ from nashfair.cases.record import Cases
 from nashfair.config.description import Description
 from nashfair.errors import counted
 from nashfair.measures.audit import Audit, above_median
+from nashfair.measures.hiding import left_out
 from nashfair.measures.record import CUTOFF
 from nashfair.messages import Message, caution
-from nashfair.privacy import FEWEST_ROWS
 from nashfair.report.audit import Audited
 from nashfair.rules.batch import Batch
 from nashfair.study.splits import Split
@@ -60,13 +60,4 @@ def messages(cases: Cases) -> Iterator[Message]:
         yield caution(
             f"No outcome is known for {counted(unknown, 'row')} of {len(cases):,}. Error rates "
             "leave these rows out, and mislead if the outcomes are missing because of a refusal."
-        )
-
-
-def left_out(people: int) -> Iterator[Message]:
-    if people:
-        yield caution(
-            f"Figures of outcomes and money leave out up to {people:,} "
-            f"{'person' if people == 1 else 'people'} in groups of under {FEWEST_ROWS}, which a "
-            "total less the other groups would give away. Their decisions are counted."
         )

@@ -11,12 +11,12 @@ from pandas.util import hash_pandas_object
 
 from nashfair.arrays import divide, median, take_any
 from nashfair.errors import counted, listing
+from nashfair.measures.hiding import left_out
 from nashfair.measures.record import EVERYONE
 from nashfair.messages import Message, caution, warning
 from nashfair.report.words import Words
 from nashfair.rules.lots import Keys, hashed, joined
 from nashfair.scores.scale import logit
-from nashfair.study.audit import left_out
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement
 from nashfair.study.trials import Splits, Trial, shortfalls

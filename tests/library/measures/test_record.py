@@ -280,3 +280,25 @@ def test_gini_is_that_of_scikit_learn_and_its_interval_covers_the_truth():
         covered.append(low < 0.5205 < high)  # 2 Φ(1 / √2) − 1
     assert estimate == pytest.approx(2 * roc_auc_score(good, score, sample_weight=weight) - 1)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+def test_small_groups_that_their_decisions_tell_apart_are_left_out():
+    rows = BOOK[:400].assign(action=["yes", "no"] * 200)
+    rows.loc[:3, ["group", "action"]] = "east", "no"
+    rows.loc[4:6, ["group", "action"]] = "west", "yes"
+    other = rows.assign(paid=rows["paid"].mask(rows["group"] == "west", 1 - rows["paid"]))
+    keys = {"decision": DECISION, "groups": ["group"], "outcome": KEYS["outcome"]}
+    pd.testing.assert_frame_equal(Study(rows, **keys).audit, Study(other, **keys).audit)
+
+
+def test_the_outcomes_of_a_period_of_a_few_people_change_no_check():
+    rule = study_of().rule
+    log = rule.decide(BOOK[:400].assign(branch=["x", "y"] * 200))
+    alone = log["decision"].idxmax()
+    log.loc[alone, "branch"] = "z"
+    other = log.copy()
+    other.loc[alone, "paid"] = 1 - log["paid"][alone]
+    with pytest.warns(UserWarning, match="leave out up to 1 person"):
+        checks = rule.monitor(log, by="branch")
+    pd.testing.assert_frame_equal(checks, rule.monitor(other, by="branch"))
+    assert checks.query("check == 'defaults'")["estimate"].notna().tolist() == [1, 1, 1, 0]
