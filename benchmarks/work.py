@@ -26,7 +26,7 @@ from nashfair.scores.scale import Scale
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import NashLender
 from nashfair.simulation.population import Pool
-from nashfair.simulation.world import Scenario
+from nashfair.simulation.world import Scenario, World
 from nashfair.study.drawing import score_split
 from nashfair.study.splits import Split
 from nashfair.tables.source import Source
@@ -144,7 +144,7 @@ def simulation(data: Path, replicates: int):
     population = sample_with_labels(group, label, 100, incomes, range(replicates), 0)
     pool = Pool(margin, margin, np.array(0.3), np.array(np.inf))
     scenario = Scenario(6, 1, 1, 0.1, (0.01, 1), 1, 1000, TERMS)
-    return lambda: simulate(NashLender(NashSettings()), population, pool, scenario, 0)
+    return lambda: simulate(NashLender(NashSettings()), World(population, pool, scenario, 0))
 
 
 def random_numbers(decisions: int):

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import ROOT, SMALL
@@ -13,7 +14,6 @@ from nashfair.paper.bargaining.experiment import settle
 from nashfair.paper.bargaining.lenders import Planner
 from nashfair.paper.bargaining.problem import Problem
 from nashfair.paper.experiment import World
-from support.kept import load
 from support.plan import Plan
 
 RULES = {"settle_terms", "simulate_bargaining", "tabulate_bargaining", "bargaining"}
@@ -65,7 +65,8 @@ def test_no_policy_of_the_papers_kind_passes_the_bound(replication):
 
 def test_terms_depend_on_the_training_rows_alone(small):
     work, settings = small.folder / "results/work/main", plan(SMALL).settings("settle_terms")
-    applicants, margin = load(work / "applicants.pkl"), load(work / "classifier.pkl")["margin"]
+    applicants = pd.read_pickle(work / "applicants.pkl")
+    margin = pd.read_pickle(work / "classifier.pkl")["margin"]
 
     def gains(changed):
         moved = margin + np.isin(np.arange(len(margin)), changed)
@@ -78,8 +79,8 @@ def test_terms_depend_on_the_training_rows_alone(small):
 def test_in_every_world_a_wider_and_finer_grid_agrees(replication):
     """With twice the steps, the last margin before infinity is twice as far out."""
     work, settings = replication.folder / "results/work/main", plan({}).settings("settle_terms")
-    people = load(work / "population/0-1000.pkl")
-    margin = load(work / "classifier.pkl")["margin"][people.people]
+    people = pd.read_pickle(work / "population/0-1000.pkl")
+    margin = pd.read_pickle(work / "classifier.pkl")["margin"][people.people]
     income = people.income / people.income.mean(axis=1, keepdims=True)
     for world in settings["worlds"]:
         scenario = World.of(world, people, margin, seed=0).scenario

@@ -2,12 +2,12 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import ROOT, SMALL
 from nashfair.display.rendering import rounded_alike
 from nashfair.paper.runs import Runs
-from support.kept import load
 
 
 def test_the_readme_gives_the_runs_verdicts(replication):
@@ -135,7 +135,9 @@ def test_the_page_explains_a_claim_that_holds_in_the_mean_but_not_in_most_runs(r
 
 
 def test_the_page_counts_the_splits_on_which_the_comparator_misses_parity(replication):
-    trials = load(replication.folder / "results/work/claims/studies/compas/trials/0-50.pkl")
+    trials = pd.read_pickle(
+        replication.folder / "results/work/claims/studies/compas/trials/0-50.pkl"
+    )
     shares = [trial.rules["calibrated_eq_odds"].unclipped_mix_rates for trial in trials]
     clipped = sum(not 0 <= share.min() <= share.max() <= 1 for share in shares)
     page = (replication.folder / "results/index.html").read_text()

@@ -3,11 +3,11 @@
 import os
 import shutil
 
+import pandas as pd
 import pytest
 from PIL import Image
 
 from helpers import ROOT, Project
-from support.kept import load
 
 FIGURES = ["figure1", "figure2", "figure3", "figure4"]
 
@@ -20,14 +20,14 @@ def test_row_counts(small):
     compas = small.table("data/compas.csv")
     assert len(compas) == 7_214
     assert not {"name", "first", "last", "dob", "c_case_number", "id"} & set(compas)
-    assert len(load(small.folder / "results/work/main/studies/compas/cases.pkl")) == 2_076
+    assert len(pd.read_pickle(small.folder / "results/work/main/studies/compas/cases.pkl")) == 2_076
     everyone = small.table("studies/compas/metrics.csv").query("group == 'all'")
     assert set(everyone["n"]) == {623}
     assert set(everyone["split"]) == {0, 1, 2}
 
 
 def test_the_svms_accuracy_on_adult(small):
-    classifier = load(small.folder / "results/work/main/classifier.pkl")
+    classifier = pd.read_pickle(small.folder / "results/work/main/classifier.pkl")
     assert classifier["accuracy"] == pytest.approx(0.8535, abs=2e-4)
 
 

@@ -16,8 +16,7 @@ rule settle_terms:
         mem_mb=memory_for_terms,
         runtime=minutes_for_terms,
     params:
-        settings=settings("settle_terms"),
-        code=code("settle_terms"),
+        **stage("settle_terms"),
     script:
         "../scripts/settle_terms.py"
 
@@ -38,8 +37,7 @@ rule simulate_bargaining:
         mem_mb=memory_for_replicates,
         runtime=minutes_for_replicates,
     params:
-        settings=settings("simulate_bargaining"),
-        code=code("simulate_bargaining"),
+        **stage("simulate_bargaining"),
     script:
         "../scripts/simulate_bargaining.py"
 

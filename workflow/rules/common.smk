@@ -18,8 +18,8 @@ from nashfair.bundle import OVERWRITTEN
 from nashfair.config.loading import read_config, resolved
 from nashfair.errors import InputError
 from nashfair.tables.reading import sha256
+from support import ERROR_MARK
 from support.fingerprint import fingerprint
-from support.job import ERROR_MARK
 from support.plan import CLAIMS, MAIN, RECIDIVISM, Plan
 
 try:
@@ -56,14 +56,19 @@ wildcard_constraints:
     shard=r"\d+-\d+",
 
 
-def settings(stage):
+def settings(name):
     """The part of the config that a stage reads; see scripts/support/plan.py."""
-    return lambda w: PLAN.settings(stage, w.get("run", MAIN), w.get("study"))
+    return lambda w: PLAN.settings(name, w.get("run", MAIN), w.get("study"))
 
 
 def code(script, *also):
     """As a param: the fingerprint of a job's code, taken only if the run needs the rule."""
     return lambda w: fingerprint(script, *also)
+
+
+def stage(name):
+    """As params: what re-runs a stage, which is its part of the config and its script's code."""
+    return {"settings": settings(name), "code": code(name)}
 
 
 @cache

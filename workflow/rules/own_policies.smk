@@ -21,8 +21,7 @@ rule simulate_policy:
     params:
         path=lambda w: POLICIES[w.policy],
         contents=lambda w: contents([POLICIES[w.policy]]),
-        settings=settings("simulate_policy"),
-        code=code("simulate_policy"),
+        **stage("simulate_policy"),
     script:
         "../scripts/simulate_policy.py"
 

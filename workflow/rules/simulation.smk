@@ -13,8 +13,7 @@ rule select_applicants:
     conda:
         ENVIRONMENT
     params:
-        settings=settings("select_applicants"),
-        code=code("select_applicants"),
+        **stage("select_applicants"),
     script:
         "../scripts/select_applicants.py"
 
@@ -33,8 +32,7 @@ rule train_classifier:
         mem_mb=memory_for_inputs(50),
         runtime=minutes_for_classifier,
     params:
-        settings=settings("train_classifier"),
-        code=code("train_classifier"),
+        **stage("train_classifier"),
     script:
         "../scripts/train_classifier.py"
 
@@ -52,8 +50,7 @@ rule fit_comparators:
     conda:
         ENVIRONMENT
     params:
-        settings=settings("fit_comparators"),
-        code=code("fit_comparators"),
+        **stage("fit_comparators"),
     script:
         "../scripts/fit_comparators.py"
 
@@ -72,8 +69,7 @@ rule sample_population:
     resources:
         mem_mb=memory_for_replicates,
     params:
-        settings=settings("sample_population"),
-        code=code("sample_population"),
+        **stage("sample_population"),
     script:
         "../scripts/sample_population.py"
 
@@ -94,8 +90,7 @@ rule simulate:
         mem_mb=memory_for_replicates,
         runtime=minutes_for_replicates,
     params:
-        settings=settings("simulate"),
-        code=code("simulate"),
+        **stage("simulate"),
     script:
         "../scripts/simulate.py"
 

@@ -15,9 +15,8 @@ rule read_cases:
         mem_mb=memory_for_inputs(15),
         runtime=minutes_for_inputs(0.1),
     params:
-        settings=settings("read_cases"),
         contents=lambda w: contents(tables_of(w)),
-        code=code("read_cases"),
+        **stage("read_cases"),
     script:
         "../scripts/read_cases.py"
 
@@ -37,8 +36,7 @@ rule value_cases:
         mem_mb=memory_for_inputs(15),
         runtime=minutes_for_inputs(0.1),
     params:
-        settings=settings("value_cases"),
-        code=code("value_cases"),
+        **stage("value_cases"),
     script:
         "../scripts/value_cases.py"
 
@@ -57,8 +55,7 @@ rule draw_splits:
     resources:
         mem_mb=memory_for_inputs(5),
     params:
-        settings=settings("draw_splits"),
-        code=code("draw_splits"),
+        **stage("draw_splits"),
     script:
         "../scripts/draw_splits.py"
 
@@ -78,8 +75,7 @@ rule score_splits:
         mem_mb=memory_for_splits,
         runtime=minutes_for_splits,
     params:
-        settings=settings("score_splits"),
-        code=code("score_splits"),
+        **stage("score_splits"),
     script:
         "../scripts/score_splits.py"
 
@@ -100,8 +96,7 @@ rule try_methods:
         mem_mb=memory_for_inputs(10),
         runtime=minutes_for_inputs(0.5),
     params:
-        settings=settings("try_methods"),
-        code=code("try_methods"),
+        **stage("try_methods"),
     script:
         "../scripts/try_methods.py"
 

@@ -1,20 +1,10 @@
 """Fit the two equalized-odds policies on the training rows."""
 
-from support.job import Job, run
+from support.job import load, save, settings
 
 from nashfair.paper.comparators import fit_comparators
-from support.kept import load, save
 
-
-@run
-def main(job: Job) -> None:
-    settings, train = job.params.settings, load(job.input.applicants)["train"]
-    rules = fit_comparators(
-        load(job.input.classifier)["margin"][train.rows],
-        train.group,
-        settings["groups"],
-        settings["outcome_noise"],
-        settings["pleiss"]["cost"],
-        settings["seed"],
-    )
-    save(rules, job.output[0])
+train = load("applicants")["train"]
+margin, groups = load("classifier")["margin"][train.rows], settings["groups"]
+noise, cost = settings["outcome_noise"], settings["pleiss"]["cost"]
+save(fit_comparators(margin, train.group, groups, noise, cost, settings["seed"]))

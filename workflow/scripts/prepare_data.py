@@ -1,11 +1,7 @@
 """Make one plain table from a data set's raw files."""
 
-from support.job import Job, run
+from support.job import job, save
 
 from nashfair.paper import datasets
-from nashfair.tables.writing import write_csv
 
-
-@run
-def main(job: Job) -> None:
-    write_csv(getattr(datasets, job.params.dataset)(*job.input), job.output[0])
+save(getattr(datasets, job.params.dataset)(*job.input))

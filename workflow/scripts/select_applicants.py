@@ -1,12 +1,8 @@
 """Find the rows of Adult that belong to the simulated groups."""
 
-from support.job import Job, run
+from support.job import job, read_csv, save, settings
 
 from nashfair.paper.applicants import applicants
-from support.kept import read_csv, save
 
-
-@run
-def main(job: Job) -> None:
-    adult, groups = read_csv(job.input.adult), job.params.settings["groups"]
-    save({part: applicants(adult, part, groups) for part in ("train", "test")}, job.output[0])
+adult, groups = read_csv(job.input.adult), settings["groups"]
+save({part: applicants(adult, part, groups) for part in ("train", "test")})

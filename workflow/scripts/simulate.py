@@ -1,14 +1,10 @@
 """Run a shard of replicates under each policy."""
 
-from support.job import Job, run
+from support.job import job, load, settings
 
-from nashfair.paper.experiment import World, simulate_policies
+from nashfair.paper.experiment import simulate_policies, world_of
 from nashfair.paper.runs import save_runs
-from support.kept import load
 
-
-@run
-def main(job: Job) -> None:
-    settings, margin = job.params.settings, load(job.input.classifier)["margin"]
-    world = World.of(settings, load(job.input.population), margin, settings["seed"])
-    save_runs(simulate_policies(world, load(job.input.comparators), settings), job.output[0])
+margin = load("classifier")["margin"]
+world = world_of(settings, load("population"), margin, settings["seed"])
+save_runs(simulate_policies(world, load("comparators"), settings), job.output[0])

@@ -2,15 +2,11 @@
 
 from pathlib import Path
 
-from support.job import Job, run
+from support.job import job, save, settings
 
 from nashfair.paper.runs import Runs
 from nashfair.paper.tables import TABLES
-from nashfair.tables.writing import write_csv
 
-
-@run
-def main(job: Job) -> None:
-    paper, tabulate = Runs(job.input.paper), TABLES[Path(job.output[0]).stem]
-    others = {name: Runs(job.input[f"runs_{k}"]) for k, name in enumerate(job.params.others)}
-    write_csv(tabulate(paper, others, job.params.settings["groups"]), job.output[0])
+paper, tabulate = Runs(job.input.paper), TABLES[Path(job.output[0]).stem]
+others = {name: Runs(job.input[f"runs_{k}"]) for k, name in enumerate(job.params.others)}
+save(tabulate(paper, others, settings["groups"]))

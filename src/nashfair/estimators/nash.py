@@ -1,6 +1,6 @@
 """NWP as an estimator, after scikit-learn and fairlearn."""
 
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from nashfair.welfare.settings import Goal, NashSettings, Reading
 from nashfair.welfare.utilities import Utilities
 
 
+@dataclass(eq=False, repr=False)
 class NashWelfarePostProcessor(PostProcessor):
     """Lets the joint welfare of institution and subject overrule a classifier (Eq. 2 to 5).
 
@@ -69,44 +70,27 @@ class NashWelfarePostProcessor(PostProcessor):
     [0, 1, 1, 1]
     """
 
+    estimator: Any = None
+    _: KW_ONLY
+    strength: float = NashSettings.strength
+    institution_weight: float = NashSettings.institution_weight
+    epochs: int = 1
+    goal: Goal = NashSettings.goal
+    reading: Reading = NashSettings.reading
+    group_blind: bool = NashSettings.group_blind
+    balanced: bool = False
+    cutoff: float | None = None
+    prefit: bool = False
+    fairness_rate: float = NashSettings.fairness_rate
+    welfare_rate: float = NashSettings.welfare_rate
+    pseudo_cases: float = NashSettings.pseudo_cases
+    weight_limit: float = NashSettings.weight_limit
+
     __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__predict = routed("sensitive_features", "utilities", "standing", "case_id")
     __metadata_request__fit = __metadata_request__score = routed(
         "sensitive_features", "utilities", "standing", "sample_weight"
     )
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        strength: float = NashSettings.strength,
-        institution_weight: float = NashSettings.institution_weight,
-        epochs: int = 1,
-        goal: Goal = NashSettings.goal,
-        reading: Reading = NashSettings.reading,
-        group_blind: bool = NashSettings.group_blind,
-        balanced: bool = False,
-        cutoff: float | None = None,
-        prefit: bool = False,
-        fairness_rate: float = NashSettings.fairness_rate,
-        welfare_rate: float = NashSettings.welfare_rate,
-        pseudo_cases: float = NashSettings.pseudo_cases,
-        weight_limit: float = NashSettings.weight_limit,
-    ) -> None:
-        self.estimator = estimator
-        self.strength = strength
-        self.institution_weight = institution_weight
-        self.epochs = epochs
-        self.goal = goal
-        self.reading = reading
-        self.group_blind = group_blind
-        self.balanced = balanced
-        self.cutoff = cutoff
-        self.prefit = prefit
-        self.fairness_rate = fairness_rate
-        self.welfare_rate = welfare_rate
-        self.pseudo_cases = pseudo_cases
-        self.weight_limit = weight_limit
 
     def fit(
         self,

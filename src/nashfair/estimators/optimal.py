@@ -1,6 +1,7 @@
 """The best rule under limits as an estimator, after scikit-learn and fairlearn."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from nashfair.rules.settings import Objective, Settings
 from nashfair.welfare.utilities import Utilities
 
 
+@dataclass(eq=False, repr=False)
 class OptimalPostProcessor(PostProcessor):
     """Grants so that the joint welfare is the highest that any rule can reach within `limits`.
 
@@ -65,6 +67,17 @@ class OptimalPostProcessor(PostProcessor):
     [0, 1, 0, 1]
     """
 
+    estimator: Any = None
+    _: KW_ONLY
+    limits: Limits | None = None
+    compare: str = "intersections"
+    institution_weight: float = Objective.institution_weight
+    aversion: float = Objective.aversion
+    cutoff: float | None = None
+    prefit: bool = False
+    small_group: float = Settings.small_group
+    random_state: int | np.random.Generator | None = None
+
     __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__predict = __metadata_request__predict_proba = routed(
         "sensitive_features", "utilities", "amount", "case_id"
@@ -72,33 +85,7 @@ class OptimalPostProcessor(PostProcessor):
     __metadata_request__fit = __metadata_request__score = routed(
         "sensitive_features", "utilities", "amount", "sample_weight"
     )
-
     _needs_outcomes = False
-    #: For an estimator that was pickled without this parameter.
-    compare = "intersections"
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        limits: Limits | None = None,
-        compare: str = "intersections",
-        institution_weight: float = Objective.institution_weight,
-        aversion: float = Objective.aversion,
-        cutoff: float | None = None,
-        prefit: bool = False,
-        small_group: float = Settings.small_group,
-        random_state: int | np.random.Generator | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.limits = limits
-        self.compare = compare
-        self.institution_weight = institution_weight
-        self.aversion = aversion
-        self.cutoff = cutoff
-        self.prefit = prefit
-        self.small_group = small_group
-        self.random_state = random_state
 
     def fit(
         self,

@@ -1,7 +1,7 @@
 """Calibrated equalized odds as an estimator, after scikit-learn and fairlearn."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from nashfair.rules.settings import Cost, Settings
 from nashfair.scores.scale import Scale
 
 
+@dataclass(eq=False, repr=False)
 class CalibratedEqualizedOdds(PostProcessor):
     """Equalises one cost across groups and keeps scores calibrated (Pleiss et al. 2017).
 
@@ -45,6 +46,11 @@ class CalibratedEqualizedOdds(PostProcessor):
     {'a': 0.5, 'b': 0.0}
     """
 
+    cost: Cost = "weighted"
+    _: KW_ONLY
+    cutoff: float = 0.5
+    random_state: int | np.random.Generator | None = None
+
     __module__ = "nashfair"  # the name that pickles hold
     __metadata_request__predict = routed("sensitive_features", "case_id")
     __metadata_request__predict_proba = routed("sensitive_features", "case_id")
@@ -52,17 +58,6 @@ class CalibratedEqualizedOdds(PostProcessor):
         "sensitive_features", "sample_weight"
     )
     _reads_utilities = False
-
-    def __init__(
-        self,
-        cost: Cost = "weighted",
-        *,
-        cutoff: float = 0.5,
-        random_state: int | np.random.Generator | None = None,
-    ) -> None:
-        self.cost = cost
-        self.cutoff = cutoff
-        self.random_state = random_state
 
     def fit(
         self,

@@ -21,10 +21,11 @@ CHECKSUMS = {
 }
 
 
-def verify(path: str | Path, name: str) -> None:
-    """Refuse a file that is not byte for byte the published one of that name."""
+def verified(path: str | Path, name: str) -> str | Path:
+    """The path, unless the file is not byte for byte the published one of that name."""
     if (found := sha256(path)) != CHECKSUMS[name]:
         raise InputError(
             f"{path} is not the published {name}: its SHA-256 is {found}, not {CHECKSUMS[name]}. "
             "Replace it with the published file, or remove it to have it downloaded."
         )
+    return path

@@ -1,11 +1,12 @@
 """The raw Adult, COMPAS and FICO files as plain tables."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nashfair.paper.checksums import verify
+from nashfair.paper.checksums import verified
 
 _ADULT_COLUMNS = (
     "age workclass fnlwgt education education_num marital_status occupation relationship race "
@@ -24,20 +25,15 @@ _FICO_GROUPS = {"Black": "Black", "White": "Non- Hispanic white"}
 
 def adult(train: str | Path, test: str | Path) -> pd.DataFrame:
     """Both files in one table. The column `part` keeps UCI's own split."""
-    verify(train, "adult.data")
-    verify(test, "adult.test")
-    table = pd.concat(
-        pd.read_csv(path, names=_ADULT_COLUMNS.split(), skipinitialspace=True, comment="|").assign(
-            part=part
-        )
-        for part, path in (("train", train), ("test", test))
-    )
+    files = {"train": verified(train, "adult.data"), "test": verified(test, "adult.test")}
+    read = partial(pd.read_csv, names=_ADULT_COLUMNS.split(), skipinitialspace=True, comment="|")
+    table = pd.concat(read(path).assign(part=part) for part, path in files.items())
     return table.assign(income=table["income"].str.rstrip("."))
 
 
 def compas(path: str | Path) -> pd.DataFrame:
     """All 7,214 rows. Of each repeated header, the first column is the one kept."""
-    verify(path, "compas-scores-two-years.csv")
+    path = verified(path, "compas-scores-two-years.csv")
     return pd.read_csv(path, usecols=_COMPAS_COLUMNS.split(), dtype=str, keep_default_na=False)
 
 
@@ -59,5 +55,4 @@ def fico(totals: str | Path, cumulative: str | Path, defaults: str | Path) -> pd
 
 
 def _transrisk(path: str | Path, name: str) -> pd.DataFrame:
-    verify(path, name)
-    return pd.read_csv(path, index_col=0)
+    return pd.read_csv(verified(path, name), index_col=0)

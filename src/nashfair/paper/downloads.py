@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 import pooch
 
 from nashfair.errors import InputError
-from nashfair.paper.checksums import CHECKSUMS, verify
+from nashfair.paper.checksums import CHECKSUMS, verified
 from nashfair.tables.writing import atomic
 
 logger = logging.getLogger(__name__)
@@ -47,8 +47,7 @@ def fetch(target: Path, sources: Sources) -> str:
     for source in ["mirror"] * bool(sources.mirror) + list(sources.order):
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                found = getters[source](name, Path(scratch))
-                verify(found, name)
+                found = verified(getters[source](name, Path(scratch)), name)
             except (OSError, ValueError, zipfile.BadZipFile, subprocess.SubprocessError) as error:
                 failures.append(f"\n  {source}: {error}")
                 logger.warning("%s: the %s failed: %s", name, source, error)

@@ -6,6 +6,7 @@ import pandas as pd
 from nashfair.arrays import Floats
 from nashfair.estimators.optimal import OptimalPostProcessor
 from nashfair.rules.limits import Limits
+from nashfair.welfare.stakes import Cells
 from nashfair.welfare.utilities import Utilities
 
 #: Each policy's institution weight and limits. The first three are the paper's.
@@ -62,22 +63,10 @@ def cutoff_outcomes(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _chance(rows: pd.DataFrame, institution_weight: float, limits: Limits) -> Floats:
-    now, then = rows["score"], rows["score"] + rows["score_change"]
-    utilities = Utilities(
-        subject={
-            "granted_good": then,
-            "granted_bad": then,
-            "refused_good": now,
-            "refused_bad": now,
-        },
-        # The objective takes logarithms, which turns these back into money.
-        institution={
-            "granted_good": np.exp(_PROFIT),
-            "granted_bad": np.exp(_LOSS),
-            "refused_good": 1,
-            "refused_bad": 1,
-        },
-    )
+    now, then = rows["score"].to_numpy(), (rows["score"] + rows["score_change"]).to_numpy()
+    # The objective takes logarithms, which turns the bank's cells back into money.
+    subject, bank = Cells(then, then, now, now), Cells(*np.exp([_PROFIT, _LOSS, 0, 0]))
+    utilities = Utilities(subject._asdict(), bank._asdict())
     p, group = rows["repaid"], rows["group"]
     best = OptimalPostProcessor(limits=limits, institution_weight=institution_weight)
     best.fit(p, sensitive_features=group, utilities=utilities, sample_weight=rows["people"])

@@ -13,14 +13,17 @@ from nashfair.randomness import Stream, Streams
 from nashfair.simulation import metrics
 from nashfair.simulation.epoch import Draws, Watch, advance
 from nashfair.simulation.lenders import Lender
-from nashfair.simulation.population import Pool, Population
-from nashfair.simulation.world import Scenario, Society, State
+from nashfair.simulation.population import Population
+from nashfair.simulation.world import Scenario, Society, State, World
 
 #: Replicates run in blocks of about so many people: enough to hide the cost of each NumPy
 #: call, and few enough to stay in cache.
 _PEOPLE_AT_ONCE = 2**17
 #: The most values of one kind that are drawn ahead of the epoch that uses them.
 _DRAWN_AHEAD = 2**20
+
+#: The metrics to work out. None is all of them.
+Keep = Collection[str] | None
 
 
 class Trace(NamedTuple):
@@ -30,54 +33,35 @@ class Trace(NamedTuple):
     histograms: Ints
 
 
-def simulate(
-    lender: Lender,
-    population: Population,
-    pool: Pool,
-    scenario: Scenario,
-    seed: int,
-    watch: Watch | None = None,
-) -> Trace:
+def simulate(lender: Lender, world: World, keep: Keep = None, watch: Watch | None = None) -> Trace:
     """Run one policy. Every policy meets the same people, requests and outcome noise."""
-    return simulate_each([lender], population, pool, scenario, seed, watch=watch)[0]
+    return simulate_each([lender], world, keep, watch)[0]
 
 
 def simulate_each(
-    lenders: Sequence[Lender],
-    population: Population,
-    pool: Pool,
-    scenario: Scenario,
-    seed: int,
-    *,
-    keep: Collection[str] | None = None,
-    watch: Watch | None = None,
+    lenders: Collection[Lender], world: World, keep: Keep = None, watch: Watch | None = None
 ) -> list[Trace]:
-    """As `simulate` for each lender, but faster: they share draws, and skip unwanted metrics."""
-    replicates, people = population.income.shape
+    """As `simulate` for each lender, but faster, since they share draws."""
+    replicates, people = world.population.income.shape
     parts = list(blocks(replicates, max(1, _PEOPLE_AT_ONCE // people)))
     traces = [
-        _simulate_block(lenders, population.take(rows), pool, scenario, seed, keep, watch)
+        _simulate_block(lenders, world, rows, keep, watch)
         for rows in reported(parts, len(parts), "Blocks of replicates")
     ]
     return [_joined(own) for own in zip(*traces, strict=True)]
 
 
 def _simulate_block(
-    lenders: Sequence[Lender],
-    population: Population,
-    pool: Pool,
-    scenario: Scenario,
-    seed: int,
-    keep: Collection[str] | None,
-    watch: Watch | None,
+    lenders: Collection[Lender], world: World, rows: slice, keep: Keep, watch: Watch | None
 ) -> list[Trace]:
     """Draws that are too many to hold are made again for each lender."""
-    society = Society(pool.take(population.people), population.sizes, population.income)
-    terms = scenario.lending.each(lambda term: term[population.people])
-    world, lottery = replace(scenario, lending=terms), any(one.draws_lots for one in lenders)
-    draw = partial(draws, population, world.epochs, seed, lottery=lottery)
-    drawn_ahead = list(draw()) if population.income.size * world.epochs <= _DRAWN_AHEAD else None
-    return [_run(lender, society, world, drawn_ahead or draw(), keep, watch) for lender in lenders]
+    block, lottery = world.population.take(rows), any(one.draws_lots for one in lenders)
+    society = Society(world.pool.take(block.people), block.sizes, block.income)
+    terms = world.scenario.lending.each(lambda term: term[block.people])
+    scenario = replace(world.scenario, lending=terms)
+    draw = partial(draws, block, scenario.epochs, world.seed, lottery=lottery)
+    ahead = list(draw()) if block.income.size * scenario.epochs <= _DRAWN_AHEAD else None
+    return [_run(lender, society, scenario, ahead or draw(), keep, watch) for lender in lenders]
 
 
 def _run(
@@ -85,7 +69,7 @@ def _run(
     society: Society,
     scenario: Scenario,
     epochs: Iterable[Draws],
-    keep: Collection[str] | None,
+    keep: Keep,
     watch: Watch | None,
 ) -> Trace:
     def measured(state: State) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nashfair.arrays import Bools, Floats, Ints
-from nashfair.simulation.population import Pool
+from nashfair.simulation.population import Pool, Population
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.stakes import Gains
 
@@ -44,6 +44,15 @@ class Scenario:
             return False
         up, down = np.log1p(np.array([terms.gain, -terms.harm]) * largest)
         return bool(Gains(up, down).reluctance() <= terms.loss / (terms.loss + terms.interest))
+
+
+class World(NamedTuple):
+    """What all policies meet alike: the people, the terms and the noise."""
+
+    population: Population
+    pool: Pool
+    scenario: Scenario
+    seed: int
 
 
 class Means(NamedTuple):

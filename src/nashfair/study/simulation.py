@@ -19,7 +19,7 @@ from nashfair.rules.methods import METHODS
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender, NashLender, RuleLender
 from nashfair.simulation.population import Pool, Population, draw_people
-from nashfair.simulation.world import Scenario
+from nashfair.simulation.world import Scenario, World
 from nashfair.study.splits import Split
 from nashfair.study.trials import Trial
 from nashfair.welfare.lending import LoanStakes, loans_of
@@ -54,7 +54,7 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
     lenders = {name: _lender(name, trial, split, pool) for name in trial.rules}
     rows = []
     for policy, (lender, seen) in reported(lenders.items(), len(lenders), "Policies"):
-        metrics = simulate(lender, population, seen, scenario, seed).metrics
+        metrics = simulate(lender, World(population, seen, scenario, seed)).metrics
         rows += [
             {"policy": policy, "metric": metric, "group": group, **row, "attribute": each.name}
             for each in split.cases.attributes

@@ -27,11 +27,11 @@ from nashfair.paper.bargaining.lenders import (
 )
 from nashfair.paper.bargaining.measures import LoanBook
 from nashfair.paper.bargaining.problem import Problem, Requests
-from nashfair.paper.experiment import BorrowersLender, World
+from nashfair.paper.experiment import BorrowersLender
 from nashfair.simulation import engine
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.population import Pool
-from nashfair.simulation.world import Scenario
+from nashfair.simulation.world import Scenario, World
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 
@@ -155,7 +155,7 @@ WIDE_REQUESTS = replace(PAPER, epochs=3, request_spread=0.6)
 )
 def test_the_predicted_objective_and_growth_are_the_simulated(scenario, weight):
     people, solved = population(1000), planner(scenario, weight)
-    metrics = simulate(solved, people, POOL, scenario, 2).metrics
+    metrics = simulate(solved, World(people, POOL, scenario, 2)).metrics
     growth, profit = metrics["welfare"][:, -1], metrics["profit"][:, -1]
     objective = (1 - weight) * growth + weight * profit
     assert_mean_is_zero(objective - solved.expected(*starts(people)).mean(axis=1))
@@ -165,7 +165,7 @@ def test_the_predicted_objective_and_growth_are_the_simulated(scenario, weight):
 
 def test_a_bystanders_people_expect_what_the_svm_gives_them():
     people = population(1000)
-    growth = simulate(DISAGREEMENT, people, POOL, PAPER, 2).metrics["welfare"][:, -1]
+    growth = simulate(DISAGREEMENT, World(people, POOL, PAPER, 2)).metrics["welfare"][:, -1]
     expected = bystander(problem(PAPER), PAPER.epochs, STEPS).expected_growth(*starts(people))
     assert_mean_is_zero(growth - expected.mean(axis=1))
 
@@ -200,7 +200,7 @@ def answers(lender, scenario, rates, epochs):
             for case in zip(*map(np.ravel, (asked.margin, *money)), strict=True):
                 wanted.append(one_loan_ahead(scenario, lender.weight, rates, *case))
 
-    simulate(lender, population(4), POOL, scenario, 3, watch)
+    simulate(lender, World(population(4), POOL, scenario, 3), watch=watch)
     assert len(set(wanted)) > 1
     return given, wanted
 
@@ -232,7 +232,9 @@ def test_a_horizon_of_one_epoch_looks_one_loan_ahead_throughout():
 def test_a_short_bank_serves_by_gain_for_each_unit_lent():
     scenario, seen = replace(PAPER, epochs=1, lend_fraction=0.03), []
     simulate(
-        planner(scenario, 1, [0.3]), population(1), POOL, scenario, 3, lambda *a: seen.extend(a)
+        planner(scenario, 1, [0.3]),
+        World(population(1), POOL, scenario, 3),
+        watch=lambda *a: seen.extend(a),
     )
     asked, offers, granted, _ = seen
     # The bank's gain on each unit depends on the margin alone.
@@ -240,13 +242,15 @@ def test_a_short_bank_serves_by_gain_for_each_unit_lent():
 
 
 def test_rates_that_leave_the_borrower_nothing_are_never_offered():
-    metrics = simulate(planner(PAPER, 1, [0.9, 2]), population(2), POOL, PAPER, 3).metrics
+    metrics = simulate(planner(PAPER, 1, [0.9, 2]), World(population(2), POOL, PAPER, 3)).metrics
     assert not metrics["selection_rate"][:, 1:].any()
 
 
 def test_no_lender_at_the_usual_rate_gives_a_group_more_than_most_income():
     def incomes(lender):
-        return simulate(lender, population(400), POOL, PAPER, 2).metrics["group_income"][:, -1]
+        return simulate(lender, World(population(400), POOL, PAPER, 2)).metrics["group_income"][
+            :, -1
+        ]
 
     solving = problem(PAPER), PAPER.epochs, STEPS
     bound = incomes(most_income(*solving))
@@ -272,7 +276,9 @@ def test_if_no_terms_give_both_a_gain_the_svm_stays():
 def test_the_ledger_agrees_with_the_engine_over_several_blocks(monkeypatch):
     monkeypatch.setattr(engine, "_PEOPLE_AT_ONCE", 150)
     people, book = population(10), LoanBook(RATES)
-    metrics = simulate(FlatLender(NashSettings(), 0.5, 0), people, POOL, PAPER, 2, book).metrics
+    metrics = simulate(
+        FlatLender(NashSettings(), 0.5, 0), World(people, POOL, PAPER, 2), watch=book
+    ).metrics
     assert book.by_epoch("loans") / 50 == pytest.approx(metrics["selection_rate"][:, 1:])
     found = measures.outcomes(metrics, book, people.income, ["a", "b"])
     poorer = people.income < np.median(people.income, axis=1, keepdims=True)

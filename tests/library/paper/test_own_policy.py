@@ -13,7 +13,7 @@ from nashfair.paper.tables import differences_table
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool
-from nashfair.simulation.world import Scenario
+from nashfair.simulation.world import Scenario, World
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.settings import NashSettings
 
@@ -25,7 +25,7 @@ NASH = NashSettings()
 
 def run(lender, replicates=range(20), **world):
     people = sample_with_labels(GROUP, MARGIN > 0, 30, Incomes(0.25, 100, 1000), replicates, 0)
-    return simulate(lender, people, POOL, replace(SCENARIO, **world), 0)
+    return simulate(lender, World(people, POOL, replace(SCENARIO, **world), 0))
 
 
 @pytest.fixture

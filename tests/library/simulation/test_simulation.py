@@ -15,7 +15,7 @@ from nashfair.simulation import engine
 from nashfair.simulation.epoch import fitting
 from nashfair.simulation.lenders import Lender, NashLender, Offers, RuleLender
 from nashfair.simulation.population import Pool
-from nashfair.simulation.world import Scenario
+from nashfair.simulation.world import Scenario, World
 from nashfair.welfare.lending import Lending
 from nashfair.welfare.product import log_product
 from nashfair.welfare.settings import NashSettings
@@ -117,14 +117,14 @@ def assert_equal_to_the_plain_loop(rule, options, scenario):
 @given(st.floats(1e-4, 0.3), st.sampled_from(["nwp", "baseline", "borrower", PLEISS, HARDT]))
 def test_the_budget_is_never_exceeded(fraction, rule):
     scenario = replace(SCENARIO, lend_fraction=fraction)
-    trace = engine.simulate(lender(rule), population(range(10)), POOL, scenario, 0)
+    trace = engine.simulate(lender(rule), World(population(range(10)), POOL, scenario, 0))
     assert (trace.metrics["lent"][:, 1:] <= fraction * (1 + 1e-12)).all()
 
 
 def test_strength_0_is_the_classifier_under_a_short_budget():
     scenario, people = replace(SCENARIO, lend_fraction=0.03), population(range(50))
     svm, idle = (
-        engine.simulate(bank, people, POOL, scenario, 0).metrics
+        engine.simulate(bank, World(people, POOL, scenario, 0)).metrics
         for bank in (lender("baseline"), lender("nwp", strength=0))
     )
     assert svm["rationed"][:, 1:].min() > 0
@@ -140,7 +140,9 @@ def test_serving_stops_at_the_first_approval_that_does_not_fit():
 def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
     doomed = POOL._replace(margin=np.array(-9.0), distance=np.array(9.0), request=np.array(5.0))
     scenario = replace(SCENARIO, request_bounds=(0, 5), lend_fraction=9)
-    found = engine.simulate(lender("baseline"), population(range(2)), doomed, scenario, 0).metrics
+    found = engine.simulate(
+        lender("baseline"), World(population(range(2)), doomed, scenario, 0)
+    ).metrics
     assert np.isfinite(found["log_nwp"]).all()
     assert (found["selection_rate"][:, 1:] == [1, 0, 0, 0, 0, 0]).all()
 
@@ -150,7 +152,7 @@ def test_a_ruined_bank_stops_lending_and_nothing_becomes_nan():
 def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, replicates, size, monkeypatch):
     def run(which):
         bank = lender(rule, goal="mixed" if size < 100 else "welfare")
-        return engine.simulate(bank, population(which, size), POOL, SCENARIO, 7).metrics
+        return engine.simulate(bank, World(population(which, size), POOL, SCENARIO, 7)).metrics
 
     together = run(range(replicates))
     monkeypatch.setattr(engine, "_DRAWN_AHEAD", 1)
@@ -162,12 +164,12 @@ def test_a_replicate_is_the_same_to_the_bit_in_any_company(rule, replicates, siz
 @pytest.mark.parametrize("drawn_ahead", [1, 2**20])
 @pytest.mark.parametrize("keep", [None, ("accuracy", "group_welfare")])
 def test_lenders_that_run_together_get_what_each_gets_alone(keep, drawn_ahead, monkeypatch):
-    given = (population(range(7)), POOL, SCENARIO, 7)
+    world = World(population(range(7)), POOL, SCENARIO, 7)
     banks = [lender(rule) for rule in ("nwp", "priced", HARDT, "baseline")]
-    alone = [engine.simulate(bank, *given) for bank in banks]
+    alone = [engine.simulate(bank, world) for bank in banks]
     monkeypatch.setattr(engine, "_DRAWN_AHEAD", drawn_ahead)
     monkeypatch.setattr(engine, "_PEOPLE_AT_ONCE", 150)
-    for own, found in zip(alone, engine.simulate_each(banks, *given, keep=keep), strict=True):
+    for own, found in zip(alone, engine.simulate_each(banks, world, keep=keep), strict=True):
         np.testing.assert_equal(found.metrics, {m: own.metrics[m] for m in keep or own.metrics})
         np.testing.assert_equal(found.histograms, [] if keep else own.histograms)
 

@@ -12,11 +12,12 @@ from nashfair.paper.applicants import Eligible
 from nashfair.paper.bargaining import measures
 from nashfair.paper.bargaining.lenders import FlatLender, Planner, bystander, lookahead, most_income
 from nashfair.paper.bargaining.problem import Problem, usable_rates
-from nashfair.paper.experiment import World
+from nashfair.paper.experiment import world_of
 from nashfair.randomness import Stream
-from nashfair.simulation.engine import simulate_each
+from nashfair.simulation.engine import simulate, simulate_each
 from nashfair.simulation.lenders import Lender, NashLender
 from nashfair.simulation.population import Population
+from nashfair.simulation.world import World
 from nashfair.welfare.settings import NashSettings
 
 #: What the parties get if they do not agree.
@@ -53,7 +54,7 @@ def settle(train: Eligible, margin: Floats, settings: Mapping[str, Any]) -> Sett
     population = train.sample(settings, range(settings["populations"]), seed)
     agreements, plans, steps = {}, {}, settings["steps"]
     for each in settings["worlds"]:
-        world = World.of(each, population, margin, seed)
+        world = world_of(each, population, margin, seed)
         problem = Problem.of(world.scenario, each["requests"]["mean"], each["bargain"]["rates"])
         families = {"bargain": _planners(problem, each["epochs"], settings)}
         if each is settings["worlds"][0]:
@@ -80,7 +81,7 @@ def _flat_lenders(problem: Problem, settings: Mapping[str, Any]) -> list[Candida
 
 def agree(candidates: Sequence[Candidate], world: World) -> Agreement:
     lenders = [DISAGREEMENT, *(each.lender for each in candidates)]
-    traces = simulate_each(lenders, *world, keep=_STAKES)
+    traces = simulate_each(lenders, world, keep=_STAKES)
     means = np.array([[trace.metrics[name][:, -1].mean() for name in _STAKES] for trace in traces])
     gains = means[1:] - means[0]
     best = nash_solution(gains)
@@ -105,7 +106,7 @@ def simulate_worlds(
     nash, plans, income = NashSettings(**settings["nwp"]), settled.plans, population.income
     kept: dict[str, Any] = {"outcomes": defaultdict(dict), "loans": defaultdict(dict)}
     for each in settings["worlds"]:
-        name, world = each["name"], World.of(each, population, margin, settings["seed"])
+        name, world = each["name"], world_of(each, population, margin, settings["seed"])
         agreed = {policy: found.lender for policy, found in settled.agreements[name].items()}
         lenders = {"svm": Lender(nash), **agreed}
         if each is settings["worlds"][0]:
@@ -116,8 +117,7 @@ def simulate_worlds(
             kept["prospects"] = measures.prospects(agreed["bargain"], plans["bystander"], *starts)
         for policy, lender in lenders.items():
             book = measures.LoanBook(usable_rates(each["bargain"]["rates"], each["lending"]))
-            [trace] = simulate_each([lender], *world, keep=measures.METRICS, watch=book)
-            seen = trace.metrics, book, income
+            seen = simulate(lender, world, measures.METRICS, book).metrics, book, income
             kept["outcomes"][name][policy] = measures.outcomes(*seen, settings["groups"])
             kept["loans"][name][policy] = measures.loans(*seen)
     return kept

@@ -1,6 +1,6 @@
 """The tables of our extension. Every difference is taken within a replicate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,6 @@ POLICIES = ("svm", "nwp", "lookahead", "bargain", "most_income")
 #: Each has some of what `bargain` has: a choice of rate, a rate for each person, or foresight.
 PARTS = ("flat", "one_epoch", "lookahead")
 
-_Row = tuple[Any, ...]
-_COLUMNS = ["policy", "metric", "group", "mean", "ci_low", "ci_high"]
-
 
 def tabulate(
     shards: Sequence[Any], settled: Settlement, groups: Sequence[str]
@@ -24,13 +21,13 @@ def tabulate(
     """Every table, from each shard's result of `simulate_worlds`."""
     kept, default = _joined(shards), next(iter(settled.agreements))
     outcomes, loans = kept["outcomes"][default], kept["loans"][default]
-    loan_rows = [row for policy in ("svm", "bargain") for row in _rows(policy, loans[policy])]
+    by_step = _table({policy: loans[policy] for policy in ("svm", "bargain")})
     return {
         "policies": _policy_table(outcomes, groups),
         "parts": _parts_table(outcomes),
         "worlds": _worlds_table(kept["outcomes"]),
-        "loans": pd.DataFrame(loan_rows, columns=_COLUMNS).rename(columns={"group": "step"}),
-        "people": pd.DataFrame(list(_rows("bargain", kept["prospects"])), columns=_COLUMNS),
+        "loans": by_step.rename(columns={"group": "step"}),
+        "people": _table({"bargain": kept["prospects"]}),
         "choice": pd.DataFrame(
             {"world": world, "policy": policy, **row}
             for world, by_policy in settled.agreements.items()
@@ -49,35 +46,26 @@ def _joined(shards: Sequence[Any]) -> Any:
 
 def _policy_table(runs: Mapping[str, Measures], groups: Sequence[str]) -> pd.DataFrame:
     """Where each policy stands, how that differs from the SVM, and the gap that it leaves."""
-    rows: list[_Row] = []
-    for policy in POLICIES:
-        rows += _rows(
-            policy, _with_changes(runs[policy], runs["svm"]) | _gaps(runs[policy], groups)
-        )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    gaps = {policy: _gaps(runs[policy], groups) for policy in POLICIES}
+    return _table({policy: _with_changes(runs, policy) | gaps[policy] for policy in POLICIES})
 
 
 def _parts_table(runs: Mapping[str, Measures]) -> pd.DataFrame:
     """The simpler policies against the SVM, and the lead that `bargain` has over each."""
-    rows: list[_Row] = []
-    for policy in PARTS:
-        lead = _differences(runs["bargain"], runs[policy], "lead")
-        rows += _rows(policy, _with_changes(runs[policy], runs["svm"]) | lead)
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    leads = {policy: _differences(runs["bargain"], runs[policy], "lead") for policy in PARTS}
+    return _table({policy: _with_changes(runs, policy) | leads[policy] for policy in PARTS})
 
 
 def _worlds_table(worlds: Mapping[str, Mapping[str, Measures]]) -> pd.DataFrame:
-    rows = [
-        (world, *row)
+    tables = {
+        world: _table({policy: _with_changes(runs, policy) for policy in ("svm", "bargain")})
         for world, runs in worlds.items()
-        for policy in ("svm", "bargain")
-        for row in _rows(policy, _with_changes(runs[policy], runs["svm"]))
-    ]
-    return pd.DataFrame(rows, columns=["world", *_COLUMNS])
+    }
+    return pd.concat(tables, names=["world"]).reset_index(level=0)
 
 
-def _with_changes(measures: Measures, svm: Measures) -> Measures:
-    return measures | _differences(measures, svm, "change")
+def _with_changes(runs: Mapping[str, Measures], policy: str) -> Measures:
+    return runs[policy] | _differences(runs[policy], runs["svm"], "change")
 
 
 def _differences(measures: Measures, others: Measures, suffix: str) -> Measures:
@@ -94,6 +82,10 @@ def _gaps(measures: Measures, groups: Sequence[str]) -> Measures:
     return {("income_gap", group): highest - income for group, income in incomes.items()}
 
 
-def _rows(policy: str, measures: Measures) -> Iterator[_Row]:
-    for (metric, group), values in measures.items():
-        yield policy, metric, group, *mean_interval(values[~np.isnan(values)])
+def _table(by_policy: Mapping[str, Measures]) -> pd.DataFrame:
+    rows = [
+        (policy, metric, group, *mean_interval(values[~np.isnan(values)]))
+        for policy, measures in by_policy.items()
+        for (metric, group), values in measures.items()
+    ]
+    return pd.DataFrame(rows, columns=["policy", "metric", "group", "mean", "ci_low", "ci_high"])
