@@ -97,11 +97,6 @@ def shared(source):
     return lambda w: shared_file(source, w.get("run", MAIN), w.get("study"), w.get("shard"))
 
 
-def all_shards(source):
-    """As an input: every shard of the output of `source` for this job's run and study."""
-    return lambda w: shard_files(source, w.get("run", MAIN), w.get("study"))
-
-
 def simulations(runs):
     """As named inputs: the shards of each run's simulation."""
     return {f"runs_{k}": shard_files(rules.simulate, run) for k, run in enumerate(runs)}

@@ -41,7 +41,7 @@ use rule judge_claims as judge_variants with:
 use rule tabulate_simulation as compare_controls with:
     input:
         unpack(lambda w: simulations(PLAN.controls.values())),
-        paper=all_shards(rules.simulate),
+        paper=shard_files(rules.simulate),
     output:
         "results/tables/controls.csv",
     log:

@@ -12,7 +12,7 @@ DRAWINGS = {
 
 use rule tabulate_simulation as tabulate_tradeoff with:
     input:
-        paper=all_shards(rules.sweep_tradeoff),
+        paper=shard_files(rules.sweep_tradeoff),
     wildcard_constraints:
         figure="tradeoff",
 

@@ -98,7 +98,7 @@ rule simulate:
 rule tabulate_simulation:
     """The numbers of Figures 1 to 3."""
     input:
-        paper=all_shards(rules.simulate),
+        paper=shard_files(rules.simulate),
     output:
         "results/tables/{figure}.csv",
     log:
@@ -120,7 +120,7 @@ rule tabulate_simulation:
 use rule tabulate_simulation as summarise_simulation with:
     input:
         unpack(policy_shards),
-        paper=all_shards(rules.simulate),
+        paper=shard_files(rules.simulate),
     output:
         "results/tables/simulation.csv",
     log:

@@ -104,7 +104,7 @@ rule try_methods:
 rule tabulate_metrics:
     """The shards in one table."""
     input:
-        trials=all_shards(rules.try_methods),
+        trials=lambda w: shard_files(rules.try_methods, MAIN, w.study),
         overwritten=lambda w: overwritten(w.study),
     output:
         "results/studies/{study}/metrics.csv",

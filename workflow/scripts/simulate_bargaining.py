@@ -5,4 +5,4 @@ from support.job import load, save, settings
 from nashfair.paper.bargaining.experiment import simulate_worlds
 
 people = load("population"), load("classifier")["margin"]
-save(simulate_worlds(load("terms"), *people, settings))
+save([simulate_worlds(load("terms"), *people, settings)])

@@ -151,14 +151,11 @@ class PostProcessor(ClassifierMixin, BaseEstimator):
     def _score(self, given: Given, y: ArrayLike) -> float:
         """Accuracy, with a case that goes to a lot counted by its chance."""
         try:
-            chance, good = (
-                self._policy.rule.chance(self._policy.batch(given)),
-                arguments.outcomes(y),
-            )
+            chance = self._policy.rule.chance(self._policy.batch(given))
+            good = arguments.outcomes(y)
         except InputError as error:
             alone = given.sensitive_features is None and given.utilities is None
             raise InputError(f"{error} {ROUTING}" if alone else error) from None
         arguments.require_rows(len(chance), y=good)
-        return float(
-            np.average(np.where(good, chance, 1 - chance), weights=sample_weights(given, len(good)))
-        )
+        right = np.where(good, chance, 1 - chance)
+        return float(np.average(right, weights=sample_weights(given, len(good))))

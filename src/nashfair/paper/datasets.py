@@ -1,7 +1,7 @@
 """The raw Adult, COMPAS and FICO files as plain tables."""
 
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,8 @@ _FICO_GROUPS = {"Black": "Black", "White": "Non- Hispanic white"}
 def adult(train: str | Path, test: str | Path) -> pd.DataFrame:
     """Both files in one table. The column `part` keeps UCI's own split."""
     files = {"train": verified(train, "adult.data"), "test": verified(test, "adult.test")}
-    read = partial(pd.read_csv, names=_ADULT_COLUMNS.split(), skipinitialspace=True, comment="|")
-    table = pd.concat(read(path).assign(part=part) for part, path in files.items())
+    layout: Any = {"names": _ADULT_COLUMNS.split(), "skipinitialspace": True, "comment": "|"}
+    table = pd.concat(pd.read_csv(path, **layout).assign(part=part) for part, path in files.items())
     return table.assign(income=table["income"].str.rstrip("."))
 
 

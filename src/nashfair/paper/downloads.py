@@ -8,7 +8,6 @@ import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 import pooch
@@ -38,16 +37,11 @@ class Sources:
 def fetch(target: Path, sources: Sources) -> str:
     """Fetch the raw file whose name ends the path `target`. Return the source that served it."""
     (name,) = filter(target.match, CHECKSUMS)
-    getters = {
-        "mirror": partial(_from_mirror, sources.mirror or ""),
-        "publisher": partial(_from_publisher, sources.url, sources.timeout),
-        "package": partial(_from_package, sources.timeout),
-    }
     failures = []
     for source in ["mirror"] * bool(sources.mirror) + list(sources.order):
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                found = verified(getters[source](name, Path(scratch)), name)
+                found = verified(_get(source, sources, name, Path(scratch)), name)
             except (OSError, ValueError, zipfile.BadZipFile, subprocess.SubprocessError) as error:
                 failures.append(f"\n  {source}: {error}")
                 logger.warning("%s: the %s failed: %s", name, source, error)
@@ -63,8 +57,12 @@ def fetch(target: Path, sources: Sources) -> str:
     )
 
 
-def _from_mirror(folder: str, name: str, scratch: Path) -> Path:
-    return Path(folder).expanduser() / name
+def _get(source: str, sources: Sources, name: str, scratch: Path) -> Path:
+    if source == "mirror":
+        return Path(sources.mirror or "").expanduser() / name
+    if source == "publisher":
+        return _from_publisher(sources.url, sources.timeout, name, scratch)
+    return _from_package(sources.timeout, name, scratch)
 
 
 def _from_publisher(url: str, timeout: float, name: str, scratch: Path) -> Path:

@@ -29,6 +29,7 @@ def write_replication(
     """
     sensitivity, config = tables["sensitivity"], values["config"]
     ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
+    incomes = tables["tradeoff"].query("metric == 'income_ratio'")
     page = rendered(
         __package__,
         "replication.html.j2",
@@ -39,9 +40,10 @@ def write_replication(
         in_words=partial(in_words, config=config),
         splits_drawn=tables["figure4"]["split"].nunique() if "figure4" in tables else 0,
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
-        tradeoff=_extremes(tables["tradeoff"]),
+        tradeoff=nested(tables["tradeoff"], "policy", "metric"),
+        best=incomes.nlargest(1, "mean").to_dict("records")[0],
         bargaining=_bargaining(tables, config["simulation"]),
-        own_policies=_at_the_end(tables["policies"]) if "policies" in tables else [],
+        own_policies=tables.get("policies", pd.DataFrame()).to_dict("records"),
         **values,
     )
     write_file(page.encode(), path)
@@ -61,24 +63,6 @@ def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dic
     return {
         "Simulation": [shortfall] if shortfall else [],
         "COMPAS": texts(shortfalls(trials), "caution"),
-    }
-
-
-def _at_the_end(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table[table["epoch"] == table["epoch"].max()].to_dict("records")
-
-
-def _extremes(tradeoff: pd.DataFrame) -> dict[str, Any]:
-    """What the SVM and the borrowers' own rule achieve, and the best income ratio of any policy."""
-    ratios = tradeoff[tradeoff["metric"] == "income_ratio"]
-    points = {
-        policy: tradeoff[tradeoff["policy"] == policy].set_index("metric")["mean"].to_dict()
-        for policy in ("svm", "borrower")
-    }
-    return {
-        **points,
-        "groups": tradeoff.groupby("metric")["group"].first().to_dict(),
-        "best": ratios.nlargest(1, "mean").to_dict("records")[0],
     }
 
 

@@ -1,11 +1,10 @@
 """Simulated runs on disk: a file a shard, read back one metric at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nashfair.arrays import Floats, Ints
 from nashfair.tables.writing import atomic
@@ -29,23 +28,19 @@ class Runs:
 
     def __init__(self, shards: Sequence[str | Path]) -> None:
         self._shards = shards
-        keys = [key.split("/") for first in shards[:1] for key in _keys(first)]
+        keys = [key.split("/") for first in _opened(shards[:1]) for key in first]
         self.policies = list(dict.fromkeys(policy for policy, _ in keys))
         self.metrics = list(dict.fromkeys(name for _, name in keys if name != _HISTOGRAMS))
 
     def __call__(self, policy: str, metric: str) -> Floats:
         """The metric by replicate and epoch."""
-        return np.concatenate(list(self._parts(policy, metric)))
+        return np.concatenate([shard[f"{policy}/{metric}"] for shard in _opened(self._shards)])
 
     def histograms(self, policy: str) -> Ints:
-        return np.asarray(sum(self._parts(policy, _HISTOGRAMS)))
-
-    def _parts(self, policy: str, name: str) -> Iterable[NDArray[Any]]:
-        for shard in self._shards:
-            with np.load(shard) as stored:
-                yield stored[f"{policy}/{name}"]
+        return np.asarray(sum(shard[f"{policy}/{_HISTOGRAMS}"] for shard in _opened(self._shards)))
 
 
-def _keys(shard: str | Path) -> list[str]:
-    with np.load(shard) as stored:
-        return list(stored)
+def _opened(shards: Sequence[str | Path]) -> Iterator[Any]:
+    for shard in shards:
+        with np.load(shard) as stored:
+            yield stored

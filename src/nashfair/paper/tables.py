@@ -102,15 +102,18 @@ def _quantities(runs: Runs, policy: str) -> dict[str, Floats]:
     }
 
 
-def differences_table(runs: Runs, policy: str, groups: Sequence[str]) -> pd.DataFrame:
-    """A user's policy against the SVM, over the replicates in which both define a metric."""
+def policies_table(policies: Mapping[str, Runs], groups: Sequence[str]) -> pd.DataFrame:
+    """Each user's policy against the SVM, over the replicates in which both define a metric."""
+    if not policies:
+        raise InputError("There is no policy to compare. Name yours under `simulation.policies`.")
     rows = []
-    for metric, group, pair in _pairs(runs, policy, groups):
-        for epoch, both in enumerate(pair.transpose(2, 0, 1)):
-            own, svm = both[:, ~np.isnan(both).any(axis=0)]
-            if epoch and own.size:
-                means = own.mean(), svm.mean()
-                rows.append((policy, epoch, metric, group, *means, *mean_interval(own - svm)))
+    for policy, runs in policies.items():
+        for metric, group, pair in _pairs(runs, policy, groups):
+            for epoch, both in enumerate(pair.transpose(2, 0, 1)):
+                own, svm = both[:, ~np.isnan(both).any(axis=0)]
+                if epoch and own.size:
+                    means = own.mean(), svm.mean()
+                    rows.append((policy, epoch, metric, group, *means, *mean_interval(own - svm)))
     keys = ["policy", "epoch", "metric", "group"]
     return pd.DataFrame(rows, columns=[*keys, "mean", "svm", "difference", "ci_low", "ci_high"])
 
@@ -123,12 +126,6 @@ def _pairs(runs: Runs, policy: str, groups: Sequence[str]) -> Iterator[tuple[str
             yield from ((_OF_GROUPS[metric], name, pair[..., g]) for g, name in enumerate(groups))
         else:
             yield metric, "all", pair
-
-
-def policies_table(own: Mapping[str, Runs], groups: Sequence[str]) -> pd.DataFrame:
-    if not own:
-        raise InputError("There is no policy to compare. Name yours under `simulation.policies`.")
-    return pd.concat(differences_table(runs, name, groups) for name, runs in own.items())
 
 
 #: Each table by its file's name, from the paper's runs, any others, and the names of the groups.

@@ -4,8 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.display.sheet import NARROW, wrapped
-from nashfair.display.style import per_cent
-from nashfair.display.sweeps import plot_sweep
+from nashfair.display.style import per_cent, plot_sweep
 from nashfair.report.findings import Setting
 
 #: The curves are a blob at the baseline unless some setting changes this share of its decisions.

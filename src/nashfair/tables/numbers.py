@@ -63,6 +63,8 @@ class Numerals:
         self.unit_codes, self.units = np.zeros(len(cells), dtype=np.intp), [""]
         if self._plain is None and cells.str.contains("[^0-9.,eE+-]").any():
             self._split_units()
+        #: By mark, once it has been tried. A decimal point reads all plain numbers.
+        self._read = {} if self._plain is None else {".": np.ones(len(cells), dtype=bool)}
 
     def _split_units(self) -> None:
         codes, distinct = pd.factorize(self.cells)
@@ -82,17 +84,9 @@ class Numerals:
 
     def reads(self, mark: Mark) -> Bools:
         """The cells that are numbers, of any unit, under this decimal mark."""
-        return self._with_point if mark == "." else self._with_comma
-
-    @cached_property
-    def _with_point(self) -> Bools:
-        if self._plain is not None:
-            return np.ones(len(self.cells), dtype=bool)
-        return self.cells.str.fullmatch(_pattern(".")).to_numpy()
-
-    @cached_property
-    def _with_comma(self) -> Bools:
-        return self.cells.str.fullmatch(_pattern(",")).to_numpy()
+        if mark not in self._read:
+            self._read[mark] = self.cells.str.fullmatch(_pattern(mark)).to_numpy()
+        return self._read[mark]
 
     @cached_property
     def wordless(self) -> Bools:

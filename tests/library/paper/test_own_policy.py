@@ -9,7 +9,7 @@ from nashfair.errors import InputError
 from nashfair.paper.applicants import Incomes, sample_with_labels
 from nashfair.paper.own_policy import OwnLender
 from nashfair.paper.runs import Runs, save_runs
-from nashfair.paper.tables import differences_table
+from nashfair.paper.tables import policies_table
 from nashfair.simulation.engine import simulate
 from nashfair.simulation.lenders import Lender
 from nashfair.simulation.population import Pool
@@ -122,7 +122,7 @@ def test_a_file_that_cannot_be_used_names_the_policy(tmp_path, text, message):
 def test_differences_have_the_interval_of_a_paired_t_test(policy, tmp_path):
     own, svm = run(policy("return a.margin > -0.5")), run(Lender(NASH))
     save_runs({"mine": own, "svm": svm}, tmp_path / "runs.npz")
-    table = differences_table(Runs([tmp_path / "runs.npz"]), "mine", ["a", "b"])
+    table = policies_table({"mine": Runs([tmp_path / "runs.npz"])}, ["a", "b"])
     row = table.set_index(["metric", "group", "epoch"]).loc["welfare", "b", 3]
     ours, theirs = (trace.metrics["group_welfare"][:, 3, 1] for trace in (own, svm))
     expected = [ours.mean(), theirs.mean(), ours.mean() - theirs.mean()]

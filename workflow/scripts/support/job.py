@@ -6,9 +6,9 @@ The library's messages and errors go to the console and the log, and warnings to
 import atexit
 import gc
 import logging
+import pickle
 import sys
 from collections.abc import Iterator
-from types import TracebackType
 from typing import Any
 
 import pandas as pd
@@ -49,11 +49,11 @@ def save(value: Any, output: str | int = 0) -> None:
     if isinstance(value, pd.DataFrame):
         write_csv(value, job.output[output])
     else:
-        with atomic(job.output[output]) as draft:
-            pd.to_pickle(value, draft)
+        with atomic(job.output[output]) as draft, draft.open("wb") as file:
+            pickle.dump(value, file, protocol=5)
 
 
-def _log_failure(_: type, error: BaseException, _trace: TracebackType | None) -> None:
+def _log_failure(_: type, error: BaseException, _trace: object) -> None:
     if isinstance(error, InputError):
         logger.error("%s%s", ERROR_MARK, error)
     else:

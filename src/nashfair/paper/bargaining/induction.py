@@ -19,26 +19,14 @@ _HAIR = 1e-9
 _STEPS_FOR_A_REQUEST = 10
 
 
-@dataclass(frozen=True)
-class Grid:
-    #: Steps in the tilt, and in the margin on each side of 0.
-    steps: int
-    #: Half of the margin's nodes are within this of 0.
-    scale: float
-
-    def nodes(self) -> tuple[Floats, Floats]:
-        """A column of margins and a row of tilts, which are closest near 0."""
-        even = np.linspace(0, 1, self.steps + 1)
-        squeezed = even.clip(_HAIR, 1 - _HAIR)
-        half = self.scale * squeezed / (1 - squeezed)
-        return np.concatenate([-half[::-1], half])[:, None], even**2
-
-
 @dataclass(frozen=True, eq=False)
 class Values:
     """What the epochs to come add to the objective, at each node."""
 
-    grid: Grid
+    #: Steps in the tilt, and in the margin on each side of 0.
+    steps: int
+    #: Half of the margin's nodes are within this of 0.
+    scale: float
     table: Floats
 
     def __call__(self, margin: Floats, tilt: Floats) -> Floats:
@@ -47,8 +35,8 @@ class Values:
 
     def line(self, margin: Floats, tilt: Floats) -> tuple[Floats, Floats]:
         """A plan's value is linear in the tilt. The intercept is its growth in log income."""
-        steps = self.grid.steps
-        place = steps * (1 + margin / (self.grid.scale + np.abs(margin))) + (margin >= 0)
+        steps = self.steps
+        place = steps * (1 + margin / (self.scale + np.abs(margin))) + (margin >= 0)
         row = np.minimum(place.astype(np.intp), 2 * steps)
         column = np.minimum((steps * np.sqrt(tilt)).astype(np.intp), steps - 1)
         cell, beyond, flat = row * (steps + 1) + column, place - row, self.table.ravel()
@@ -68,15 +56,19 @@ def solve(problem: Problem, epochs: int, steps: int) -> tuple[Values, ...]:
 def _values(problem: Problem, left: int, steps: int) -> Values:
     """Kept, so that worlds which differ only in budget or in length share their solution."""
     spread = max((abs(rate - problem.interest) for rate in problem.rates), default=0)
-    grid = Grid(steps, scale=2 * problem.outcome_noise + problem.price_response * spread)
-    margin, tilt = np.broadcast_arrays(*grid.nodes())
+    scale = 2 * problem.outcome_noise + problem.price_response * spread
+    # A column of margins and a row of tilts, which are closest near 0.
+    even = np.linspace(0, 1, steps + 1)
+    squeezed = even.clip(_HAIR, 1 - _HAIR)
+    half = scale * squeezed / (1 - squeezed)
+    margin, tilt = np.broadcast_arrays(np.concatenate([-half[::-1], half])[:, None], even**2)
     table = np.zeros(margin.size)
     if left:
         later, sizes = _values(problem, left - 1, steps), max(3, steps // _STEPS_FOR_A_REQUEST)
         for share, chance in zip(*request_sizes(*problem.request, sizes), strict=True):
             asked = Requests(margin.ravel(), tilt.ravel(), np.full(margin.size, share))
             table += chance * (problem.refusal(asked, later) + problem.best_offer(asked, later)[0])
-    return Values(grid, table.reshape(margin.shape))
+    return Values(steps, scale, table.reshape(margin.shape))
 
 
 @cache

@@ -1,18 +1,21 @@
 """What the paper's results depend on: its reading, and NWP's two settings."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from nashfair.display import style
 from nashfair.display.sheet import Sheet
-from nashfair.display.sweeps import plot_sweep
 from nashfair.paper.claims import oriented
 
-_MARKS = {
-    "supported": ("o", "#0072B2", "#0072B2"),
-    "inconclusive": ("s", "white", "#666666"),
-    "contradicted": ("X", "#D55E00", "#D55E00"),
+_MARKS: dict[str, Any] = {
+    "supported": {"marker": "o", "c": "#0072B2", "ec": "#0072B2"},
+    "inconclusive": {"marker": "s", "c": "white", "ec": "#666666"},
+    "contradicted": {"marker": "X", "c": "#D55E00", "ec": "#D55E00"},
 }
+#: Lies under a verdict that differs from the default's.
+_HIGHLIGHT: Any = {"marker": "s", "c": "#F0E442", "ec": "#333333", "zorder": 0.9}
 
 
 def sensitivity(table: pd.DataFrame, sheet: Sheet) -> Figure:
@@ -24,24 +27,11 @@ def sensitivity(table: pd.DataFrame, sheet: Sheet) -> Figure:
     table = table.assign(x=column, y=row)
     figure = sheet.figure((3.6 if upright else 1.6) + 0.24 * len(rows))
     axes = figure.subplots()
-    for verdict, (marker, face, edge) in _MARKS.items():
+    for verdict, mark in _MARKS.items():
         cells = table[table["verdict"] == verdict]
-        axes.scatter(
-            cells["x"], cells["y"], 36, face, marker=marker, ec=edge, lw=0.8, label=verdict.title()
-        )
-    moved = oriented(table)
-    label = f"Differs from {names['variant'].iloc[0]}"
-    axes.scatter(
-        moved["x"],
-        moved["y"],
-        125,
-        "#F0E442",
-        marker="s",
-        ec="#333333",
-        lw=0.7,
-        zorder=0.9,
-        label=label,
-    )
+        axes.scatter(cells["x"], cells["y"], 36, lw=0.8, label=verdict.title(), **mark)
+    moved, label = oriented(table), f"Differs from {names['variant'].iloc[0]}"
+    axes.scatter(moved["x"], moved["y"], 125, lw=0.7, label=label, **_HIGHLIGHT)
     axes.set_xticks(range(len(columns)), columns, rotation=90, size=7.5)
     axes.set_yticks(range(len(rows)), rows, size=7.5)
     axes.set(xlim=(-0.6, len(columns) - 0.4), ylim=(len(rows) - 0.4, -0.6))
@@ -66,7 +56,7 @@ def tradeoff(table: pd.DataFrame, sheet: Sheet) -> Figure:
     }
     figure, row = sheet.row([1, 1, 1], 2.9, sharey=True)
     for axes, (metric, (title, measure)) in zip(row, panels.items(), strict=True):
-        plot_sweep(axes, points, metric, "profit")
+        style.plot_sweep(axes, points, metric, "profit")
         axes.set(title=title, xlabel=measure)
     start = points["income_ratio_at_start"].iloc[0]
     row[2].axvline(start, color="#777777", lw=0.8, ls="--", label="Income ratio at the start")
