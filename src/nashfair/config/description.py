@@ -37,7 +37,8 @@ from nashfair.welfare.settings import NashSettings
 
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv options.csv audit.csv
 values.csv what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
-outlook.svg scorecard.csv scorecard.svg rule.json report.html""".split()
+outlook.svg scorecard.csv scorecard.svg score.csv tenths.csv score.svg rule.json
+report.html""".split()
 #: The keys that ask for something of the rules, and so can't be used in an audit alone.
 OF_RULES = """features categorical monotone test test_sheet standing method limits what_if reasons
 apply_to apply_to_sheet""".split()
@@ -244,8 +245,9 @@ class Description(Options, Shared):
     features: Several[str] = ()
     #: The features whose numbers are really categories, such as a branch number.
     categorical: Several[str] = ()
-    #: For `model: scorecard`, the features whose points may move only one way as they rise:
-    #: `{income: increasing, debt: decreasing}`. More points mean a likelier good outcome.
+    #: For `model: scorecard`, the way that a number's points may move as it rises, such as
+    #: `{income: increasing, debt: decreasing, age: free}`. More points mean a likelier good
+    #: outcome. By default they move only the way of its rank correlation with the outcome.
     monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
     utilities: UtilityKeys | None = None

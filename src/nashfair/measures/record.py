@@ -111,9 +111,9 @@ class Record:
         """The cases whose outcomes and money may enter a total."""
         return ~self.hidden.cells[self.cell]
 
-    def people(self, rows: Bools) -> int:
+    def people(self, rows: Bools | Ints) -> int:
         """How many different people these rows are about."""
-        return int(rows.sum()) if self.person is None else len(np.unique(self.person[rows]))
+        return len(self.cell[rows] if self.person is None else np.unique(self.person[rows]))
 
     def effective_size(self, hits: Bools, among: Bools, attribute: Attribute) -> Floats:
         """Of the share of `hits` among some cases, for everyone and then for each group."""

@@ -16,6 +16,9 @@ from nashfair.report.audit import Audited
 from nashfair.report.words import Words
 from nashfair.rules.limits import Limit, Limits, Status
 
+#: The columns that tell a table's rows apart, once its groups have their titles.
+_KEYS = ["grant_rate", "method", "policy", "epoch", "metric", "score", "tenth", "group"]
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -67,7 +70,7 @@ class Setting:
             return table
         pairs = zip(table["attribute"].tolist(), table["group"].tolist(), strict=True)
         table = table.assign(group=[self.titles.get(pair, pair[1]) for pair in pairs])
-        keys = table.filter(["grant_rate", "method", "policy", "epoch", "metric", "group"])
+        keys = table.filter(_KEYS)
         return table[~keys.duplicated()]
 
 

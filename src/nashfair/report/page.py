@@ -20,6 +20,7 @@ from nashfair.report import (
     nwp_sweep,
     outlook,
     rivals,
+    score,
     scorecard,
     values,
 )
@@ -40,6 +41,7 @@ FIGURES = {
     "frontier": Drawing("frontier", frontier.draw, frontier.tells),
     "nwp_sweep": Drawing("frontier", nwp_sweep.draw, nwp_sweep.tells),
     "outlook": Drawing("simulation", outlook.draw, outlook.telling_panels),
+    "score": Drawing("tenths", score.draw, score.tells),
     "scorecard": Drawing("scorecard", scorecard.draw),
 }
 
@@ -89,6 +91,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
         limits=limits,
         outlook=outlook,
         rivals=rivals,
+        score=score,
         values=values,
     )
 
@@ -101,6 +104,7 @@ def _sections(findings: Findings) -> dict[str, str]:
         "choices": ("Other choices", "options" in tables),
         "limits": ("The price of each limit", "limits" in tables),
         "groups": ("Each group", True),
+        "score": ("How good the score is", True),
         "reweighted": ("Without reading the group", reweighted),
         "values": ("What if the values are wrong?", "values" in tables or "what_if" in tables),
         "rivals": ("Rival rules", True),

@@ -41,6 +41,10 @@ class Rule(Protocol):
         """If it weights the score's inputs anew, each one's weight: NaN if it is not read."""
         return {}
 
+    def probability(self, batch: Batch) -> Floats:
+        """Of a good outcome, by the score that the rule goes by."""
+        return batch.probability
+
     def on_one_score(self, batch: Batch) -> tuple[Self, Floats] | None:
         """If it reads several points a case: the same rule on one score, and that score."""
         return None

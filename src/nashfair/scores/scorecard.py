@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Bools, Floats, Ints
+from nashfair.arrays import Bools, Floats, Ints, take_any
 from nashfair.errors import InputError, suggestion
 from nashfair.privacy import coarse, run_starts
 from nashfair.scores.features import SHOWN, Encoding, Number
@@ -16,13 +16,14 @@ from nashfair.scores.models import rounded
 from nashfair.scores.points import Additive
 from nashfair.scores.scorer import Learner
 
-Direction = Literal["increasing", "decreasing"]
+Direction = Literal["increasing", "decreasing", "free"]
 
 #: The most bins of a number, and the most categories that scikit-learn's trees tell apart.
 _MOST_BINS, _MOST_CATEGORIES = 100, 255
 #: Trees for each root of the number of rows, since more rows support more steps.
 _TREES, _MOST_TREES = 3, 500
 _LEAVES = 3
+_SIGNS = {"increasing": 1, "decreasing": -1, "free": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class ScorecardMargin(Additive):
 class Scorecard(Learner):
     """Its margin is the log odds."""
 
-    #: The numbers whose points may move only one way as they rise.
+    #: How a number's points may move as it rises, if not only as its rank correlation says.
     monotone: dict[str, Direction] = field(default_factory=dict)
 
     def fit(
@@ -90,12 +91,15 @@ class Scorecard(Learner):
         self._require_numbers(encoding)
         inputs = encoding.blended(inputs)
         edges: dict[str, Floats] = dict.fromkeys(encoding.widths, np.zeros(0))
-        lines, columns = {}, []
+        lines, columns, signs = {}, [], {name: _SIGNS[way] for name, way in self.monotone.items()}
         for name in edges:
             if number := encoding.numbers.get(name):
-                edges[name] = _edges(number, inputs[name].to_numpy(float))
+                values = inputs[name].to_numpy(float)
+                edges[name] = _edges(number, values)
+                if name not in signs:
+                    signs[name] = _trend(number, values, good, weight)
             lines[name] = _lines(encoding, name, edges[name], inputs[name])
-            columns += self._columns(name, encoding, edges[name], lines[name])
+            columns += self._columns(name, encoding, edges[name], lines[name], signs.get(name))
 
         intercept, points = _boosted(columns, lines, good, weight)
         tables = {}
@@ -115,13 +119,14 @@ class Scorecard(Learner):
             hint = suggestion(name, encoding.numbers)
             raise InputError(f"`monotone` names {name!r}, which is not among `features`. {hint}")
 
-    def _columns(self, name: str, encoding: Encoding, edges: Floats, line: Ints) -> "list[_Column]":
+    def _columns(
+        self, name: str, encoding: Encoding, edges: Floats, line: Ints, sign: int | None
+    ) -> "list[_Column]":
         if name in encoding.categories:
             rows = np.bincount(line[line >= 0], minlength=len(encoding.categories[name]))
             place = np.argsort(np.argsort(-rows, kind="stable"))
             return [_Column(name, np.r_[np.minimum(place, _MOST_CATEGORIES - 1), np.nan], None)]
         number, bins = encoding.numbers[name], np.arange(len(edges) + 1)
-        sign = {"increasing": 1, "decreasing": -1, None: 0}[self.monotone.get(name)]
         middle = np.searchsorted(edges, number.median, side="right")
         amount = np.r_[bins, [middle] * len(number.codes), np.nan]
         code = np.r_[0 * bins, 1 + np.arange(len(number.codes)), np.nan]
@@ -165,6 +170,16 @@ def _boosted(
             change = trees.decision_function(varied) - first
             points[column.name] = points.get(column.name, 0) + change
     return first, points
+
+
+def _trend(number: Number, values: Floats, good: Bools, weight: Floats | None) -> int:
+    """The sign of the amounts' rank correlation with the good outcome, and 1 if there is none."""
+    amounts = ~np.isnan(values) & ~np.isin(values, number.codes)
+    level, weight = np.unique(values[amounts], return_inverse=True)[1], take_any(weight, amounts)
+    cases = np.bincount(level, weight)
+    goods = np.bincount(level, good[amounts] * (1 if weight is None else weight))
+    from_middle = cases.cumsum() - cases / 2 - cases.sum() / 2
+    return -1 if goods @ from_middle < 0 else 1
 
 
 def _edges(number: Number, values: Floats) -> Floats:

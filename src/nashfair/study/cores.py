@@ -21,6 +21,7 @@ _SLOW: dict[str, Step[[], Any]] = {
     "rule.json": steps.fitted,
     "intervals.csv": steps.at_equal_rates,
     "values.csv": steps.values_csv,
+    "score.csv": steps.score_tables,
 }
 _adopted: Work
 

@@ -12,11 +12,12 @@ from nashfair.cases.record import Cases
 from nashfair.config.loading import DEFAULT
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.frozen import Decided, FrozenRule
+from nashfair.measures.ranking import Quality
 from nashfair.report.audit import Audited
 from nashfair.report.findings import Loss, Option
 from nashfair.rules.methods import BASELINES
 from nashfair.scores.scorecard import ScorecardMargin
-from nashfair.study import audit, frontier, limits, simulation, values
+from nashfair.study import audit, frontier, limits, score, simulation, values
 from nashfair.study.drawing import Scored, held_out, score_split
 from nashfair.study.options import Tried, judge_options, try_options
 from nashfair.study.splits import Split
@@ -139,6 +140,15 @@ def at_equal_rates(work: Work) -> pd.DataFrame:
 
 
 @step()
+def score_tables(work: Work) -> tuple[pd.DataFrame, ...]:
+    scores, least = score.qualities(splits(work), trials(work)), work.keys.small_group
+    return tuple(
+        _stacked("score", {name: table(quality, least) for name, quality in scores.items()})
+        for table in (Quality.figures, Quality.tenths)
+    )
+
+
+@step()
 def tried(work: Work, number: int) -> Tried:
     split = _split(work, scored(work, number))
     return try_options(split, work.keys.method, work.keys.settings, work.keys.seed)
@@ -216,6 +226,18 @@ def what_if_csv(work: Work) -> pd.DataFrame:
 def audit_csv(work: Work) -> pd.DataFrame:
     """How the recorded decisions, and your score at its cut-off, treat each group."""
     return audited(work).table
+
+
+@_result
+def score_csv(work: Work) -> pd.DataFrame:
+    """How well each score ranks and predicts the test rows' outcomes, for everyone and by group."""
+    return score_tables(work)[0]
+
+
+@_result
+def tenths_csv(work: Work) -> pd.DataFrame:
+    """The predicted and the observed share of bad outcomes in each tenth of each score."""
+    return score_tables(work)[1]
 
 
 @_result

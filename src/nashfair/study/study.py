@@ -54,6 +54,8 @@ class Study:
     simulation = _table(steps.simulation_csv)
     what_if = _table(steps.what_if_csv)
     audit = _table(steps.audit_csv)
+    score = _table(steps.score_csv)
+    tenths = _table(steps.tenths_csv)
     scorecard = _table(steps.scorecard_csv)
     decisions = _table(steps.decisions_csv)
     reasons = _table(steps.reasons_csv)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import spearmanr
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from nashfair.errors import InputError
@@ -45,11 +46,26 @@ def test_the_tables_give_what_scikit_learns_trees_give():
         max_iter=150, max_leaf_nodes=3, interaction_cst="no_interactions", early_stopping=False
     )
     peer = trees.fit(inputs, GOOD).decision_function(inputs)
-    assert Scorecard().fit(inputs, GOOD)(inputs) == pytest.approx(peer, abs=1e-3)
+    assert Scorecard({"years": "free"}).fit(inputs, GOOD)(inputs) == pytest.approx(peer, abs=1e-3)
 
 
-def test_a_scorecard_follows_a_bend_unless_it_is_held_to_one_direction():
-    free = Scorecard().fit(INPUTS, GOOD)
+@pytest.mark.parametrize("seed", range(6))
+def test_by_default_points_follow_the_rank_correlation_of_the_weighted_amounts(seed):
+    rng = np.random.default_rng(seed)
+    x, weight = rng.integers(0, 40, 400).astype(float), rng.integers(1, 4, 400)
+    way = np.where(weight == 3, 1, -1) * (-1) ** seed  # the heavy rows disagree with the most
+    weight[weight == 3] = 12
+    good = rng.random(400) < expit(way * (x - 20) / 6)
+    x[:60], x[60:90], good[:90] = 9999, np.nan, seed % 2
+    sign = np.sign(spearmanr(*(each[90:].repeat(weight[90:]) for each in (x, good))).statistic)
+    table = Scorecard().fit(pd.DataFrame({"x": x}), good, weight / weight.mean()).tables["x"]
+    assert set(np.sign(np.diff(table.points[:-1]))) == {sign} == {(-1) ** seed}
+
+
+def test_a_scorecard_follows_a_bend_only_if_the_number_is_free():
+    default = Scorecard().fit(INPUTS, GOOD).tables["years"]
+    assert len(set(np.sign(np.diff(default.points)))) == 1
+    free = Scorecard({"years": "free"}).fit(INPUTS, GOOD)
     assert np.corrcoef(free.points(INPUTS)[:, free.names.index("years")], BEND)[0, 1] > 0.95
     held = Scorecard({"years": "decreasing", "income": "increasing"}).fit(INPUTS, GOOD).tables
     assert (np.diff(held["years"].points) < 0).all()

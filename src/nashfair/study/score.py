@@ -1,0 +1,28 @@
+"""How good each of a study's scores is on the test rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from nashfair.measures.ranking import Forecast, Quality
+from nashfair.study.splits import Split
+from nashfair.study.trials import Splits, Trial
+
+
+def qualities(splits: Splits, trials: Sequence[Trial]) -> dict[str, Quality]:
+    """By name, each score that every split has."""
+    methods = [name for name in trials[0].rules if all(name in each.rules for each in trials)]
+    by_name = defaultdict[str, Quality](lambda: Quality(splits.cases))
+    for split, trial in zip(splits, trials, strict=True):
+        for name, forecast in _forecasts(split, trial, methods).items():
+            by_name[name].add(split.sample, forecast)
+    return dict(by_name)
+
+
+def _forecasts(split: Split, trial: Trial, methods: Sequence[str]) -> dict[str, Forecast]:
+    batch, name = split.testing, "today" if split.cases.columns.scale else "model"
+    forecasts = {name: Forecast(batch.probability, batch.oriented)}
+    for method in methods:
+        if (rule := trial.rules[method]).blind:
+            probability = rule.probability(batch)
+            forecasts[method] = Forecast(probability, probability)
+    return forecasts
