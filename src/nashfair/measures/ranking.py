@@ -129,7 +129,8 @@ class _Pool:
         rows, person = self._members[group], self._whole.person
         influence = self._influence[rows]
         if person is not None:
-            influence = np.bincount(np.unique(person[rows], return_inverse=True)[1], influence)
+            unit = np.unique(person[rows], return_inverse=True)[1]
+            influence = np.bincount(unit, influence).astype(float)
         area, half = float(np.mean(areas)), Z * float(np.linalg.norm(influence)) / len(areas)
         return Interval(2 * area - 1, max(2 * (area - half) - 1, -1), min(2 * (area + half) - 1, 1))
 

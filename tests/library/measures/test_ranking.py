@@ -110,3 +110,4 @@ def test_a_study_measures_its_model_and_the_reweighted_score():
         assert everyone["gini"][name] == pytest.approx(2 * roc_auc_score(split.sample.good, p) - 1)
         assert everyone["predicted"][name] == pytest.approx(1 - p.mean())
     assert everyone["gini"].nunique() == 2
+    assert "The reweighted score</b>" in study.html()
