@@ -69,6 +69,10 @@ class Rule:
         p = self.calibrated(batch)
         return self.screen.passes(batch, p, self.risk(batch, p))
 
+    def probability(self, batch: Batch) -> Floats:
+        """Of a good outcome, by the score that the rule goes by."""
+        return batch.probability
+
     def merit(self, batch: Batch) -> Floats:
         """The order in which cases are served when there is not enough for all: highest first."""
         return batch.probability
