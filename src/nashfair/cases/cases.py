@@ -9,7 +9,7 @@ import pandas as pd
 from nashfair.arrays import Floats
 from nashfair.cases import inputs, weights
 from nashfair.cases.columns import Columns
-from nashfair.cases.decisions import settled_decision
+from nashfair.cases.decisions import read_decisions, settled_decision
 from nashfair.cases.outcomes import settled_outcome
 from nashfair.cases.persons import read_persons
 from nashfair.cases.reader import group_names, known_groups
@@ -17,6 +17,7 @@ from nashfair.cases.record import Cases, Read, case_rows, read_record
 from nashfair.cases.requirements import Requirements, eligible
 from nashfair.cases.utilities import StudyUtilities, stacked
 from nashfair.errors import InputError, counted
+from nashfair.measures.refused import RefusedRisk
 from nashfair.messages import Message, note, texts
 from nashfair.scores.features import Encoding
 from nashfair.tables.expressions import Evaluator
@@ -40,12 +41,14 @@ class Valued(NamedTuple):
     #: With whether each case meets each of them.
     requirements: Requirements
     met: dict[str, Floats]
+    refused_risk: RefusedRisk
 
 
 def value_cases(
     cases: Cases,
     utilities: StudyUtilities,
     requirements: Requirements | None = None,
+    refused_risk: RefusedRisk | None = None,
     read: Read = read_table,
 ) -> Valued:
     formats, messages, values, met = cases.source.formats, list[Message](), [], []
@@ -56,13 +59,13 @@ def value_cases(
             Evaluator(table).require_quoted_dates(expression, key)
         required.require_sound(table, cases.columns.outcomes)
         met.append((required.evaluate(table), len(table)))
-        passing = eligible(met[-1][0])
-        values.append(
-            (utilities.evaluate(table, None if passing is None else ~passing), len(table))
-        )
+        if (needed := eligible(met[-1][0])) is not None and cases.columns.decision:
+            needed = needed | read_decisions(table, cases.columns.decision)[0]
+        values.append((utilities.evaluate(table, None if needed is None else ~needed), len(table)))
         formats, messages = table.formats, messages + table.messages
     stakes = utilities.stakes(stacked(values), len(cases))
-    return Valued(utilities, *stakes, formats, messages, required, stacked(met))
+    risk = refused_risk or RefusedRisk()
+    return Valued(utilities, *stakes, formats, messages, required, stacked(met), risk)
 
 
 def read_cases(
@@ -87,12 +90,13 @@ def read_cases(
     if columns.features:
         encoding = Encoding.fit(seen[cases.has_outcome])
         notes += [*encoding.clipping_notes(seen), *encoding.pooling_notes(seen)]
-    else:
-        inputs.require_no_codes(table, columns)
-        inputs.require_cutoff_in_range(table, columns, seen)
+    champion = columns.champion and inputs.read_inputs(table, columns.champion, frozenset())
+    cases = replace(cases, inputs=seen, champion_inputs=champion)
+    inputs.require_no_codes(table, (today := cases.by_todays_score).columns)
+    inputs.require_cutoff_in_range(table, today.columns, today.inputs)
     messages = dict.fromkeys([*notes, *cases.messages, *table.messages])
     source = replace(source, formats=table.formats)
-    cases = replace(cases, source=source, inputs=seen, messages=tuple(messages))
+    cases = replace(cases, source=source, messages=tuple(messages))
     if test:
         cases = _with_later(
             cases, table, read(replace(test, formats=source.formats), columns.wanted)
@@ -122,7 +126,7 @@ def _require_enough(cases: Cases) -> None:
 
 
 def _require_outcome_unseen(table: Table, columns: Columns) -> None:
-    origins = (table.source.origins(names) for names in (columns.inputs, columns.outcomes))
+    origins = (table.source.origins(names) for names in (columns.scored, columns.outcomes))
     if shared := sorted(filter(table.has, set.intersection(*origins))):
         raise InputError(
             f"{table.source.path}: the column {shared[0]!r} is behind both the outcome and a "
@@ -133,7 +137,7 @@ def _require_outcome_unseen(table: Table, columns: Columns) -> None:
 def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, Columns, list[Message]]:
     """The rows that the study is about, and its columns with the labels that those rows show."""
     notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
-    for name in (*columns.outcomes, *columns.groups, *columns.inputs):
+    for name in (*columns.outcomes, *columns.groups, *columns.scored):
         table.column(name)  # a misspelt name is reported before any cell is
     if where := columns.where:
         Evaluator(table).require_quoted_dates(where, "where")
@@ -176,7 +180,11 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
     codes = known_groups(table, columns.groups, group_names(cases.groups))
     later = read_record(table, columns, repeated=repeat, groups=cases.groups._replace(codes=codes))
     seen = inputs.read_inputs(table, columns, frozenset(cases.numeric))
-    inputs.require_no_codes(table, columns, cases.inputs.iloc[:, 0].to_numpy())
+    today, champion = cases.by_todays_score, None
+    inputs.require_no_codes(table, today.columns, today.inputs.iloc[:, 0].to_numpy())
+    if columns.champion:
+        champion = inputs.read_inputs(table, columns.champion, frozenset())
+        champion = pd.concat([today.inputs, champion], ignore_index=True)
     notes = [note(f"{source.path}: {text}") for _, text in (*notes, *inputs.imputation_notes(seen))]
     joined: dict[str, Any] = {
         name: np.r_[values, getattr(later, name)]
@@ -191,6 +199,7 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
         person=read_persons([earlier, table], columns.person) if columns.person else None,
         groups=cases.groups._replace(codes=joined["cell"]),
         inputs=pd.concat([cases.inputs, seen], ignore_index=True).astype(categories),
+        champion_inputs=champion,
         messages=(*cases.messages, *notes),
         later=later,
     )

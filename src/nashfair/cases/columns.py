@@ -55,10 +55,12 @@ class Columns:
     weight: str | None = None
     #: The decisions that were really made.
     decision: Decision | None = None
+    #: Beside `features`: the columns of today's score, which the model challenges.
+    champion: "Columns | None" = None
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
-        if self.outcome and fold(self.outcome.column) in inputs:
+        if self.outcome and name_among(self.outcome.column, self.scored):
             raise InputError(
                 f"The outcome {self.outcome.column!r} cannot also be a feature or the score."
             )
@@ -77,6 +79,11 @@ class Columns:
         return (*self.features, *self.parts) if self.score is None else (self.score,)
 
     @property
+    def scored(self) -> tuple[str, ...]:
+        """The inputs, and those of any champion."""
+        return (*self.inputs, *(self.champion.inputs if self.champion else ()))
+
+    @property
     def outcomes(self) -> tuple[str, ...]:
         """The outcome's column, if there is one."""
         return (self.outcome.column,) if self.outcome else ()
@@ -93,4 +100,4 @@ class Columns:
         filtered = mentioned(self.where) if self.where else set()
         decided = self.decision.column if self.decision else None
         optional = filter(None, (self.person, self.count, self.weight, decided))
-        return {*self.outcomes, *self.groups, *self.inputs, *filtered, *optional}
+        return {*self.outcomes, *self.groups, *self.scored, *filtered, *optional}

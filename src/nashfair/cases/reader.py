@@ -52,7 +52,9 @@ class TableReader:
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""
-        users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
+        columns = self.columns.champion if isinstance(rule, BaselineRule) else None
+        users: dict[str, Collection[str]] = {"the classifier": (columns or self.columns).inputs}
+        users["the utilities"] = self.utilities.wanted
         if isinstance(rule, BaselineRule) or (rule.safest_first and rule.screen.aversion is None):
             del users["the utilities"]
         users = ({} if rule.blind else users) | {"the requirements": self.requirements.wanted}

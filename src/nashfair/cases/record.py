@@ -34,6 +34,8 @@ class Cases(Record):
     rows: Ints
     groups: Groups
     inputs: pd.DataFrame
+    #: What today's score sees, if a model challenges it.
+    champion_inputs: pd.DataFrame | None = None
     #: What was skipped, filtered or imputed, and what a reader must check.
     messages: tuple[Message, ...] = ()
     #: The last cases, if they are those of a file to test on.
@@ -48,6 +50,12 @@ class Cases(Record):
     def numeric(self) -> tuple[str, ...]:
         """The inputs that are numbers."""
         return tuple(self.inputs.select_dtypes("number").columns)
+
+    @property
+    def by_todays_score(self) -> "Cases":
+        if self.columns.champion is None or self.champion_inputs is None:
+            return self
+        return replace(self, columns=self.columns.champion, inputs=self.champion_inputs)
 
     @property
     def in_later_file(self) -> Bools:

@@ -93,14 +93,15 @@ def _refusal(origin: str, faults: list[str]) -> InputError:
 
 def _convert(keys: Keys, error: ValidationError) -> None:
     """Mend a type that only YAML or the command line got wrong, such as "10" or 1e5 for 10."""
-    if error.validator != "type" or not error.path:
+    if error.validator not in ("type", "pattern") or not error.path:
         return
     *parents, key = error.path
     holder: Any = keys
     for step in parents:
         holder = holder[step]
-    value, wanted = error.instance, error.validator_value
-    wanted = wanted[0] if wanted[1:] == ["null"] else wanted
+    value, wanted = error.instance, error.schema["type"]
+    if isinstance(wanted, list):
+        wanted = "number" if "number" in wanted else wanted[0] if wanted[1:] == ["null"] else wanted
     with suppress(ValueError, KeyError, OverflowError):
         if wanted in ("integer", "number") and type(value) in (str, float):
             number = float(value)

@@ -1,6 +1,6 @@
 """The keys of a study."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,6 +23,7 @@ from nashfair.keys import (
     Size,
     Whole,
 )
+from nashfair.measures.refused import RefusedRisk
 from nashfair.report.words import Words
 from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.methods import BASELINES, METHODS
@@ -39,15 +40,41 @@ from nashfair.welfare.settings import NashSettings
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv options.csv audit.csv
 values.csv what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
 outlook.svg scorecard.csv scorecard.svg score.csv tenths.csv score.svg rule.json
-report.html""".split()
+swaps.csv refused_risk.csv refused_risk.svg screen.csv report.html""".split()
 #: The keys that ask for something of the rules, and so can't be used in an audit alone.
 OF_RULES = """features categorical monotone test test_sheet standing require method limits
-what_if reasons apply_to apply_to_sheet""".split()
+refused_risk what_if reasons apply_to apply_to_sheet""".split()
 
 OneOrMore = Label | tuple[Label, ...]
 _RIVALS = [name for name in METHODS if name not in BASELINES]
 Method = Annotated[str, Meta(extra_json_schema={"enum": list(METHODS)})]
 Rival = Annotated[str, Meta(extra_json_schema={"enum": _RIVALS})]
+Today = Annotated[
+    str, Meta(pattern="^today$", extra_json_schema={"remedy": "Give a number, or `today`."})
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitKeys(Limits):
+    #: The largest share of cases that any method may approve. This limit, `amount_per_case` and `bad_grant_share` can be `today`:
+    #: what today's decisions came to on the training rows.
+    grant_rate: float | Today | None = None  # type: ignore[assignment]
+    #: The most that any method may lend for each applicant, approved or not.
+    amount_per_case: float | Today | None = None  # type: ignore[assignment]
+    #: The highest expected default rate: the share of approvals with a bad outcome.
+    bad_grant_share: float | Today | None = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        _ = self.numbers
+
+    @property
+    def as_today(self) -> tuple[str, ...]:
+        return tuple(key for key, value in vars(self).items() if value == "today")
+
+    @property
+    def numbers(self) -> Limits:
+        """Until a split settles it, 1 stands in for `today`."""
+        return Limits(**vars(self) | dict.fromkeys(self.as_today, 1))
 
 
 @dataclass(frozen=True)
@@ -62,7 +89,8 @@ class OutcomeKeys:
 
 @dataclass(frozen=True)
 class DecisionKeys:
-    #: The column with each case's decision as it was recorded, which is then audited.
+    #: The column with each case's decision as it was recorded, which is then audited. Every rule
+    #: is compared with these decisions.
     column: str
     #: The label, or labels, of an approval.
     granted: OneOrMore
@@ -73,7 +101,7 @@ class DecisionKeys:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreKeys:
-    #: The column with your own score, in place of `features`.
+    #: The column with your own score. Beside `features`, it is today's, and the model challenges it.
     column: str | None = None
     #: In place of `column`: columns that add up to your model's log odds, such as SHAP values.
     parts: Several[str] = ()
@@ -181,7 +209,10 @@ class Options:
     model: Literal["logistic", "scorecard", "svm"] = "logistic"
     balance: Search = field(default_factory=Search)
     optimal: Objective = field(default_factory=Objective)
-    limits: Limits = field(default_factory=Limits)
+    limits: LimitKeys = field(default_factory=LimitKeys)
+    #: How many times riskier than their scores say, in odds, the refused cases with no outcome are:
+    #: a lowest and a highest value, or one number. 1 trusts the score.
+    refused_risk: float | tuple[float, ...] = astuple(RefusedRisk())
     #: The fewest rows that a group needs: training rows for a limit to apply to it, and a split's
     #: test rows, or in an audit the table's rows, for its rates to be judged.
     small_group: Size = Settings.small_group
@@ -280,11 +311,15 @@ class Description(Options, Shared):
             return
         if not self.outcome:
             raise InputError("Rules are fitted on outcomes. Add `outcome`, or remove `utilities`.")
-        if bool(self.features) == bool(self.score):
+        RefusedRisk.of(self.refused_risk)
+        if not (self.features or self.score):
+            raise InputError("Give `features`, to train a model, or your own `score`, or both.")
+        if self.features and self.score and self.method in BASELINES:
             raise InputError(
-                "Give either `features`, to train a model, or your own `score`, but not both."
+                f"`method: {self.method}` is your own score at its cut-off, and has no use for "
+                "`features`. Remove them, or choose another method."
             )
-        if self.monotone and (self.score or self.model != "scorecard"):
+        if self.monotone and not isinstance(self.learner, Scorecard):
             raise InputError(
                 "`monotone` holds only a scorecard's inputs to a direction. Give `features` and "
                 "`model: scorecard`, or remove it."
@@ -337,14 +372,12 @@ class Description(Options, Shared):
     @property
     def used_columns(self) -> Columns:
         outcome, score, decision = self.outcome, self.score, self.decision
-        return Columns(
+        columns = Columns(
             Outcome(outcome.column, *map(_tupled, (outcome.good, outcome.bad)))
             if outcome
             else None,
             groups=self.groups,
             where=self.where,
-            features=self.features,
-            categorical=self.categorical,
             score=score.column if score else None,
             scale=Scale(score.kind or "margin", score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
@@ -357,6 +390,12 @@ class Description(Options, Shared):
             decision=Decision(decision.column, _tupled(decision.granted), _tupled(decision.refused))
             if decision
             else None,
+        )
+        if not (self.features and score):
+            return replace(columns, features=self.features, categorical=self.categorical)
+        unscored = replace(columns, score=None, scale=None, accepted=(), parts=())
+        return replace(
+            unscored, features=self.features, categorical=self.categorical, champion=columns
         )
 
     @property
@@ -377,12 +416,12 @@ class Description(Options, Shared):
     @property
     def priced(self) -> list[Limit]:
         """The limits that bear on the study's method."""
-        return METHODS[self.method].priced(self.limits)
+        return METHODS[self.method].priced(self.limits.numbers)
 
     @property
     def learner(self) -> Learner | None:
-        """None for a study that has its own score."""
-        if self.score:
+        """None for a study that has only its own score."""
+        if not self.features:
             return None
         if self.model == "scorecard":
             return Scorecard(
@@ -393,7 +432,8 @@ class Description(Options, Shared):
     @property
     def settings(self) -> Settings:
         fitting = self.nwp, self.epochs, self.balance, self.pleiss.cost
-        return Settings(*fitting, self.optimal, self.limits, self.small_group)
+        limits, as_today = self.limits.numbers, self.limits.as_today
+        return Settings(*fitting, self.optimal, limits, self.small_group, as_today=as_today)
 
     @property
     def compared(self) -> list[str]:
@@ -412,7 +452,7 @@ class Description(Options, Shared):
         source, *test = self.sources
         return {
             "read_cases": (source, self.used_columns, test[0] if test else None, self.fits),
-            "value_cases": (self.valuation, self.requirements),
+            "value_cases": (self.valuation, self.requirements, RefusedRisk.of(self.refused_risk)),
             "draw_splits": (self.test_share, self.seed),
             "score_splits": (self.learner,),
             "try_methods": (self.compared, self.settings, self.seed),
@@ -427,7 +467,9 @@ class Description(Options, Shared):
         lends = self.valuation.lending
         loans = "Only loans have it. Give the study `utilities.lending`."
         card = isinstance(self.learner, Scorecard), "Give `features` and `model: scorecard`."
+        screens = self.require or any(not limit.is_tested for limit in self.priced)
         needs = {
+            "screen.csv": (screens, "Add `require` or `limits.max_risk` to the study."),
             "scorecard.csv": card,
             "scorecard.svg": card,
             "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),

@@ -219,7 +219,7 @@ class Entry:
 
     @property
     def idle_warnings(self) -> list[str]:
-        found, limits = [], self.description.limits
+        found, limits = [], self.description.limits.numbers
         if self.idle:
             advice = "To vary this study, put the keys under its `what_if`."
             found.append(f"{listing(self.idle)} changes only the paper's claims. {advice}")

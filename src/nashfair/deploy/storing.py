@@ -37,6 +37,14 @@ RBF_REFUSAL = (
 
 
 @dataclass(frozen=True, eq=False)
+class Champion:
+    """Today's score at its cut-off, where a model challenges it."""
+
+    scorer: Scorer
+    rule: Rule
+
+
+@dataclass(frozen=True, eq=False)
 class StoredRule:
     """All that the file holds under its heading."""
 
@@ -52,6 +60,7 @@ class StoredRule:
     asked: Asked | None = None
     #: By column, what the reasons for a refusal are measured against. Empty if it gives none.
     factors: dict[str, Factor] = field(default_factory=dict)
+    champion: Champion | None = None
 
     @property
     def outcome(self) -> Outcome:

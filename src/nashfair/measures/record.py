@@ -9,7 +9,7 @@ import numpy as np
 from nashfair.arrays import Bools, Floats, Ints, take_any
 from nashfair.intervals import effective_size
 from nashfair.measures.hiding import Hidden, hidden
-from nashfair.measures.selective import is_selective
+from nashfair.measures.selective import is_selective, seems_selective
 from nashfair.rules.batch import Attribute, Batch
 
 #: In a table by group, the name of all the cases together.
@@ -38,7 +38,8 @@ class Record:
     person: Ints | None = None
     #: The scores and the stakes, where there are any.
     batch: Batch | None = None
-    #: The chance of a good outcome that stands in for a missing one, if it is not the score's.
+    #: The chance of a good outcome that stands in for a missing one, if it is not the score's. With
+    #: it, the share of approvals that go bad counts those with no outcome too.
     assumed: Floats | None = None
     #: The cases to leave out of outcomes and money whatever their group, such as a tiny period's.
     withheld: Bools | None = None
@@ -97,10 +98,11 @@ class Record:
 
     def _is_selective(self, rows: Bools | slice) -> bool:
         for name, granted in self.decisions.items():
-            score = self.batch.oriented[rows] if self.batch and name == CUTOFF else None
+            by_score = name == CUTOFF
+            score = self.batch.by_todays_score.oriented[rows] if self.batch and by_score else None
             count = take_any(self.count, rows)
             return is_selective(granted[rows], self.has_outcome[rows], score, count)
-        return False
+        return self.batch is not None and seems_selective(self.has_outcome[rows])
 
     @cached_property
     def hidden(self) -> Hidden:

@@ -11,6 +11,12 @@ _SELECTIVE_BELOW = 0.1
 _FEW_REFUSALS, _FEW_REFUSALS_SHARE = 20, 0.01
 #: They are if the scores end in a cliff: this many times as many lie just inside the cut-off.
 _CLIFF = 5
+#: With no word of what was decided, blank outcomes are refusals. Under this share they bias little.
+_MANY_BLANK = 0.05
+
+
+def seems_selective(has_outcome: Bools) -> bool:
+    return bool((~has_outcome).mean() >= _MANY_BLANK)
 
 
 def is_selective(

@@ -81,6 +81,8 @@ class Ledger:
             result = np.where(
                 record.has_outcome, good, p if record.assumed is None else record.assumed
             )
+            if record.assumed is not None:
+                added |= {"granted_counted": counted, "granted_failing": counted * (1 - result)}
             for name, gains in worth(batch):
                 if name == _LENT:
                     added[name] = counted * gains.up
@@ -155,6 +157,8 @@ def fractions(sums: Mapping[str, Floats], *, selective: bool) -> dict[str, tuple
         "newly_refused": (sums["baseline"] - sums["granted"] + sums["newly_granted"], n),
         "bad_grant_share": (granted_bad, granted_good + granted_bad),
     }
+    if "granted_failing" in sums:
+        found["bad_grant_share"] = sums["granted_failing"], sums["granted_counted"]
     for name in sums:
         if name == _LENT or name.startswith("expected_") or f"expected_{name}" in sums:
             found[name] = (sums[name], sums["counted"])

@@ -126,14 +126,19 @@ class Total(NamedTuple):
 
     @property
     def is_relative(self) -> bool:
-        """A change is in per cent only of what is clearly above nothing."""
-        return self.old.level.low > 0
+        """A change is in per cent only of what is clearly above nothing, and does not go below."""
+        return self.old.level.low > 0 and self.new.change.estimate >= -self.old.level.estimate
 
     @property
     def change(self) -> Cell:
         if not self.is_relative:
             return difference(self.metric, self.new.change, self.setting)
         return in_hundredths(Interval(*(x / self.old.level.estimate for x in self.new.change)), "%")
+
+    @property
+    def is_nil(self) -> bool:
+        """Whether the change is too small to write."""
+        return not any(digit in self.change.text for digit in "123456789")
 
     @property
     def size(self) -> str:

@@ -1,4 +1,4 @@
-"""The rest of the first screen: what today is, who changes places, the group, and the values."""
+"""The rest of the first screen: what today is, the group, and the values."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,20 +9,21 @@ from nashfair.display.rendering import number, percent
 from nashfair.display.tables import Cell, Row, Table
 from nashfair.report.amounts import CASES, Total, count, money
 from nashfair.report.findings import Findings, Span
+from nashfair.report.swaps import assumption
 from nashfair.report.words import Words, capital, joined, quoted
 from nashfair.rules.methods import BLIND, METHODS
 
-#: Two means differ, in words, if one is larger by this factor.
-_DIFFERENT = 1.1
 #: An input is turned down if it keeps under this share of its points.
 _TURNED_DOWN = 0.9
 #: A share of random decisions from which a reader must be told.
 _MANY_AT_RANDOM = 0.05
 
 _MODELS = {"svm": "an SVM", "logistic": "a logistic regression", "scorecard": "a scorecard"}
-_BORROWERS = {
-    "gain": "A borrower gains {} of a repaid loan.",
-    "harm": "A borrower loses {} of a loan that defaults.",
+TERMS = {
+    "interest": "{institution} earns {} of a repaid loan",
+    "loss": "{institution} loses {} of a loan that defaults",
+    "gain": "a borrower gains {} of a repaid loan",
+    "harm": "a borrower loses {} of a loan that defaults",
 }
 
 
@@ -38,6 +39,8 @@ def meaning(findings: Findings, method: str) -> str:
             refused=words.is_refused,
             institution=words.institution,
         )
+    if setting.recorded:
+        return "the decisions that your table records"
     score = "your score"
     if "score" not in config:
         score = f"a stand-in for your own rule: {_MODELS[config['model']]} trained on your table"
@@ -52,48 +55,6 @@ def meaning(findings: Findings, method: str) -> str:
 def at_random(findings: Findings, method: str) -> str:
     share = findings.summary[method]["lot_share"]
     return f"It decides {percent(share, 0)} of cases at random." * (share >= _MANY_AT_RANDOM)
-
-
-def who_moves(findings: Findings) -> str:
-    words, table = findings.setting.words, findings.places
-    if not table["share"].any():
-        return "No one: the two rules decide every test case alike."
-    contrasts = {"risk": ("safer", "riskier"), "income": ("poorer", "richer")}
-    traits = [
-        pair[table[trait].idxmax() == "newly_granted"]
-        for trait, pair in contrasts.items()
-        if trait in table and table[trait].max() > _DIFFERENT * table[trait].min()
-    ]
-    if not traits:
-        return f"{count(table['share'].sum())} in {CASES:,} get the opposite decision."
-    return f"The newly {words.is_granted} are {joined(traits)} than the newly {words.is_refused}."
-
-
-def places_table(findings: Findings) -> Table | None:
-    setting, words, table = findings.setting, findings.setting.words, findings.places
-    if not table["share"].any():
-        return None
-    bad = "Defaulted" if setting.lends else capital(words.with_bad)
-    traits: dict[str, tuple[str, Callable[[float], str]]] = {
-        "share": (f"Per {CASES:,}", count),
-        "risk": ("Risk, by the score", percent),
-        "bad_share": (bad, percent),
-        "income": ("Mean income", partial(money, currency=setting.currency)),
-        "amount": ("Mean loan", partial(money, currency=setting.currency)),
-    }
-    sides = table.to_dict("records")
-
-    def cell(side: Mapping[Any, float], trait: str) -> Cell:
-        withheld = side["share"] > 0 and math.isnan(side[trait])
-        return Cell(small="too few") if withheld else Cell(traits[trait][1](side[trait]))
-
-    rows = [
-        Row(Cell(name), [cell(side, trait) for side in sides])
-        for trait, (name, _) in traits.items()
-        if trait in table
-    ]
-    headers = ["", f"Newly {words.is_granted}", f"Newly {words.is_refused}"]
-    return Table("Who changes places", headers, rows)
 
 
 class Reading(NamedTuple):
@@ -177,18 +138,19 @@ def judgements(findings: Findings) -> Iterator[ValueJudgement]:
     setting, words, assumed = findings.setting, findings.setting.words, findings.assumed
     if setting.lends:
         terms, spans = findings.config["utilities"]["lending"], {s.term: s for s in findings.spans}
-        shares = {term: _share(terms[term]) for term in ("interest", "loss", "gain", "harm")}
+        shares = {term: term_share(terms[term]) for term in ("interest", "loss", "gain", "harm")}
         yield ValueJudgement(
             f"{capital(words.institution)} earns {shares['interest']} of a repaid loan, and loses "
             f"{shares['loss']} of one that defaults."
         )
-        for term, text in _BORROWERS.items():
-            yield ValueJudgement(
-                text.format(shares[term]), term in assumed, _holds(spans.get(term))
-            )
+        for term in ("gain", "harm"):
+            text = capital(TERMS[term].format(shares[term]))
+            yield ValueJudgement(f"{text}.", term in assumed, _holds(spans.get(term)))
     else:
         for party, who in (("subject", words.people), ("institution", words.institution)):
             yield ValueJudgement(f"To {who}, {_worth(findings.config['utilities'][party], words)}.")
+    if findings.refused_risk:
+        yield ValueJudgement(assumption(findings), assumed=True)
     if METHODS[setting.method].reweights:
         strength = findings.config["nwp"]["strength"]
         yield ValueJudgement(
@@ -219,7 +181,7 @@ def _worth(cells: Mapping[str, str | float], words: Words) -> str:
     )
 
 
-def _share(term: str | float) -> str:
+def term_share(term: str | float) -> str:
     return f"“{term}”" if isinstance(term, str) else f"{100 * term:.3g}%"
 
 
@@ -227,12 +189,12 @@ def _holds(span: Span | None) -> str:
     if span is None:
         return ""
     holds = f"The verdict holds if that is {_range([span.low, span.high])}"
-    holds += f", but not {' or '.join(map(_share, span.beyond))}." if span.beyond else "."
+    holds += f", but not {' or '.join(map(term_share, span.beyond))}." if span.beyond else "."
     if span.better and (span.better[0], span.better[-1]) != (span.low, span.high):
         holds += f" Their gain is clear if it is {_range(span.better)}."
     return holds
 
 
 def _range(values: Sequence[float]) -> str:
-    low, high = _share(values[0]), _share(values[-1])
+    low, high = term_share(values[0]), term_share(values[-1])
     return low if low == high else f"{low} to {high}"

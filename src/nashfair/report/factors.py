@@ -6,10 +6,11 @@ from nashfair.report.findings import Findings
 
 
 def weights_table(findings: Findings) -> Table:
-    rows = []
+    rows, words = [], findings.config.get("reasons", {})
     for name, weight, least, most, read in findings.weights.itertuples(index=False):
         unread = "Made from a group's column, and not read" * (not read)
-        rows.append(Row(Cell(name, unread), [Cell(percent(x, 0)) for x in (weight, least, most)]))
+        cells = [Cell(percent(x, 0)) for x in (weight, least, most)]
+        rows.append(Row(Cell(words.get(name, name), unread), cells))
     return Table("The weight of each input", ["Input", "Weight", "Least", "Most"], rows)
 
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nashfair.deploy.storing import StoredRule
+from nashfair.measures.refused import RefusedRisk
 from nashfair.display.looks import LOOKS
 from nashfair.intervals import Interval
 from nashfair.measures.record import EVERYONE
@@ -18,6 +20,7 @@ from nashfair.rules.limits import Limit, Limits, Status
 
 #: The columns that tell a table's rows apart, once its groups have their titles.
 _KEYS = ["grant_rate", "method", "policy", "epoch", "metric", "score", "tenth", "group"]
+_KEYS += ["check", "requirement"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Setting:
     lends: bool
     currency: str | None
     baseline: str
+    #: Whether the baseline is the recorded decisions.
+    recorded: bool
     #: The method that the report is about.
     method: str
     #: Under one method of each set that decides alike, the others of the set.
@@ -103,10 +108,30 @@ class Measures:
         return Measure(Interval(*row[:3]), Interval(*row[3:]))
 
 
+class Doubt(NamedTuple):
+    """The chance that a rule's limits on groups hold is too low to adopt it."""
+
+    chance: float
+    #: None if more rows would not settle it.
+    more_rows: int | None
+
+
+class Pilot(NamedTuple):
+    """How many swap-ins to approve at random, and how many applicants it takes to meet them."""
+
+    loans: int
+    applicants: int
+    #: What the institution gains on them, at the lowest `refused_risk` and at the highest.
+    at_best: float
+    at_worst: float
+
+
 class Result(NamedTuple):
     """The study's method against the baseline, under one set of limits."""
 
     limits: Limits
+    #: The keys of those whose values are today's.
+    as_today: Collection[str]
     verdict: str
     intervals: pd.DataFrame
     #: By method and by the limit's key: what it came to on the test rows, and its status.
@@ -114,6 +139,10 @@ class Result(NamedTuple):
     statuses: Mapping[str, Mapping[str, Status | None]]
     #: Whether the totals of money and outcomes, or their changes, would expose a few people.
     exposes: bool
+    uses_group: bool
+    doubt: Doubt | None
+    #: The method's statuses at each end of `refused_risk`, if that is a range.
+    ends: Sequence[Mapping[str, Status | None]]
 
 
 class Option(NamedTuple):
@@ -162,8 +191,6 @@ class Findings:
     options: Sequence[Option]
     #: Everyone's metrics under each method, as changes from the study's own.
     rivals: pd.DataFrame
-    #: The newly granted and the newly refused: their share of all cases, and their means.
-    places: pd.DataFrame
     #: The weight that the blind rule gives each input, over the splits.
     weights: pd.DataFrame
     #: By method, a sentence on why it was not fitted, or on where it falls short.
@@ -172,6 +199,15 @@ class Findings:
     spans: Sequence[Span]
     #: For each method that nears parity in a way that helps no one, the rest of a sentence.
     levelling: Mapping[str, str]
+    #: None if no outcome is assumed. The break-even is NaN if there is none.
+    refused_risk: RefusedRisk | None
+    break_even: float
+    pilot: Pilot | None
+    #: Whether the table has only cases that were approved.
+    booked_only: bool
+    #: As it decides new cases, and the share of its approvals that are expected to lose money.
+    rule: StoredRule
+    losing_share: float
     #: p_c on the first split, and whether outcomes are known only for grants.
     boundary: float
     selective: bool

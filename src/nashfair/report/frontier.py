@@ -36,7 +36,7 @@ def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     axes.set(xlim=frame[:, 0], ylim=frame[:, 1])
     _mark(axes, table[table["sweep"].isna()].sort_index(), frame, setting)
     for name, look in _SWEEPS.items():
-        today = (table["method"] == setting.baseline) & (name == "cutoff")
+        today = (table["method"] == setting.baseline) & (name == "cutoff" and not setting.recorded)
         if _is_curve(line := table[(table["sweep"] == name) | today], frame):
             axes.plot(line["x"], line["y"], **look)
             if name == "limits":

@@ -59,8 +59,22 @@ def lines(findings: Findings) -> Iterator[Line]:
     for limit, row in zip(result.limits, findings.rows("limits"), strict=False):
         measured = result.measured[setting.method][limit.key]
         status, asked = result.statuses[setting.method][limit.key], in_words(limit, setting)
+        asked += ", as today" * (limit.key in result.as_today)
         later = _on_new_cases(limit, measured, row, findings)
         yield Line(STATUSES[status], asked, came_to(limit, result, setting), later)
+
+
+def other_order(findings: Findings) -> str:
+    """What it would change to approve by gain, and not the safest first."""
+    setting, names = findings.setting, metric_names(findings.setting)
+    rows = [row for row in findings.rows("limits") if row["limit"] == SafestFirst.key]
+    if not rows or math.isnan(rows[0]["subject_welfare_cost"]) or findings.result.exposes:
+        return ""
+    changes = [
+        f"{names[metric].lower()} by {_gain(findings, metric, rows[0], f'{metric}_cost').text}"
+        for metric in ("subject_welfare", setting.earned, "bad_grants_per_case")
+    ]
+    return f"Going by gain, whatever the risk, would change {joined(changes)}.".replace("none", "0")
 
 
 def unheld_ratio(findings: Findings) -> str:
@@ -98,7 +112,7 @@ def came_to(limit: Limit, result: Result, setting: Setting) -> str:
     if isinstance(limit, NoGroupWorseOff):
         return f"The least that a group gains is {written(limit, new)}."
     if isinstance(limit, ProfitShare):
-        best = " among rules that do not read the group" * METHODS[setting.method].blind
+        best = " of the most" + " without reading the group" * METHODS[setting.method].blind
         return f"It comes to {written(limit, new)}{best}{', over 100% by chance' * int(new > 1)}."
     return f"It comes to {written(limit, new)}, against {written(limit, old)} today."
 
@@ -110,13 +124,15 @@ def _on_new_cases(
     if math.isnan(measured.estimate):
         return "The test rows can't measure it."
     if math.isfinite(chance):
-        where = f"in a batch of {limits.cases:,}" if limits.cases else "on new cases"
-        odds = "over 99%" if chance > 0.995 else percent(chance, 0)
+        long_run, batch = (_chance(row[key]) for key in ("long_run_chance", "batch_chance"))
+        only = "only " * falls_short(chance, limits)
+        both = f"in the long run is {only}{long_run}, and in one batch of {row['batch']:,.0f} {batch}"
         if row["status"] == "broken":
-            return f"The fit expected it to hold {where} with a chance of {odds}."
-        if falls_short(chance, limits):
-            return f"The chance that it holds {where} is only {odds}."
-        return f"The chance that it holds {where} is {odds}."
+            return f"The test rows refute the fit, by which the chance that it holds {both}."
+        if row["status"] == "near":
+            why = "The test rows are one small batch, so this miss may be chance."
+            return f"{why} By the fit, the chance that it holds {both}."
+        return f"The chance that it holds {both}."
     if limit.keeps(measured.low) and limit.keeps(measured.high) and measured.low <= measured.high:
         return "It has room to spare on new cases."
     if not (limit.is_capacity or METHODS[findings.setting.method].weighs):
@@ -126,6 +142,10 @@ def _on_new_cases(
     if row["status"] == "near":
         return "That miss may be chance: the rule keeps it only on average."
     return "On new cases it holds only on average."
+
+
+def _chance(chance: float) -> str:
+    return "over 99%" if chance > 0.995 else percent(chance, 0)
 
 
 def certainty(findings: Findings) -> str:

@@ -20,12 +20,14 @@ from nashfair.report import (
     nwp_sweep,
     outlook,
     rivals,
+    rule,
     score,
     scorecard,
+    swaps,
     values,
 )
 from nashfair.report.amounts import CASES
-from nashfair.report.comparison import Comparison
+from nashfair.report.headline import Headline
 from nashfair.report.findings import Findings, Setting
 
 
@@ -40,6 +42,7 @@ FIGURES = {
     "gains": Drawing("intervals", gains.draw, gains.tells),
     "frontier": Drawing("frontier", frontier.draw, frontier.tells),
     "nwp_sweep": Drawing("frontier", nwp_sweep.draw, nwp_sweep.tells),
+    "refused_risk": Drawing("refused_risk", swaps.draw, swaps.tells),
     "outlook": Drawing("simulation", outlook.draw, outlook.telling_panels),
     "score": Drawing("tenths", score.draw, score.tells),
     "scorecard": Drawing("scorecard", scorecard.draw),
@@ -71,7 +74,7 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
         config=findings.config,
         checksums=findings.checksums,
         cases=f"{CASES:,}",
-        comparison=Comparison(findings.result, setting, findings.losses),
+        comparison=Headline(findings.result, setting, findings.losses),
         sections=_sections(findings) if figures else {},
         leading=leading,
         others=[method for method in setting.alike if method not in leading],
@@ -91,16 +94,19 @@ def page(findings: Findings, figures: Mapping[str, bytes]) -> str:
         limits=limits,
         outlook=outlook,
         rivals=rivals,
+        rule=rule,
         score=score,
+        swaps=swaps,
         values=values,
     )
 
 
 def _sections(findings: Findings) -> dict[str, str]:
     """The headings of those that the study has, by their ids."""
-    tables = findings.tables
+    tables, refused = findings.tables, findings.setting.words.is_refused
     reweighted = "reweighted" in findings.summary and findings.result.limits.on_groups
     sections = {
+        "refused": (f"What is not known of the {refused}", findings.refused_risk is not None),
         "choices": ("Other choices", "options" in tables),
         "limits": ("The price of each limit", "limits" in tables),
         "groups": ("Each group", True),

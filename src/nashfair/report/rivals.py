@@ -84,7 +84,10 @@ def _about(findings: Findings, method: str) -> Iterator[str]:
     ):
         if row[column]:
             yield f"{verb} the {words.limits_on(row[column].split())}."
-    yield "Reads the group." if row["uses_group"] else "Does not read the group."
+    if not (row["within_limits"] or row["breaks"] or row["near"] or row["unchecked"]):
+        yield "Not likely enough to keep the limits on new cases."
+    if not (setting.recorded and method == setting.baseline):
+        yield "Reads the group." if row["uses_group"] else "Does not read the group."
     if random := at_random(findings, method):
         yield random
     if others := setting.alike[method]:

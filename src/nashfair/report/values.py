@@ -7,9 +7,13 @@ from nashfair.display.rendering import percent
 from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.report.amounts import difference, gain_points, interval_in
 from nashfair.report.comparison import VERDICTS, metric_names
-from nashfair.report.findings import Findings
+from nashfair.report.findings import Findings, Setting
+from nashfair.report.answer import TERMS, term_share
+from nashfair.report.limits import in_words
+from nashfair.rules.limits import KINDS
+from nashfair.rules.methods import METHODS
 from nashfair.report.rivals import impact_ratio
-from nashfair.report.words import joined
+from nashfair.report.words import capital, joined
 
 
 def values_table(findings: Findings) -> Table:
@@ -44,16 +48,32 @@ def scenarios_table(findings: Findings) -> Table:
         ]
         changes = findings.config["what_if"].get(row["scenario"])
         name = (
-            Cell(row["scenario"], joined(list(_changed(changes)))) if changes else Cell("As it is")
+            Cell(row["scenario"], capital(joined(list(_changed(changes, setting))))) if changes else Cell("As it is")
         )
         rows.append(Row(name, cells, not changes))
     columns = [names[key] for key in ("selection_rate", setting.earned, "subject_welfare")]
     return Table("Your scenarios", ["Scenario", "Verdict", *columns, "Impact ratio"], rows)
 
 
-def _changed(keys: Mapping[str, Any], above: str = "") -> Iterator[str]:
+def _changed(keys: Mapping[str, Any], setting: Setting, above: str = "") -> Iterator[str]:
+    words, limits = setting.words, {limit.key for limit in KINDS}
     for key, value in keys.items():
         if isinstance(value, Mapping):
-            yield from _changed(value, f"{above}{key}.")
+            yield from _changed(value, setting, key)
+        elif above == "limits" and key in limits:
+            if value is None:
+                yield f"no limit on {words.limited(key)}"
+            elif value == "today":
+                yield f"{words.limited(key)} as today"
+            else:
+                [kind] = (kind for kind in KINDS if kind.key == key)
+                asked = in_words(kind(value), setting)
+                yield asked[0].lower() + asked[1:]
+        elif above == "lending" and key in TERMS and value is not None:
+            yield TERMS[key].format(term_share(value), institution=words.institution)
+        elif key == "method" and value in METHODS:
+            yield f"the method “{words.method(value, lends=setting.lends)}”"
         else:
-            yield f"no {above}{key}" if value is None else f"{above}{key}: {value}"
+            name = f"{above} {key}".strip().replace("_", " ")
+            given = joined(list(map(str, value))) if isinstance(value, list) and value else value
+            yield f"no {name}" if value is None else f"{name} {given}"

@@ -9,7 +9,6 @@ from nashfair.rules.methods import METHODS
 
 #: What a study of loans says where its `labels` are silent.
 OF_LOANS = {
-    "grant": "approve",
     "good": "no default",
     "bad": "a default",
     "subject": "applicant",
@@ -19,8 +18,8 @@ OF_LOANS = {
 
 @dataclass(frozen=True)
 class Words:
-    #: The report's verb for a grant, such as `release`. With `lending` it is `approve`.
-    grant: str = "grant"
+    #: The report's verb for an approval, such as `release`.
+    grant: str = "approve"
     #: Its verb for a refusal, such as `detain`.
     refuse: str = "refuse"
     #: The participle of `grant`, if it is irregular.
@@ -99,7 +98,7 @@ class Words:
     def limits_on(self, keys: Sequence[str]) -> str:
         """
         >>> Words().limits_on(["grant_rate", "impact_ratio"])
-        'limits on the share granted and the impact ratio between groups'
+        'limits on the share approved and the impact ratio between groups'
         """
         return f"limit{'s' * (len(keys) > 1)} on {joined([self.limited(key) for key in keys])}"
 

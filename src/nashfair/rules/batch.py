@@ -38,6 +38,13 @@ class Batch:
     points: Floats | None = None
     #: Whether each case meets the study's requirements. None if there are none.
     eligible: Bools | None = None
+    #: In a study: the decisions that were really made, and today's score if this one challenges it.
+    recorded: Bools | None = None
+    champion: "Batch | None" = None
+
+    @property
+    def by_todays_score(self) -> "Batch":
+        return self if self.champion is None else self.champion
 
     @property
     def amount(self) -> Floats | None:
@@ -50,7 +57,8 @@ class Batch:
         arrays = (self.probability, self.epsilon, self.oriented)
         p, epsilon, oriented = (values[rows] for values in arrays)
         rest: list[Any] = [self.standing, self.given_amount, self.points, self.eligible]
-        rest = [take_any(values, rows) for values in rest]
+        rest = [take_any(values, rows) for values in (*rest, self.recorded)]
+        rest.append(None if self.champion is None else self.champion.take(rows))
         return Batch(p, epsilon, oriented, self.group[rows], self.stakes.take(rows), *rest)
 
 
@@ -117,6 +125,8 @@ class Training:
     person: Ints | None = None
     #: Whether a weight is so many cases. If it is a sampling weight, `small_group` goes by rows.
     weights_are_cases: bool = True
+    #: By which the score's odds of a bad outcome were raised, to allow for the refused.
+    odds_factor: float = 1
     #: Costly results that several fits on these rows have in common.
     shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

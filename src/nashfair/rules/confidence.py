@@ -5,7 +5,7 @@ errors from both edges, or in the middle if it is too uncertain for that.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import NormalDist
 
@@ -24,6 +24,8 @@ _DRAWS = 4000
 _STEPS, _HALVINGS = 5, 5
 #: A refit lands only near the rates that its margins were chosen for, so its chance has this play.
 _NEAR = 0.02
+#: A rule is within the limits only if they hold on new cases with at least this chance.
+LIKELY = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,18 @@ class Rates:
     rate: Floats
     #: The weight of the cases that each rate is a share of, and their effective number.
     weight: Floats
-    n: Floats
+    seen: Floats
+    #: The size of a batch that the limit must hold in, and what each case of one adds to a number.
+    cases: int | None
+    per_case: Floats
+
+    @property
+    def n(self) -> Floats:
+        """As uncertain as a rate of so many cases: in the long run, or in a batch."""
+        if self.cases is None:
+            return self.seen
+        batch = self.cases * self.per_case
+        return divide(self.seen * batch, self.seen + batch, empty=0)
 
     @property
     def level(self) -> float:
@@ -78,6 +91,7 @@ class Assurance:
     aims: dict[str, float]
     #: The group whose rate is least certain, for the width of its band.
     weakest: str
+    rates: Sequence[Rates] = field(default=(), compare=False, metadata={"stored": False})
 
     @classmethod
     def of(cls, found: Sequence[Rates]) -> "Assurance":
@@ -89,7 +103,7 @@ class Assurance:
             errors = limit.standard_error(rates.moments[0][:, 0], rates.n)
             group = rates.attribute.groups[rates.groups[errors.argmax()]]
             doubts.append((errors.max() / (limit.width or 1e-9), str(group)))
-        return cls(chance_of(found), aims, max(doubts)[1])
+        return cls(chance_of(found), aims, max(doubts)[1], found)
 
     def shortfall(self, limits: Limits, rule: str) -> str | None:
         """A warning, if the chance is clearly below the one that `limits` ask for."""
@@ -144,10 +158,11 @@ def rates_of(training: Training, settings: Settings, granted: Floats) -> list[Ra
                     group = attribute.of_cell[training.applicants.group], len(attribute.groups)
                     size = partial(effective_size, granted, *group, count, training.sample_weight)
                     n, unrelated = size(training.person)[groups], size(None)[groups]
-                if limits.cases:  # in a batch too, a person's rows go together
-                    batch = limits.cases * weight / known
-                    n = divide(n * batch, unrelated + batch, empty=0)
-                found.append(Rates(limit, attribute, groups, rate, weight, n))
+                # In a batch too, a person's rows go together.
+                per_case = divide(n, unrelated, empty=0) * weight / known
+                found.append(
+                    Rates(limit, attribute, groups, rate, weight, n, limits.cases, per_case)
+                )
     return found
 
 
@@ -171,6 +186,15 @@ def least_z(found: Sequence[Rates], confidence: float) -> float:
         if chance(lower := z - most / _STEPS / 2**halving) >= confidence:
             z = lower
     return z
+
+
+def times_the_rows(found: Sequence[Rates], *, aims: bool) -> float | None:
+    """How many times the rows would make the limits likely. A fit that `aims` sets new margins."""
+    for times in (1.25, 1.5, 2, 3, 4, 6, 10, 20, 50):
+        more = [replace(rates, seen=times * rates.seen) for rates in found]
+        if (_chance_by_z(more)(least_z(more, LIKELY)) if aims else chance_of(more)) >= LIKELY:
+            return times
+    return None
 
 
 def _chance_by_z(found: Sequence[Rates]) -> Callable[[float], float]:

@@ -51,7 +51,8 @@ def rule_classes(base: type = Rule) -> list[type]:
 def to_data(value: Any) -> Any:
     """The value as dicts, lists, numbers and text."""
     if is_dataclass(value):
-        data = {each.name: to_data(getattr(value, each.name)) for each in fields(value)}
+        stored = (each.name for each in fields(value) if each.metadata.get("stored", True))
+        data = {name: to_data(getattr(value, name)) for name in stored}
         return {"type": name} | data if (name := tag(type(value))) else data
     if isinstance(value, Mapping):
         return {key: to_data(each) for key, each in value.items()}

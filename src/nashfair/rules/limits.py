@@ -238,7 +238,7 @@ class NoGroupWorseOff(Switch):
 class ProfitShare(Limit):
     key = metric = "profit_share"
     is_floor = True
-    phrase = "keep at least {percent}% of the most that {institution} could gain"
+    phrase = "keep at least {percent}% of the most that {institution} could gain under the other limits"
 
     def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
         yield everyone.at_most(-TERM[INSTITUTION], -everyone.floor)
@@ -263,7 +263,7 @@ class SafestFirst(Switch):
     phrase = "{grant} the safest {cases} first"
 
 
-_KINDS = (
+KINDS = (
     GrantRate,
     AmountPerCase,
     ImpactRatio,
@@ -340,7 +340,7 @@ class Limits:
     @property
     def priced(self) -> list[Limit]:
         """Those that rules are tested against, and then those that only shape them."""
-        given = ((kind, getattr(self, kind.key)) for kind in _KINDS)
+        given = ((kind, getattr(self, kind.key)) for kind in KINDS)
         return [
             kind(value)
             for kind, value in given

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nashfair.errors import InputError, suggestion
 from nashfair.rules.balance import fit_balanced
-from nashfair.rules.baseline import BaselineRule, fit_baseline
+from nashfair.rules.baseline import BaselineRule, fit_baseline, fit_cutoff
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import within_budget
 from nashfair.rules.hardt import HardtRule, fit_hardt
@@ -61,8 +61,18 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "svm": Method(fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--")),
-    "baseline": Method(fit_baseline, BaselineRule, Look("Baseline", "#333333", "s", "--")),
+    "svm": Method(
+        fit_baseline, BaselineRule, Look("SVM", "#333333", "s", "--"), keeps_capacities=True
+    ),
+    "baseline": Method(
+        fit_baseline, BaselineRule, Look("Baseline", "#333333", "s", "--"), keeps_capacities=True
+    ),
+    "cutoff": Method(
+        fit_cutoff,
+        BaselineRule,
+        Look("Plain cut-off", "#8a8a8a", "d", "--"),
+        "the score at its cut-off, tightened to fit any budget",
+    ),
     "nwp": Method(
         fit_nash,
         NashRule,
@@ -125,7 +135,7 @@ METHODS = {
     ),
 }
 
-#: The names of the baseline, which every study has without asking.
+#: The names of today's rule and of its score's cut-off, which a study has without asking.
 BASELINES = [name for name, found in METHODS.items() if found.rule is BaselineRule]
 #: By method, the one whose most profitable rule its `profit_share` is a share of.
 YARDSTICKS = {name: name if each.blind else "nwp_optimal" for name, each in METHODS.items()}

@@ -50,7 +50,7 @@ class Rule:
         """If it weights the score's inputs anew, each one's weight: NaN if it is not read."""
         return {}
 
-    def on_one_score(self, batch: Batch) -> tuple[Self, Floats | None]:
+    def on_one_score(self, batch: Batch) -> "tuple[Rule, Floats | None]":
         """For a simulation, whose score is p: the same rule, and its own score if it has one."""
         return self, None
 

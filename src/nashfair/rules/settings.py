@@ -45,3 +45,7 @@ class Settings:
     small_group: float = 20
     #: Whether a safest-first rule refuses a case that is expected to lose by an approval.
     spares_losers: bool = True
+    #: The limits that take the value that today's decisions come to on the training rows.
+    as_today: tuple[str, ...] = ()
+    #: The limits that hold today's rule, if they are not `limits`.
+    todays_limits: Limits | None = None

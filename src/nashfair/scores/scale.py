@@ -1,6 +1,6 @@
 """From a score to p, the probability of the good outcome, and ε, the distance of Eq. 4."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -42,6 +42,8 @@ class Scale:
     higher_is: Literal["better", "worse"] = "better"
     cutoff: float | None = None
     calibration: Calibration | None = None
+    #: Everyone's odds of a bad outcome are raised by this, to allow for the refused.
+    odds_factor: float = 1
 
     def oriented(self, score: Floats) -> Floats:
         """The score with its better side up."""
@@ -51,11 +53,13 @@ class Scale:
         return 1 - score if self.kind == "probability" else -score
 
     def probability(self, oriented: Floats) -> Floats:
-        return self.calibration(oriented) if self.calibration else oriented
+        p = self.calibration(oriented) if self.calibration else oriented
+        return riskier(p, self.odds_factor)
 
     def score_at(self, p: Floats) -> Floats:
         """The worst score that has at least this probability, or NaN if there is no such."""
         with np.errstate(divide="ignore", invalid="ignore"):
+            p = riskier(p, 1 / self.odds_factor)
             oriented = self.calibration.inverse(p) if self.calibration else p
         return self.oriented(np.where(np.isfinite(oriented), oriented, np.nan))
 
@@ -63,7 +67,7 @@ class Scale:
     def boundary(self) -> float:
         """p_c: the probability at which the baseline turns from refusing to granting."""
         if self.cutoff is None and self.kind != "margin":
-            return 0.5
+            return 1 / (1 + self.odds_factor)
         return float(self.probability(self.oriented(np.array([self.cutoff or 0.0])))[0])
 
     def grants(self, score: Floats) -> Bools:
@@ -76,8 +80,10 @@ class Scale:
     def read(self, score: Floats) -> Scores:
         oriented = self.oriented(score)
         p = self.probability(oriented)
+        if self.cutoff is None and self.kind == "margin":
+            return Scores(p, np.tanh(oriented), oriented)
         if self.cutoff is None:
-            return Scores(p, np.tanh(oriented) if self.kind == "margin" else 2 * p - 1, oriented)
+            return Scores(p, 2 * replace(self, odds_factor=1).probability(oriented) - 1, oriented)
 
         if self.kind == "margin":
             epsilon = np.tanh(oriented - self.oriented(np.array(self.cutoff)))
@@ -87,6 +93,15 @@ class Scale:
         astray = np.flatnonzero((granted & (epsilon < 0)) | (~granted & (epsilon > _JUST_REFUSED)))
         epsilon.put(astray, np.where(granted.take(astray), 0, _JUST_REFUSED))
         return Scores(p, epsilon, oriented)
+
+
+def riskier(p: Floats, factor: float) -> Floats:
+    """The chance of a good outcome, if the odds of a bad one are so many times those of `p`.
+
+    >>> riskier(np.array([0.8, 1]), 4).tolist()
+    [0.5, 1.0]
+    """
+    return p if factor == 1 else p / (p + factor * (1 - p))
 
 
 def _distance(p: Floats, boundary: float) -> Floats:

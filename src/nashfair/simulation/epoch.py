@@ -68,7 +68,8 @@ def advance(
     granted = _served(
         asked, accepted, lender, scenario.lend_fraction * state.capital, draws.request
     )
-    margin = asked.margin
+    unseen = society.traits.unseen
+    margin = asked.margin if unseen is None else asked.margin + unseen
     if scenario.price_response:
         margin = margin - scenario.price_response * np.where(granted, offers.rate - usual, 0)
     good = margin > -scenario.outcome_noise * draws.outcome

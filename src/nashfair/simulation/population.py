@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashfair.arrays import Floats, Ints, take
+from nashfair.arrays import Floats, Ints, take, take_any
 
 
 class Pool(NamedTuple):
@@ -19,12 +19,15 @@ class Pool(NamedTuple):
     #: The usual request as a share of income, and the largest amount ever requested.
     request: Floats
     ceiling: Floats
+    #: What is added to m for the outcome alone, so that no policy sees it.
+    unseen: Floats | None = None
 
     def take(self, people: Ints) -> "Pool":
         """A distance that is the margin itself stays so, which spares the engine a sum."""
         margin = take(self.margin, people)
         distance = margin if self.distance is self.margin else take(self.distance, people)
-        return Pool(margin, distance, take(self.request, people), take(self.ceiling, people))
+        request, ceiling = take(self.request, people), take(self.ceiling, people)
+        return Pool(margin, distance, request, ceiling, take_any(self.unseen, people))
 
 
 @dataclass(frozen=True, eq=False)

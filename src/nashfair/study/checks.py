@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
-from nashfair.arrays import divide, median, take_any
+from nashfair.arrays import median, take_any
 from nashfair.errors import counted, listing
 from nashfair.measures.hiding import left_out
 from nashfair.measures.record import EVERYONE
@@ -41,7 +41,7 @@ _FEW = 0.1
 
 
 def messages(
-    splits: Splits, trials: Sequence[Trial], method: str, words: Words
+    splits: Splits, trials: Sequence[Trial], words: Words
 ) -> Iterator[Message]:
     """On the table, which is judged on the first split, and then on the methods."""
     first = splits.first
@@ -53,7 +53,7 @@ def messages(
         )
     if sentence := one_sided(first, trials[0], words):
         yield warning(sentence)
-    yield from map(warning, _outcomes(first, trials[0], method, words))
+    yield from _outcomes(first, words)
     yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
     yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
     yield from map(caution, _operating_point(first, trials[0], words))
@@ -63,13 +63,15 @@ def messages(
 
 def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
     """If the baseline grants nearly all cases or nearly none, a sentence with the remedy."""
-    rule, applicants = trial.rules[split.baseline], split.training.applicants
+    rule, applicants = trial.rules[split.baseline], split.training.applicants.by_todays_score
+    if split.cases.columns.decision:
+        return None
     mean = partial(np.average, weights=split.training.sample_weight)
-    rate, own = mean(rule.chance(applicants)), mean(applicants.epsilon >= 0)
+    rate, own = mean(rule.chance(split.training.applicants)), mean(applicants.epsilon >= 0)
     # In a book of grants that is no fault of the baseline, and `_outcomes` names the cause.
     if split.record.selective or (own >= _RARELY and rate <= 1 - _RARELY):
         return None
-    if split.cases.columns.scale is not None:
+    if split.cases.by_todays_score.columns.scale is not None:
         remedy = "Check `score.cutoff` and `score.higher_is`"
     else:
         remedy = "That happens if one outcome is rare or the features say little. "
@@ -86,60 +88,56 @@ def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
     )
 
 
-def _outcomes(split: Split, trial: Trial, method: str, words: Words) -> Iterator[str]:
-    scale, weight = split.cases.columns.scale, split.cases.weight
-    refused = np.average(split.batch.epsilon < 0, weights=weight)
+def _outcomes(split: Split, words: Words) -> Iterator[Message]:
+    cases, scale = split.cases, split.cases.by_todays_score.columns.scale
+    refused = np.average(split.batch.by_todays_score.epsilon < 0, weights=cases.weight)
     if split.record.selective:
-        yield (
+        yield caution(
             "Error rates can't be measured: next to no outcome is known for cases that were "
             f"{words.is_refused}. On the other rows every case is {words.is_granted}, good or bad, "
             "in every group, which looks perfectly fair and says nothing. NWP runs without its "
-            "fairness step, the best rules take your score's probabilities as given, and what is "
-            f"said of {words.is_refused} cases rests on the score alone."
-            + f" If your rule does {words.refuse} some, give its `cutoff`."
-            * (scale is not None and scale.cutoff is None)
+            "fairness step, and the best rules take the score's probabilities as given."
         )
-        if scale and scale.kind != "probability" and refused:
-            yield (
-                f"The probabilities of {words.is_refused} cases are extrapolated from the "
-                f"{words.is_granted} ones. The table cannot check them, or any gain that comes "
-                "from deciding those cases otherwise."
-            )
-    elif scale and refused < _RARELY:
-        yield (
+    elif scale and refused < _RARELY and not cases.columns.decision:
+        yield warning(
             f"Under your rule only {refused:.1%} of the cases are {words.is_refused}. If the "
             f"table holds only {words.is_granted} cases and these are overrides, its error rates "
             "say nothing about fairness."
         )
-    if unknown := int((~split.cases.has_outcome).sum()):
-        granted, blank = trial.granted[method], ~split.cases.has_outcome[split.test]
-        changed = granted != trial.granted[split.baseline]
-        each = np.ones(len(blank)) if weight is None else weight[split.test]
-        grants, changes = (
-            divide(each @ (blank & rows), each @ rows, empty=0) for rows in (granted, changed)
+    if (unseen := int(split.unseen.sum())) and not cases.columns.decision:
+        yield warning(
+            f"No outcome is known for {counted(unseen, 'row')} of {len(cases):,}"
+            + (
+                f", which are taken to have been {words.is_refused}. "
+                if scale is None or scale.cutoff is None
+                else f" that your cut-off would {words.refuse}. "
+            )
+            + "Give the study `decision`, the column of what was really decided, so that the rule "
+            "is compared with that and can be tested in a pilot."
         )
+    if pending := int((~cases.has_outcome & ~split.unseen).sum()):
         source = "the score" + ", fitted to the known outcomes" * (not split.record.selective)
-        yield (
-            f"No outcome is known for {counted(unknown, 'row')} of {len(split.cases):,}. In "
-            f"gains and totals, such a row counts by its probability under {source}. That is "
-            f"so for {grants:.1%} of those {words.is_granted} by the rule, and for {changes:.1%} "
-            "of the decisions that it changes. Error rates leave these rows out, and mislead if "
-            f"the outcomes are missing because those cases were {words.is_refused}."
+        yield warning(
+            f"No outcome is known for {counted(pending, 'row')} of {len(cases):,} that today "
+            f"would {words.grant}. In gains and totals, such a row counts by its probability under "
+            f"{source}. Error rates leave these rows out."
         )
 
 
 def _score(split: Split) -> Iterator[str]:
     good, batch = split.training.good, split.training.batch
-    granted, scale = batch.epsilon >= 0, split.cases.columns.scale
+    granted, scale = batch.epsilon >= 0, split.cases.by_todays_score.columns.scale
     mean = partial(np.average, weights=(weight := split.training.batch_weight))
-    if scale is None:
+    if split.cases.columns.features:
         if mean(granted != good) < (1 - _TOO_GOOD) * min(mean(good), 1 - mean(good)):
             yield (
                 f"The model is right on {mean(granted == good):.1%} of the training rows. Check "
                 "that no feature gives the outcome away."
             )
+    if scale is None:
         return
-    rank = pd.Series(split.scored.score[split.train]).rank().to_numpy()
+    batch, scored = batch.by_todays_score, split.scored.champion or split.scored
+    rank = pd.Series(scored.score[split.train]).rank().to_numpy()
     if not np.ptp(rank):
         yield "The score has one value, so it can't tell cases apart. Check `score`."
         return
@@ -151,9 +149,9 @@ def _score(split: Split) -> Iterator[str]:
             "Most margins are so far from the cut-off that NWP takes your rule for certain and "
             "seldom overrules it. If the score is in points, use `kind: rank`."
         )
-    if abs(mean(batch.probability) - mean(good)) > _MISCALIBRATED:
+    if abs((expected := mean(split.as_fitted(batch.probability))) - mean(good)) > _MISCALIBRATED:
         yield (
-            f"Your score expects {mean(batch.probability):.0%} good outcomes and the table has "
+            f"Your score expects {expected:.0%} good outcomes and the table has "
             f"{mean(good):.0%}. If the table was undersampled, keeping only some rows of one "
             "outcome, the score may be right and the table's results are not those of real cases: "
             "under `weight`, name a column with how many real cases each row stands for. If not, "
@@ -216,18 +214,20 @@ def _repeats(split: Split) -> Iterator[str]:
 def levelling(judgement: Judgement, words: Words) -> Iterator[tuple[str, str]]:
     """Each method that nears parity in a way that helps no one, with the rest of a sentence."""
     summary, intervals, baseline = judgement.summary, judgement.intervals, judgement.baseline
-    gaps = {
-        "the impact ratio's shortfall": 1 - summary["impact_ratio"],
-        "the error gap": summary["error_gap"],
-    }
-    for _, own in intervals.groupby("attribute"):
+    for attribute, own in intervals.groupby("attribute"):
         rates = own[own["metric"] == "selection_rate"].set_index(["method", "group"])
         before = rates["estimate"][baseline]
         ratios = own[own["metric"] == "impact_ratio"].set_index(["method", "group"])
         judged = before[ratios["ci_low"][baseline].notna()].drop(EVERYONE, errors="ignore")
+        everyone = own[own["group"] == EVERYONE].set_index(["metric", "method"])["estimate"]
+        gaps = {
+            "the impact ratio's shortfall": 1 - everyone["impact_ratio"],
+            "the error gap": everyone["fpr_gap"].combine(everyone["fnr_gap"], np.fmax),
+        }
         for method in summary.index[1:] if len(judged) > 1 else ():
             closer = [
-                f"narrows {what} from {100 * each[baseline]:.0f} to {100 * each[method]:.0f} points"
+                f"narrows {what} by “{attribute}” from {100 * each[baseline]:.0f} to "
+                f"{100 * each[method]:.0f} points"
                 for what, each in gaps.items()
                 if each[method] < (1 - _CLOSER) * each[baseline]
             ]

@@ -20,7 +20,8 @@ _SLOW: dict[str, Step[[], Any]] = {
     "summary.csv": steps.losses,
     "rule.json": steps.fitted,
     "intervals.csv": steps.at_equal_rates,
-    "values.csv": steps.values_csv,
+    "values.csv": steps.values_tables,
+    "swaps.csv": steps.swaps_csv,
     "score.csv": steps.score_tables,
 }
 _adopted: Work

@@ -46,8 +46,10 @@ class Scored(NamedTuple):
     scorer: Scorer
     #: Of every row, from a model that was not trained on that row.
     score: Floats
-    #: The name of the method that follows this score.
+    #: The name of today's rule.
     baseline: str
+    #: Today's score, if this one challenges it.
+    champion: "Scored | None" = None
 
 
 def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None) -> Scored:
@@ -61,4 +63,8 @@ def score_split(cases: Cases, number: int, test: Bools, learner: Learner | None)
     )
     if not train.all():
         score[~train] = scorer.model(cases.inputs[~train])
-    return Scored(number, test, scorer, score, "svm" if isinstance(learner, Svm) else "baseline")
+    if cases.columns.champion:
+        champion = score_split(cases.by_todays_score, number, test, None)
+        return Scored(number, test, scorer, score, "baseline", champion)
+    is_today = isinstance(learner, Svm) and not cases.columns.decision
+    return Scored(number, test, scorer, score, "svm" if is_today else "baseline")

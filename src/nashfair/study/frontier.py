@@ -90,7 +90,8 @@ def left_on_the_table(curve: Floats, own: float, other: float) -> float:
 def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:
     """Those that fit the capacities."""
     training = split.training
-    score, capacities = training.applicants.oriented, uses(training, settings.limits)
+    score, tested_score = (k.by_todays_score.oriented for k in (training.applicants, split.testing))
+    capacities = uses(training, split.settled(settings).limits)
     if (weight := training.sample_weight) is None:
         bars = np.quantile(score, 1 - _RATES, method="higher")
     else:
@@ -99,4 +100,4 @@ def _cutoffs(split: Split, settings: Settings) -> Iterator[tuple[str, Bools]]:
     passes, tested = plain.passes(training.applicants), plain.passes(split.testing)
     for rate, lowest in zip(_RATES, bars, strict=True):
         if all(use @ (passes & (score >= lowest)) <= room for use, room in capacities):
-            yield f"rate {rate}", tested & (split.testing.oriented >= lowest)
+            yield f"rate {rate}", tested & (tested_score >= lowest)

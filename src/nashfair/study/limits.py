@@ -9,6 +9,7 @@ import pandas as pd
 from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Loss
+from nashfair.rules.confidence import chance_of
 from nashfair.rules.limits import Limit, Limits
 from nashfair.rules.methods import METHODS
 from nashfair.study.summary import Judgement
@@ -41,10 +42,11 @@ def refitted(
     return found[found["group"] == EVERYONE].groupby(["method", "metric"])[CHANGE].first()
 
 
-def costs(splits: Splits, trials: Sequence[Trial], method: str) -> pd.DataFrame:
+def costs(splits: Splits, trials: Sequence[Trial], method: str, batch: int) -> pd.DataFrame:
     """What dropping each limit alone would add, so the costs need not sum to that of all.
 
-    Beside them are the chance that the limits hold on new cases, and what its margins cost.
+    Beside them are the chance that the limits hold on new cases, and what its margins cost. That
+    chance is also given for the long run, and for one `batch` of so many cases.
     """
     limits = trials[0].settings.limits
     dropped = {each.key: limits.without(each.key) for each in METHODS[method].priced(limits)}
@@ -59,7 +61,10 @@ def costs(splits: Splits, trials: Sequence[Trial], method: str) -> pd.DataFrame:
     for name, metric in _MARGIN_COSTS.items():
         cost = found.reindex([(_MARGINS, metric)]).iloc[0]
         sure[[name, f"{name}_low", f"{name}_high"]] = cost.tolist()
-    return table.join(sure)
+    for name, cases in {"long_run_chance": None, "batch_chance": batch}.items():
+        rates = ([replace(k, cases=cases) for k in trial.rates[method]] for trial in trials)
+        sure[name] = np.mean([chance_of(each) for each in rates if each]) if len(sure) else np.nan
+    return table.join(sure.assign(batch=batch))
 
 
 def _assurances(trials: Sequence[Trial], method: str) -> pd.DataFrame:
@@ -87,7 +92,7 @@ def limits_table(
 def losses(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Iterator[Loss]:
     """Each party that clearly loses against the baseline, and what causes that.
 
-    The baseline has the same capacities, so those are no cause. If the loss goes with the other
+    A baseline that has the same capacities makes those no cause. If the loss goes with the other
     limits, its cause is each of them that removes it alone, or else all of them together.
     """
     losers = [metric for metric, change in judgement.changes.items() if change.high < 0]
@@ -95,7 +100,8 @@ def losses(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Ite
         return
     limits = trials[0].settings.limits
     priced = METHODS[judgement.method].priced(limits)
-    keys = [limit.key for limit in priced if not (limit.is_capacity or limit.key == "max_risk")]
+    shared = () if splits.cases.columns.decision else ("max_risk", *limits.capacities.given)
+    keys = [k.key for k in priced if k.key not in shared or k.key in trials[0].settings.as_today]
     tried = {key: limits.without(key) for key in keys} | {"all": limits.without(*keys)}
     found = refitted(splits, trials, judgement.method, tried, judgement.baseline)
     for metric in losers:

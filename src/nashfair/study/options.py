@@ -11,7 +11,7 @@ from nashfair.report.findings import Option, Result
 from nashfair.rules.limits import AmountPerCase, ConflictError, Limit, Limits, Switch
 from nashfair.rules.methods import BASELINES, METHODS
 from nashfair.rules.settings import Settings
-from nashfair.study.places import exposes
+from nashfair.study.swaps import exposes
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement, judge
 from nashfair.study.trials import Splits, Trial, try_methods
@@ -48,12 +48,16 @@ def _round_step(most: float) -> float:
 
 
 def try_options(split: Split, method: str, settings: Settings, seed: int) -> Tried:
-    """The baseline is fitted anew too, since a budget holds it as well."""
+    """Today's rule keeps the study's own budget, so that every choice is compared with it."""
     names, tried = [method] * (method not in BASELINES), Tried()
+    same_today = replace(settings, todays_limits=settings.todays_limits or settings.limits)
     for limit in (
         each for own in METHODS[method].priced(settings.limits) for each in neighbours(own)
     ):
-        varied = replace(settings, limits=_with(settings.limits, limit))
+        as_today = tuple(key for key in settings.as_today if key != limit.key)
+        varied = replace(same_today, limits=_with(settings.limits, limit), as_today=as_today)
+        if method in BASELINES and split.named(method) == split.baseline:  # it is the rule too
+            varied = replace(varied, todays_limits=None)
         try:
             trial = try_methods(split, names, varied, seed)
         except ConflictError as error:
@@ -89,11 +93,15 @@ def judge_options(
 def result_of(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> Result:
     return Result(
         trials[0].settings.limits,
-        judgement.verdict(judgement.changes.values()),
+        trials[0].settings.as_today,
+        judgement.verdict,
         judgement.intervals,
         judgement.measured,
         judgement.statuses,
         exposes(splits, trials, judgement.method),
+        bool(judgement.figures["uses_group"][judgement.method]),
+        judgement.doubt,
+        [each.statuses[each.method] for each in judgement.ends],
     )
 
 

@@ -9,8 +9,9 @@ from nashfair.config.loading import sorted_keys
 from nashfair.measures.sums import Tally
 from nashfair.messages import Message, warning
 from nashfair.report.findings import Findings, Setting
-from nashfair.study import audit, checks, places, rivals, steps, values
+from nashfair.study import audit, checks, rivals, steps, swaps, values
 from nashfair.study.options import result_of
+from nashfair.study.splits import Split
 from nashfair.study.trials import weights_table
 from nashfair.study.work import Work, step
 
@@ -35,8 +36,8 @@ def figure(work: Work, file: str) -> bytes:
 
 def messages(work: Work) -> list[Message]:
     if work.keys.fits:
-        method, splits = steps.judgement(work).method, steps.splits(work)
-        checked = checks.messages(splits, steps.trials(work), method, work.keys.labels)
+        steps.judgement(work)  # a method that can't be fitted is an error, and no message
+        checked = checks.messages(steps.splits(work), steps.trials(work), work.keys.labels)
     else:
         checked = audit.messages(steps.cases(work))
     idle = map(warning, work.entry.idle_warnings)
@@ -61,6 +62,7 @@ def setting(work: Work) -> Setting:
         lends=bool(keys.valuation.lending),
         currency=keys.currency,
         baseline=judgement.baseline,
+        recorded=bool(keys.decision),
         method=judgement.method,
         alike=alike,
         contenders=rivals.contenders(judgement, alike),
@@ -87,15 +89,20 @@ def findings(work: Work) -> Findings:
         result=result_of(splits, trials, judgement),
         options=steps.options(work)[1] if "options" in tables else [],
         rivals=judgement.rivals,
-        places=places.places_table(splits, trials, judgement.method),
         shortfalls=ChainMap(*(trial.shortfalls for trial in trials)),
         weights=weights_table(trials),
         losses=steps.losses(work),
-        spans=list(values.spans(tables["values"], judgement)) if "values" in tables else [],
+        spans=list(values.spans(steps.values_tables(work), judgement)) if "values" in tables else [],
         levelling=dict(checks.levelling(judgement, keys.labels)),
+        refused_risk=judgement.refused_risk,
+        break_even=judgement.break_even,
+        pilot=judgement.pilot,
+        booked_only=_booked_only(first),
+        rule=steps.fitted(work)[0],
+        losing_share=steps.screened(work)[1] if "screen" in tables else np.nan,
         boundary=first.scorer.scale.boundary,
         selective=first.record.selective,
-        tightened=places.tightened(splits, trials),
+        tightened=swaps.tightened(splits, trials),
         uses_of_groups=first.reader.uses_of_groups(trials[0].rules[judgement.method]),
         messages=messages(work),
         on_new_cases=steps.decided(work).messages if keys.apply_to else [],
@@ -103,3 +110,10 @@ def findings(work: Work) -> Findings:
         formats={name: str(form) for name, form in steps.valued(work).formats.items()},
         checksums=work.sources.checksums(keys),
     )
+
+
+def _booked_only(split: Split) -> bool:
+    """Whether the table seems to lack the refused. A loan with an outcome was made, after all."""
+    if split.batch.recorded is not None:
+        return bool(split.batch.recorded.all())
+    return not split.unseen.any() and bool(split.record.selective or split.valued.utilities.lending)

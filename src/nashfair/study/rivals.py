@@ -35,6 +35,7 @@ def contenders(judgement: Judgement, names: Iterable[str]) -> list[str]:
     summary, own, rivals = judgement.summary, judgement.method, judgement.rivals
     gains = rivals[rivals["metric"].isin(parties_gains(set(rivals["metric"])))]
     ahead = summary.index.isin(gains["method"][gains["change_low"] > 0])
-    better = ahead | (summary["uses_group"] < summary["uses_group"][own])
+    reads = summary["uses_group"].fillna(True).astype(bool)
+    better = ahead | (reads < reads[own])
     chosen = summary["within_limits"] & (better | (not summary["within_limits"][own]))
     return [name for name in names if chosen[name] and name not in (judgement.baseline, own)]

@@ -19,10 +19,15 @@ def qualities(splits: Splits, trials: Sequence[Trial]) -> dict[str, Quality]:
 
 
 def _forecasts(split: Split, trial: Trial, methods: Sequence[str]) -> dict[str, Forecast]:
+    """They are set against known outcomes, so they make no allowance for the refused."""
     batch, name = split.testing, "today" if split.cases.columns.scale else "model"
-    forecasts = {name: Forecast(batch.probability, batch.oriented)}
+    scores = {"today": batch.by_todays_score} if split.scored.champion else {}
+    forecasts = {
+        name: Forecast(split.as_fitted(each.probability), each.oriented)
+        for name, each in (scores | {name: batch}).items()
+    }
     for method in methods:
         if (rule := trial.rules[method]).blind:
-            probability = rule.probability(batch)
+            probability = split.as_fitted(rule.probability(batch))
             forecasts[method] = Forecast(probability, probability)
     return forecasts

@@ -33,11 +33,14 @@ def simulation_table(split: Split, trial: Trial, runs: Dynamics, seed: int) -> p
     """Each policy by epoch, with the split's scores and the rules that were fitted on it."""
     loans = loans_of(split.batch.stakes)
     assert loans is not None
+    chances = split.batch.probability, split.chance_at(split.valued.refused_risk.middle)
+    believed, true = (runs.outcome_noise * ndtri(p.clip(_EDGE, 1 - _EDGE)) for p in chances)
     pool = Pool(
-        margin=runs.outcome_noise * ndtri(split.batch.probability.clip(_EDGE, 1 - _EDGE)),
+        margin=believed,
         distance=np.arctanh(split.batch.epsilon.clip(_EDGE - 1, 1 - _EDGE)),
         request=loans.amount / loans.income,
         ceiling=loans.amount,
+        unseen=true - believed if split.unseen.any() else None,
     )
     population = _population(split, loans, runs, seed)
     demand = loans.amount[population.people].sum(axis=1) / population.income.sum(axis=1)

@@ -13,11 +13,13 @@ from nashfair.config.loading import DEFAULT
 from nashfair.deploy.cap import Cap
 from nashfair.deploy.frozen import Decided, FrozenRule
 from nashfair.measures.ranking import Quality
+from nashfair.report.amounts import CASES
+from nashfair.rules.methods import METHODS
+from nashfair.rules.settings import Settings
 from nashfair.report.audit import Audited
 from nashfair.report.findings import Loss, Option
-from nashfair.rules.methods import BASELINES
 from nashfair.scores.scorecard import ScorecardMargin
-from nashfair.study import audit, frontier, limits, score, simulation, values
+from nashfair.study import audit, frontier, limits, score, screening, simulation, swaps, values
 from nashfair.study.drawing import Scored, held_out, score_split
 from nashfair.study.options import Tried, judge_options, try_options
 from nashfair.study.splits import Split
@@ -59,9 +61,8 @@ def comparisons(work: Work) -> Comparisons:
 
 @step("read_cases", "value_cases")
 def valued(work: Work) -> Valued:
-    return value_cases(
-        cases(work), work.keys.valuation, work.keys.requirements, work.sources.reader(work.keys)
-    )
+    given = work.keys.stages["value_cases"]
+    return value_cases(cases(work), *given, work.sources.reader(work.keys))  # type: ignore[call-arg]
 
 
 @step("read_cases", "draw_splits", "score_splits")
@@ -89,6 +90,13 @@ def splits(work: Work) -> Splits:
 
 
 @step()
+def settled(work: Work) -> Settings:
+    """With the first split's number for each limit that is to be as today."""
+    settings = work.keys.settings
+    return splits(work).first.settled(settings) if settings.as_today else settings
+
+
+@step()
 def trial(work: Work, number: int) -> Trial:
     split = _split(work, scored(work, number))
     return try_methods(split, work.keys.compared, work.keys.settings, work.keys.seed)
@@ -100,8 +108,7 @@ def trials(work: Work) -> list[Trial]:
 
 @step()
 def judgement(work: Work) -> Judgement:
-    method = scored(work, 0).baseline if work.keys.method in BASELINES else work.keys.method
-    return judge(splits(work), trials(work), method)
+    return judge(splits(work), trials(work), splits(work).first.named(work.keys.method))
 
 
 @step()
@@ -142,6 +149,18 @@ def at_equal_rates(work: Work) -> pd.DataFrame:
 
 
 @step()
+def values_tables(work: Work) -> list[pd.DataFrame]:
+    return values.values_tables(splits(work), trials(work))
+
+
+@step()
+def screened(work: Work) -> tuple[pd.DataFrame, float]:
+    """screen.csv, and the share of the rule's approvals that are expected to lose money."""
+    split, own = _split(work, final_scores(work)), fitted(work)[0].rule
+    return screening.screen_table(split, own), screening.losing_share(split, own)
+
+
+@step()
 def score_tables(work: Work) -> tuple[pd.DataFrame, ...]:
     scores, least = score.qualities(splits(work), trials(work)), work.keys.small_group
     return tuple(
@@ -153,7 +172,7 @@ def score_tables(work: Work) -> tuple[pd.DataFrame, ...]:
 @step()
 def tried(work: Work, number: int) -> Tried:
     split = _split(work, scored(work, number))
-    return try_options(split, work.keys.method, work.keys.settings, work.keys.seed)
+    return try_options(split, work.keys.method, settled(work), work.keys.seed)
 
 
 @step()
@@ -188,8 +207,10 @@ def intervals_csv(work: Work) -> pd.DataFrame:
 @_result
 def limits_csv(work: Work) -> pd.DataFrame:
     """How each limit comes out on the test rows, and what it costs."""
-    costs = limits.costs(splits(work), trials(work), judgement(work).method)
-    return limits.limits_table(work.keys.priced, judgement(work), costs)
+    method, asked = judgement(work).method, settled(work).limits
+    batch = asked.cases or (len(decided(work).table) if work.keys.apply_to else CASES)
+    costs = limits.costs(splits(work), trials(work), method, batch)
+    return limits.limits_table(METHODS[method].priced(asked), judgement(work), costs)
 
 
 @_result
@@ -207,7 +228,25 @@ def frontier_csv(work: Work) -> pd.DataFrame:
 @_result
 def values_csv(work: Work) -> pd.DataFrame:
     """Each method's change in welfare if `gain` or `harm` is wrong."""
-    return values.values_table(splits(work), trials(work))
+    return values_tables(work)[0]
+
+
+@_result
+def swaps_csv(work: Work) -> pd.DataFrame:
+    """The cases that today and the study's method decide alike and differently, and how they do."""
+    return swaps.swaps_table(splits(work), trials(work), judgement(work).method)
+
+
+@_result
+def refused_risk_csv(work: Work) -> pd.DataFrame:
+    """The change in the institution's gain, by how much riskier the refused are than they look."""
+    return judgement(work).by_refused_risk
+
+
+@_result
+def screen_csv(work: Work) -> pd.DataFrame:
+    """How many cases of each group fail each requirement, `max_risk` or the test of affordability."""
+    return screened(work)[0]
 
 
 @_result

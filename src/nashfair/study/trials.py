@@ -11,11 +11,15 @@ import pandas as pd
 
 from nashfair.arrays import Bools
 from nashfair.cases.cases import Valued
+from nashfair.cases.reader import TableReader
 from nashfair.cases.record import Cases
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.measures import sums
 from nashfair.measures.ranking import gini
+from nashfair.measures.record import CUTOFF
+from nashfair.measures.refused import RefusedRisk, spanned
+from nashfair.rules.confidence import LIKELY, Rates, rates_of
 from nashfair.measures.resampling import Resamples, bootstrap
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
@@ -29,6 +33,8 @@ from nashfair.study.splits import Split
 
 #: Decisions on one split's test rows, by the name of the rule.
 Decisions = dict[str, Bools]
+#: Tables of intervals, by the rule that their changes are from.
+Tables = dict[str, pd.DataFrame]
 
 #: Values of ε closer than this tell no cases apart.
 _SAME_MARGIN = 1e-3
@@ -52,13 +58,15 @@ class Trial:
     most_profitable: Decisions
     #: How many people of small groups its figures of outcomes and money leave out.
     left_out: int
+    #: By method, the groups' rates on the training rows, for the chance that the limits hold.
+    rates: dict[str, Sequence[Rates]]
 
 
 def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: int) -> Trial:
     training, testing, lot = split.training, split.testing, split.lots(seed)
-    _require_possible(split, settings)
-    rules, shortfalls = {}, {}
-    for name in (split.baseline, *names):
+    _require_possible(split, settings := split.settled(settings))
+    rules, shortfalls, rates = {}, {}, {}
+    for name in dict.fromkeys((split.baseline, split.named(CUTOFF), *names)):
         label = method(name).look.label
         try:
             rules[name] = split.rule(name, settings)
@@ -68,12 +76,15 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
             shortfalls[name] = f"{label} can't be fitted. {error}"
 
     granted, level = {}, {}
+    sure = replace(settings, limits=replace(settings.limits, confidence=LIKELY))
     grants = float(rules[split.baseline].chance(training.applicants) @ training.weights)
     for name, rule in rules.items():
         if shortfall := rule.shortfall(training.groups):
             shortfalls[name] = shortfall
         granted[name] = level[name] = rule.decide(testing, lot)
-        if abs(rule.chance(training.applicants) @ training.weights - grants) >= 0.5:
+        chance, assurance = rule.chance(training.applicants), getattr(rule, "assurance", None)
+        rates[name] = assurance.rates if assurance else rates_of(training, sure, chance)
+        if abs(chance @ training.weights - grants) >= 0.5:
             use = training.weights * rule.passes(training.applicants)
             level[name] = rule.moved(training, use, grants).decide(testing, lot)
     by_lot = (rule.chance(testing) % 1 > 0 for rule in rules.values())
@@ -93,7 +104,7 @@ def try_methods(split: Split, names: Sequence[str], settings: Settings, seed: in
                 "The SVM gives most cases the same margin, so its score cannot tell them apart."
             )
     few = split.sample.hidden.people
-    return Trial(split.number, settings, rules, shortfalls, granted, level, tally, most, few)
+    return Trial(split.number, settings, rules, shortfalls, granted, level, tally, most, few, rates)
 
 
 def _require_possible(split: Split, settings: Settings) -> None:
@@ -104,6 +115,8 @@ def _require_possible(split: Split, settings: Settings) -> None:
                 f"The limit {limit} can't be measured on {split.cases.source.path}: it needs the "
                 "outcomes of refused cases, and next to none is known. Remove it, or limit "
                 "`impact_ratio` instead."
+                + " If the rows with no outcome were not refused, leave them out with `where`."
+                * (not split.record.decisions)
             )
     passing = {f"`require.{k}`": each[~split.test] == 1 for k, each in split.valued.met.items()}
     if limits.max_risk is not None:
@@ -176,6 +189,10 @@ class Splits:
         return next(iter(self))
 
     @cached_property
+    def reader(self) -> TableReader:
+        return self.first.reader
+
+    @cached_property
     def resamples(self) -> Resamples:
         tests = np.array([each.test for each in self.scored]).sum(axis=0, dtype=np.int32)
         return Resamples(self.cases, tests, self.resample_count, self.seed)
@@ -194,14 +211,36 @@ class Splits:
                     granted[name] = split.rule(*point).decide(split.testing, lot)
             yield split, granted
 
+    @cached_property
+    def refused_risk(self) -> RefusedRisk | None:
+        """None if no case is refused today and has no outcome."""
+        return self.valued.refused_risk if self.first.unseen.any() else None
+
     def intervals(
         self, decided: Sequence[Decisions], against: Collection[str] = (), worth: Worth = sums.worth
-    ) -> dict[str, pd.DataFrame]:
-        """See `bootstrap`. Changes are paired, so a rule counts only if every split has it."""
+    ) -> Tables:
+        """See `bootstrap`. They cover the whole range of `refused_risk`."""
+        return self.intervals_by_end(decided, against, worth)[0]
+
+    def intervals_by_end(
+        self, decided: Sequence[Decisions], against: Collection[str] = (), worth: Worth = sums.worth
+    ) -> tuple[Tables, list[Tables]]:
+        """With those at each end of the range, if there is one.
+
+        Changes are paired, so a rule counts only if every split has it.
+        """
         rules = [name for name in decided[0] if all(name in each for each in decided)]
-        paired = (
-            (split.sample, {name: each[name] for name in rules})
-            for split, each in zip(self, decided, strict=True)
-        )
-        references = [name for name in against if name in rules[1:]]
-        return bootstrap(self.resamples, paired, self.small_group, references, worth)
+        references, risk = [name for name in against if name in rules[1:]], self.valued.refused_risk
+
+        def at(times: float, resamples: Resamples) -> Tables:
+            paired = (
+                (split.sample_at(times), {name: each[name] for name in rules})
+                for split, each in zip(self, decided, strict=True)
+            )
+            return bootstrap(resamples, paired, self.small_group, references, worth)
+
+        if not (self.refused_risk and risk.ends):
+            return at(risk.middle, self.resamples), []
+        ends = [at(times, self.resamples) for times in risk.ends]
+        middle = at(risk.middle, Resamples(self.cases, self.resamples.tests, 1, self.seed))
+        return {k: spanned(table, [end[k] for end in ends]) for k, table in middle.items()}, ends

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from nashfair.measures.resampling import CHANGE
 from nashfair.report.findings import Span
 from nashfair.rules.batch import Batch
 from nashfair.study.summary import Judgement
-from nashfair.study.trials import Splits, Trial
+from nashfair.study.trials import Splits, Tables, Trial
 from nashfair.welfare.lending import LoanStakes, loans_of
 from nashfair.welfare.stakes import Gains
 
@@ -20,8 +21,10 @@ from nashfair.welfare.stakes import Gains
 _SWEPT = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
-def values_table(splits: Splits, trials: Sequence[Trial]) -> pd.DataFrame:
+def values_tables(splits: Splits, trials: Sequence[Trial]) -> list[pd.DataFrame]:
     """Each method's change in people's welfare, with one term changed at a time.
+
+    The first table is for the whole range of `refused_risk`, and any others are for its ends.
 
     A term that differs between loans is scaled to that mean. A harm that would ruin a borrower is
     left out.
@@ -49,22 +52,24 @@ def values_table(splits: Splits, trials: Sequence[Trial]) -> pd.DataFrame:
         assert stakes is not None
         return ((name, varied(stakes, *point).subject_gains) for name, point in points.items())
 
-    [found] = splits.intervals([trial.granted for trial in trials], worth=worth).values()
-    found = found[found["group"] == EVERYONE].drop_duplicates(["method", "metric"])
-    return pd.concat(
-        found[found["metric"] == name].assign(term=term, value=value, own=value == own[term])
-        for name, (term, value) in points.items()
-    )[["term", "value", "own", "method", *CHANGE]].reset_index(drop=True)
+    def table(tables: Tables) -> pd.DataFrame:
+        [found] = tables.values()
+        found = found[found["group"] == EVERYONE].drop_duplicates(["method", "metric"])
+        return pd.concat(
+            found[found["metric"] == name].assign(term=term, value=value, own=value == own[term])
+            for name, (term, value) in points.items()
+        )[["term", "value", "own", "method", *CHANGE]].reset_index(drop=True)
+
+    whole, ends = splits.intervals_by_end([trial.granted for trial in trials], worth=worth)
+    return list(map(table, (whole, *ends)))
 
 
-def spans(values: pd.DataFrame, judgement: Judgement) -> Iterator[Span]:
+def spans(tables: Sequence[pd.DataFrame], judgement: Judgement) -> Iterator[Span]:
     """For each term, the values around the study's own under which the verdict stays as it is."""
-    own_rule, changes = values[values["method"] == judgement.method], judgement.changes
-    for term, rows in own_rule.groupby("term"):
-        people = (Interval(*change) for change in rows[CHANGE].to_numpy())
-        verdicts = [
-            judgement.verdict((changes | {"subject_welfare": each}).values()) for each in people
-        ]
+    values, *ends = tables
+    for term, rows in values[values["method"] == judgement.method].groupby("term"):
+        people = [end.loc[rows.index, CHANGE].to_numpy() for end in ends or [values]]
+        verdicts = [judgement.verdict_if(starmap(Interval, each)) for each in np.stack(people, 1)]
         tried = rows["value"].tolist()
         start = stop = own = int(rows["own"].argmax())
         while start > 0 and verdicts[start - 1] == verdicts[own]:

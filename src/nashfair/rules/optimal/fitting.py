@@ -9,9 +9,8 @@ import numpy as np
 
 from nashfair.arrays import Floats
 from nashfair.errors import listing
-from nashfair.rules.baseline import BaselineRule
+from nashfair.rules.baseline import today
 from nashfair.rules.batch import Training
-from nashfair.rules.capacity import within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
 from nashfair.rules.constraints import ONE, SUBJECT, Row, Tightening
 from nashfair.rules.limits import ConflictError
@@ -222,7 +221,7 @@ def limit_rows(
     pools, limits, tightened = Pools.of(training, settings), settings.limits, tightened or {}
     floors: Floats = np.zeros(len(pools.each))
     if limits.no_group_worse_off:
-        chance = within_budget(BaselineRule(), training, limits).chance(training.applicants)
+        chance = today(training, settings).chance(training.applicants)
         floors = pools.totals(chance)[:, SUBJECT]
     everyone = pools.cohort(range(len(pools.each)), least, {})
     groups = [

@@ -37,7 +37,10 @@ class Recalibration:
 
 
 def recalibrate(training: Training, by_group: bool) -> Recalibration:
-    """A group's line is drawn toward everyone's by a ridge of strength 1."""
+    """A group's line is drawn toward everyone's by a ridge of strength 1.
+
+    The known outcomes would undo the allowance for the refused, so it is made again.
+    """
     batch, weight = training.batch, training.weights[training.has_outcome]
     rows = _log_odds(batch.probability), 1.0 * training.good, weight
     # The faint ridge only keeps the fit finite if the outcomes can be separated.
@@ -47,7 +50,8 @@ def recalibrate(training: Training, by_group: bool) -> Recalibration:
             fit_sigmoid(rows[0][own], rows[1][own], weight[own], pooled, 1, _LEAST_SLOPE)
             for own in members(batch.group, len(training.groups))
         ]
-    return Recalibration(*np.array([(line.slope, line.intercept) for line in lines]).T)
+    slopes, intercepts = np.array([(line.slope, line.intercept) for line in lines]).T
+    return Recalibration(slopes, intercepts - np.log(training.odds_factor))
 
 
 def _log_odds(p: Floats) -> Floats:

@@ -1,0 +1,55 @@
+"""What is assumed of refused cases, whose outcomes no one has seen, and intervals that allow for it.
+
+Their odds of a bad outcome are k times what a score that was fitted on the others gives them.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nashfair.errors import InputError
+from nashfair.measures.resampling import CHANGE, LEVEL
+
+
+@dataclass(frozen=True)
+class RefusedRisk:
+    """The range of k."""
+
+    low: float = 1
+    high: float = 4
+
+    @classmethod
+    def of(cls, given: float | Sequence[float]) -> "RefusedRisk":
+        ends = list(given) if isinstance(given, Sequence) else [given, given]
+        if len(ends) != 2 or min(ends) <= 0:
+            raise InputError(
+                f"`refused_risk` must be a number above 0, or the lowest and the highest of a "
+                f"range, not {given if len(set(ends)) == 1 else ends}. It multiplies the odds of a "
+                "bad outcome: 1 trusts the score, and [1, 4] is usual."
+            )
+        if ends[0] > ends[1]:
+            raise InputError(
+                f"`refused_risk` has its highest value first. Write [{ends[1]:g}, {ends[0]:g}]."
+            )
+        return cls(*ends)
+
+    @property
+    def middle(self) -> float:
+        return math.sqrt(self.low * self.high)
+
+    @property
+    def ends(self) -> tuple[float, ...]:
+        """None if the range is one number."""
+        return (self.low, self.high) if self.low < self.high else ()
+
+
+def spanned(middle: pd.DataFrame, ends: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The estimates of the middle, each with an interval over those of both ends."""
+    columns = {}
+    for estimate, low, high in (LEVEL, CHANGE):
+        columns[low] = np.min([middle[estimate], *(end[low] for end in ends)], axis=0)
+        columns[high] = np.max([middle[estimate], *(end[high] for end in ends)], axis=0)
+    return middle.assign(**columns)
