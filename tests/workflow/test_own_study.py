@@ -215,7 +215,9 @@ def test_a_scenario_changes_its_keys(guide):
         table[key].xs("most_profit", level=1) for key in ("profit_change", "welfare_change")
     )
     assert profit.nunique() == 1
-    assert welfare["harsher"] != welfare["default"] == welfare["no_group_limit"]
+    assert welfare["default"] == welfare["no_group_limit"]
+    own = table["welfare_change"].xs("nwp_optimal", level=1)
+    assert own["harsher"] != own["default"]
 
 
 def test_what_a_method_leaves_on_the_table_is_what_a_lot_between_two_best_rules_adds(guide):

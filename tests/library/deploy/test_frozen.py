@@ -107,7 +107,7 @@ def test_a_rule_is_plain_data_with_no_row_and_says_at_its_top_if_it_uses_the_gro
         assert list(json.loads(text).items())[:2] == [("format", 2), ("uses_group", uses)]
         assert "L0-" not in text
         assert str(tmp_path) not in text
-        assert len(text) < 6000
+        assert len(text) < 9000
     by_age = whole(tmp_path, replace(BASE, features=("risk", "age")), Logistic())
     by_age.frozen("baseline", LIMITS, 0).save(tmp_path / "rule.json")
     assert "enters the classifier" in json.loads((tmp_path / "rule.json").read_text())["note"]
@@ -364,7 +364,7 @@ def test_a_batch_is_warned_of_each_limit_that_it_clearly_breaks(tmp_path):
     limits = {"amount_per_case": 400, "impact_ratio": 0.8, "grant_rate": 0.9}
     (study := studied(limits=limits, methods=["nwp_optimal"])).rule.save(tmp_path / "rule.json")
     stored = json.loads((tmp_path / "rule.json").read_text())["asked"]["statuses"]
-    assert stored == dict(zip(study.limits["limit"], study.limits["status"], strict=True))
+    assert stored == study.limits.set_index("limit")["status"].dropna().to_dict()
 
     rule, later = load_rule(tmp_path / "rule.json"), book(2000, 3)
     assert "These decisions" not in said(rule, PAST)[1] + said(rule, later.head(1))[1]

@@ -175,16 +175,25 @@ def test_where_every_input_carries_the_group_it_says_that_it_found_no_rule():
 @pytest.mark.parametrize("method", ["nwp_optimal", "reweighted"])
 def test_copies_of_a_persons_row_add_no_certainty_to_a_limit(method):
     def aim(table, **keys):
-        rule = steps.fitted(study_of(table, method=method, **keys)._work)[0].rule
+        keys |= {"method": method, "limits": FOUR_FIFTHS | {"safest_first": False}}
+        keys["score"] = {"parts": PARTS, "higher_is": "better"}  # no model, which copies would move
+        rule = steps.fitted(study_of(table, **keys)._work)[0].rule
         return rule.assurance.aims["impact_ratio"]
 
     copies = pd.concat([PAST.assign(who=PAST.index)] * 3)
-    assert aim(copies, person="who") == pytest.approx(aim(PAST), abs=0.01)
-    assert aim(copies) < aim(PAST) - 0.015
+    once, by_person = aim(PAST), aim(copies, person="who")
+    assert by_person == pytest.approx(once, abs=0.02)  # the search draws other folds
+    assert aim(copies) < min(once, by_person) - 0.015
+
+
+def test_if_the_screen_passes_too_few_of_a_group_fewer_are_approved():
+    decided = study_of().rule.decide(EVERYONE)["decision"]
+    assert ratio(decided, EVERYONE) >= 0.8
+    assert 0.3 / 4 < decided.mean() < 0.25
 
 
 def test_a_chance_that_falls_short_says_whose_it_is():
-    study = study_of(limits=FOUR_FIFTHS | {"cases": 100})
+    study = study_of(limits=FOUR_FIFTHS | {"cases": 100, "safest_first": False})
     said = " ".join(text for _, text in study.messages)
     for name, rule in (("reweighted", "the reweighted score"), ("nwp_optimal", "the best rule")):
         chance = steps.trial(study._work, 0).rules[name].assurance.chance
@@ -206,7 +215,7 @@ def coarse(table):
     ids=["logistic", "scorecard", "parts"],
 )
 def test_changing_or_removing_the_group_changes_no_decision_and_no_reason(score, tmp_path):
-    limits = {"grant_rate": 0.3, "impact_ratio": 0.6, "confidence": None}
+    limits = {"grant_rate": 0.3, "impact_ratio": 0.6, "confidence": None, "safest_first": False}
     study, new = study_of(coarse(PAST[:1000]), limits=limits, **score), coarse(NEW)
     study.rule.save(tmp_path / "rule.json")
     stored = load_rule(tmp_path / "rule.json")

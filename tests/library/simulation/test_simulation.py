@@ -91,7 +91,7 @@ def test_offers_equal_a_plain_loop(rule, lend_fraction, price_response, rival):
 
 def assert_equal_to_the_plain_loop(rule, options, scenario):
     people, nash = population(range(3, 6)), NashSettings(**options)
-    found = engine.simulate(lender(rule, **options), people, POOL, scenario, seed=7).metrics
+    found = engine.simulate(lender(rule, **options), World(people, POOL, scenario, 7)).metrics
     for row, replicate in enumerate(people.replicates):
         normal, uniform = (s.generator(7, replicate) for s in (Stream.EPOCHS, Stream.LOTTERY))
         draws = [

@@ -39,8 +39,12 @@ def calls(monkeypatch):
 def test_a_frame_a_file_and_a_config_give_the_same_study_on_any_cores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("book.csv", index=False)
-    keys = {"splits": 2, "apply_to": "book.csv", "what_if": {"free": {"limits": None}}}
-    keys |= {"limits": {"grant_rate": 0.3, "impact_ratio": 0.8}}
+    keys = {
+        "splits": 2,
+        "apply_to": "book.csv",
+        "what_if": {"free": {"limits": {"grant_rate": None}}},
+    }
+    keys |= {"limits": {"grant_rate": 0.3, "impact_ratio": 0.8, "safest_first": True}}
     config = {"studies": {"study": KEYS | keys | {"table": "book.csv"}}}
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
     study_of(tmp_path.joinpath("book.csv").relative_to(tmp_path), **keys).save("file")
@@ -48,7 +52,7 @@ def test_a_frame_a_file_and_a_config_give_the_same_study_on_any_cores(tmp_path, 
     written = files(tmp_path / "file")
     assert written == files(tmp_path / "config")
 
-    limits = Limits(grant_rate=0.3, impact_ratio=0.8)
+    limits = Limits(grant_rate=0.3, impact_ratio=0.8, safest_first=True)
     study = Study(
         TABLE.set_axis(TABLE.index * 2), **KEYS | keys | {"limits": limits, "apply_to": TABLE}
     )

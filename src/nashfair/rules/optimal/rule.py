@@ -123,7 +123,8 @@ class CutoffRule(SafestFirstRule, _BestRule):
             needed = needed + np.where(gains.up < 0, np.nan, gains.reluctance() + 1e-9)
         required = np.maximum(self._required(needed, batch), _of_group(self.probabilities, batch))
         required = np.where(granted, np.fmin(required, batch.probability), required)
-        columns = {"required_probability": np.where(required <= 1, required, np.nan)}
+        columns = {"price": np.full(len(batch), np.nan)}  # a cut-off puts none on an approval
+        columns["required_probability"] = np.where(required <= 1, required, np.nan)
         return self._worth(self._terms(batch)) | columns | self._decided(batch, granted)
 
 

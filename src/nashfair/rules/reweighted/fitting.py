@@ -134,7 +134,19 @@ class _Search:
         if found.excess or found.value < _GOOD_ENOUGH * plain.value:
             x = self._smoothed(self._every_row, _GENTLE).search(x, v, first.constraints)
             found = _nearest([found, *self._rounds(smoothed, x, first.constraints)], plain)
+        if found.excess and (stricter := self._stricter(found)):
+            x = smoothed.place(stricter.rule)
+            found = _nearest([stricter, *self._rounds(smoothed, x, first.constraints)], plain)
         return found
+
+    def _stricter(self, found: _Trial) -> _Trial | None:
+        """A screen can pass too few of a group for any weights. Fewer approvals may then do."""
+        rule, training = found.rule, self.training
+        use = training.weights * rule.passes(training.applicants)
+        approved = found.totals[:, ONE].sum() * training.weights.sum()
+        shares = np.linspace(0.9, _FEWEST_GRANTS, 8) if rule.safest_first else ()
+        trials = (self._tried(rule.moved(training, use, share * approved)) for share in shares)
+        return next((trial for trial in trials if not trial.excess), None)
 
     def surer(self, found: _Trial) -> "tuple[_Search, _Trial]":
         """A rule that grants fewer than α = 1 has less certain rates, and needs wider margins."""
@@ -280,7 +292,8 @@ def _nearest(trials: list[_Trial], plain: _Trial) -> _Trial:
         own, usual = trial.totals.sum(axis=0), plain.totals.sum(axis=0)
         enough = own[ONE] >= _FEWEST_GRANTS * usual[ONE]
         pays = own[INSTITUTION] >= min(usual[INSTITUTION], 0)
-        within = not trial.excess and own[ONE] > 0  # granting no one only seems to keep a ratio
+        # Approving no one only seems to keep a ratio, and a cut-off can come close to that.
+        within = not trial.excess and (enough if trial.rule.safest_first else own[ONE] > 0)
         return trial.value >= min(plain.value, 0) and bool(within or (enough and pays))
 
     return min([plain, *filter(is_sane, trials)], key=lambda each: (each.excess, -each.value))

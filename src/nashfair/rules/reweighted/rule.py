@@ -148,7 +148,8 @@ class ReweightedCutoffRule(SafestFirstRule, ReweightedRule):
     def explain(self, batch: Batch, granted: Bools, baseline: Bools) -> dict[str, Any]:
         return {
             "calibrated_probability": self.calibrated(batch),
-            "reweighted_probability": self.probability(batch),
+            **dict.fromkeys(("reweighted_probability", "merit"), self.probability(batch)),
+            "price": expit(np.full(len(batch), self.intercept + self.price)),
             "required_probability": np.full(len(batch), np.nan),
             **self._decided(batch, granted),
         }
