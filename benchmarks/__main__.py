@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import auditing, deciding, holding, reweighting, scale
+from benchmarks import auditing, deciding, histories, holding, reweighting, scale
 from nashfair.bundle import workflow_root
 from nashfair.paper.checksums import CHECKSUMS
 from nashfair.paper.downloads import Sources, fetch
@@ -14,11 +14,12 @@ PARTS = {
     "decide": ["decide"],
     "audit": ["audit"],
     "holding": ["holding"],
+    "histories": ["histories"],
     "reweighting": ["reweighted", "reweighted_holding"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
     confidence simulation""".split(),
 }
-NEED_DATA = {"workflow", "populations", "simulation", "holding", "reweighted_holding"}
+NEED_DATA = {"workflow", "populations", "simulation", "holding", "reweighted_holding", "histories"}
 
 known = "; ".join(f"{part}: {', '.join(rows)}" for part, rows in PARTS.items())
 parser = argparse.ArgumentParser(usage=__doc__)
@@ -41,6 +42,8 @@ with tempfile.TemporaryDirectory() as data:
         auditing.main()
     if "holding" in chosen:
         holding.main(Path(data))
+    if "histories" in chosen:
+        histories.main(Path(data))
     reweighting.main(Path(data), [row for row in PARTS["reweighting"] if row in chosen])
     if rows := [row for row in PARTS["speed"] if row in chosen]:
         from benchmarks import speed

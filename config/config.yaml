@@ -122,6 +122,7 @@ study_defaults:
   balance: {steps: 100, rate: 2.0}
   optimal: {institution_weight: 0.5, aversion: 1}
   limits: {no_group_worse_off: false, confidence: 0.95}
+  refused_risk: [1, 4]
   small_group: 20
   resamples: 1000
   frontier:

@@ -53,7 +53,7 @@ def judged(split, methods, settings=SETTINGS, resamples=200):
 
 
 def said(split, trials, level):
-    return texts(messages(splits_of(split), trials, split.baseline, Words()), level)
+    return texts(messages(splits_of(split), trials, Words()), level)
 
 
 #: The keys of a study of BOOK.

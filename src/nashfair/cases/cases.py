@@ -90,8 +90,9 @@ def read_cases(
     if columns.features:
         encoding = Encoding.fit(seen[cases.has_outcome])
         notes += [*encoding.clipping_notes(seen), *encoding.pooling_notes(seen)]
-    champion = columns.champion and inputs.read_inputs(table, columns.champion, frozenset())
-    cases = replace(cases, inputs=seen, champion_inputs=champion)
+    cases = replace(cases, inputs=seen)
+    if champion := columns.champion:
+        cases = replace(cases, champion_inputs=inputs.read_inputs(table, champion, frozenset()))
     inputs.require_no_codes(table, (today := cases.by_todays_score).columns)
     inputs.require_cutoff_in_range(table, today.columns, today.inputs)
     messages = dict.fromkeys([*notes, *cases.messages, *table.messages])

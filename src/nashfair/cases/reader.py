@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -42,7 +43,7 @@ class TableReader:
     blind: bool = False
     requirements: Requirements = field(default_factory=Requirements)
 
-    @property
+    @cached_property
     def group_columns(self) -> set[str]:
         """The folded names of the groups' columns, and of those that they are made from."""
         return self.source.origins(self.columns.groups) & set(map(text.fold, self.source.formats))

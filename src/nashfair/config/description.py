@@ -56,8 +56,8 @@ Today = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class LimitKeys(Limits):
-    #: The largest share of cases that any method may approve. This limit, `amount_per_case` and `bad_grant_share` can be `today`:
-    #: what today's decisions came to on the training rows.
+    #: The largest share of cases that any method may approve. This limit, `amount_per_case` and
+    #: `bad_grant_share` can be `today`: what today's decisions came to on the training rows.
     grant_rate: float | Today | None = None  # type: ignore[assignment]
     #: The most that any method may lend for each applicant, approved or not.
     amount_per_case: float | Today | None = None  # type: ignore[assignment]
@@ -74,7 +74,8 @@ class LimitKeys(Limits):
     @property
     def numbers(self) -> Limits:
         """Until a split settles it, 1 stands in for `today`."""
-        return Limits(**vars(self) | dict.fromkeys(self.as_today, 1))
+        values: dict[str, Any] = vars(self) | dict.fromkeys(self.as_today, 1)
+        return Limits(**values)
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class DecisionKeys:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreKeys:
-    #: The column with your own score. Beside `features`, it is today's, and the model challenges it.
+    #: The column with your own score. Beside `features` it is today's, which the model challenges.
     column: str | None = None
     #: In place of `column`: columns that add up to your model's log odds, such as SHAP values.
     parts: Several[str] = ()

@@ -1,4 +1,4 @@
-"""What is assumed of refused cases, whose outcomes no one has seen, and intervals that allow for it.
+"""What is assumed of refused cases, whose outcomes are not known, and intervals that allow for it.
 
 Their odds of a bad outcome are k times what a score that was fitted on the others gives them.
 """

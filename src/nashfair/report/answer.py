@@ -1,13 +1,10 @@
 """The rest of the first screen: what today is, the group, and the values."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from nashfair.display.rendering import number, percent
-from nashfair.display.tables import Cell, Row, Table
-from nashfair.report.amounts import CASES, Total, count, money
+from nashfair.report.amounts import Total
 from nashfair.report.findings import Findings, Span
 from nashfair.report.swaps import assumption
 from nashfair.report.words import Words, capital, joined, quoted

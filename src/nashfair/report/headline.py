@@ -59,7 +59,7 @@ class Headline(Comparison):
             if doubt.more_rows:
                 yield f"About {doubt.more_rows:,} more rows would settle it."
             elif METHODS[setting.method].weighs and (result.limits.confidence or 0) < LIKELY:
-                yield "More rows won't settle it while the rule aims no higher: raise its confidence."
+                yield "The rule aims no higher, so more rows won't settle it: raise its confidence."
             else:
                 yield "More rows are unlikely to settle it: loosen the limit, or join small groups."
         if setting.method == setting.baseline:
@@ -69,10 +69,10 @@ class Headline(Comparison):
         elif self._mended and not self._people.new.direction:
             yield f"{capital(self._fares(self._people))}."
         change = self._earned.change
-        if not (self._earned.new.direction or self._earned.is_nil or result.exposes):
+        if change.small and not (self._earned.new.direction or result.exposes):
             what = "profit" if setting.lends else f"the gain for {words.institution}"
-            cause = "within what is not known" if result.ends else "within chance"
-            yield f"The change in {what} is {cause}: {change.small}{'%' * self._earned.is_relative}."
+            low, high = (k + "%" * self._earned.is_relative for k in change.small.split(" to "))
+            yield f"The change in {what} is not clear: it could be from {low} to {high}."
         over = (result.statuses[setting.baseline][key] for key in result.limits.capacities.given)
         if setting.recorded and "broken" in over:
             yield (
@@ -100,7 +100,7 @@ class Headline(Comparison):
     @property
     def _effects(self) -> str:
         """On the two parties, the better first."""
-        parties = sorted((self._people, self._earned), key=lambda each: -each.new.direction)
+        parties = sorted((self._earned, self._people), key=lambda each: -each.new.direction)
         differ = parties[0].new.direction > 0 > parties[1].new.change.estimate
         but = "but" if differ and not parties[1].is_nil else "and"
         return f"{self._fares(parties[0])}, {but} {self._fares(parties[1])}"

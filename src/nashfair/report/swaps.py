@@ -85,7 +85,11 @@ def assumption(findings: Findings) -> str:
 
 
 def break_even(findings: Findings) -> str:
-    setting, words, table = findings.setting, findings.setting.words, findings.tables["refused_risk"]
+    setting, words, table = (
+        findings.setting,
+        findings.setting.words,
+        findings.tables["refused_risk"],
+    )
     if table["change"].nunique() < 2:
         return ""
     what = "profit" if setting.lends else f"what {words.institution} gains"
@@ -106,10 +110,11 @@ def pilot(findings: Findings) -> Iterator[str]:
     setting, words, plan = findings.setting, findings.setting.words, findings.pilot
     if plan is None:
         return
+    applicants = float(f"{plan.applicants:.2g}")
     yield (
-        f"{capital(words.grant)} {plan.loans:,} of the newly {words.is_granted} at random, and keep "
-        f"today's decision for all others. It takes about {float(f'{plan.applicants:.2g}'):,.0f} "
-        f"{words.people} to meet so many, and then the time for their outcomes to be known."
+        f"{capital(words.grant)} {plan.loans:,} of the newly {words.is_granted} at random, and "
+        f"keep today's decision for all others. It takes about {applicants:,.0f} {words.people} "
+        "to meet so many, and then the time for their outcomes to be known."
     )
     if setting.lends:
         best, worst = (

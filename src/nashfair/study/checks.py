@@ -40,9 +40,7 @@ _CLOSER = 0.25
 _FEW = 0.1
 
 
-def messages(
-    splits: Splits, trials: Sequence[Trial], words: Words
-) -> Iterator[Message]:
+def messages(splits: Splits, trials: Sequence[Trial], words: Words) -> Iterator[Message]:
     """On the table, which is judged on the first split, and then on the methods."""
     first = splits.first
     if not splits.gini.low > 0:
@@ -128,12 +126,12 @@ def _score(split: Split) -> Iterator[str]:
     good, batch = split.training.good, split.training.batch
     granted, scale = batch.epsilon >= 0, split.cases.by_todays_score.columns.scale
     mean = partial(np.average, weights=(weight := split.training.batch_weight))
-    if split.cases.columns.features:
-        if mean(granted != good) < (1 - _TOO_GOOD) * min(mean(good), 1 - mean(good)):
-            yield (
-                f"The model is right on {mean(granted == good):.1%} of the training rows. Check "
-                "that no feature gives the outcome away."
-            )
+    too_good = mean(granted != good) < (1 - _TOO_GOOD) * min(mean(good), 1 - mean(good))
+    if split.cases.columns.features and too_good:
+        yield (
+            f"The model is right on {mean(granted == good):.1%} of the training rows. Check that "
+            "no feature gives the outcome away."
+        )
     if scale is None:
         return
     batch, scored = batch.by_todays_score, split.scored.champion or split.scored

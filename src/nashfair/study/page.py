@@ -92,7 +92,9 @@ def findings(work: Work) -> Findings:
         shortfalls=ChainMap(*(trial.shortfalls for trial in trials)),
         weights=weights_table(trials),
         losses=steps.losses(work),
-        spans=list(values.spans(steps.values_tables(work), judgement)) if "values" in tables else [],
+        spans=list(values.spans(steps.values_tables(work), judgement))
+        if "values" in tables
+        else [],
         levelling=dict(checks.levelling(judgement, keys.labels)),
         refused_risk=judgement.refused_risk,
         break_even=judgement.break_even,

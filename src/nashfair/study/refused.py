@@ -1,4 +1,4 @@
-"""How much of a rule's gain rests on the cases that today refuses, and the pilot that would tell."""
+"""How much of a rule's gain rests on those whom today refuses, and the pilot that would tell."""
 
 import math
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ class Unseen(NamedTuple):
         return self.down + riskier(self.p, risk) * (self.up - self.down)
 
     def change(self, risk: float, known: tuple[float, float]) -> float:
-        """In the institution's gain for each case. `known` is another risk, with the change there."""
+        """In the institution's gain per case. `known` is another risk, with the change there."""
         return known[1] + float(self.share @ (self.gains(risk) - self.gains(known[0])))
 
     def break_even(self, known: tuple[float, float]) -> float:

@@ -14,10 +14,10 @@ from nashfair.deploy.cap import Cap
 from nashfair.deploy.frozen import Decided, FrozenRule
 from nashfair.measures.ranking import Quality
 from nashfair.report.amounts import CASES
-from nashfair.rules.methods import METHODS
-from nashfair.rules.settings import Settings
 from nashfair.report.audit import Audited
 from nashfair.report.findings import Loss, Option
+from nashfair.rules.methods import METHODS
+from nashfair.rules.settings import Settings
 from nashfair.scores.scorecard import ScorecardMargin
 from nashfair.study import audit, frontier, limits, score, screening, simulation, swaps, values
 from nashfair.study.drawing import Scored, held_out, score_split
@@ -245,7 +245,7 @@ def refused_risk_csv(work: Work) -> pd.DataFrame:
 
 @_result
 def screen_csv(work: Work) -> pd.DataFrame:
-    """How many cases of each group fail each requirement, `max_risk` or the test of affordability."""
+    """How many cases of each group fail each requirement, `max_risk` or affordability."""
     return screened(work)[0]
 
 
