@@ -147,7 +147,7 @@ def test_a_stored_config_gives_the_results_that_it_gave(monkeypatch):
     stored = {name: pd.read_csv(io.StringIO(text)) for name, text in TABLES.items()}
     for name, table in stored.items():
         assert set(table) <= set(getattr(study, name)), name
-    study = study.vary(limits={"safest_first": False})
+    study = study.vary(limits={"safest_first": False}, decision=None, refused_risk=1)
     assert_holds(study.metrics, stored["metrics"])
     assert_holds(study.decisions, stored["decisions"].filter(regex=r"^(?!reason_)"))
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike, fspath
@@ -141,7 +142,9 @@ class FrozenRule(storing.StoredRule):
         served = cap.serve(policy, table, batch, granted, self.seed)
         columns.setdefault("grant_chance", 1.0 * granted)
         columns["reason"][capped := granted & ~served] = NO_CAPACITY
-        columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
+        if self.champion:
+            columns["baseline"] = self._by_champion(table, self.champion)
+        columns |= {"decision": 1 * served, "overruled": abs(columns["baseline"] - served)}
         breaches = (
             list(self.asked.messages(self.reader, table, batch, served)) if self.asked else []
         )
@@ -166,6 +169,16 @@ class FrozenRule(storing.StoredRule):
             *self._held_fixed(),
         ]
         return dict.fromkeys(_FIRST) | columns | {"method": self.method}, messages
+
+    def _by_champion(self, table: Table, champion: storing.Champion) -> Any:
+        """What today's score decides. The rule does not need it, so a row without it is blank."""
+        reader = replace(self.reader, columns=self.reader.columns.champion, blind=False)  # type: ignore[arg-type]
+        today = replace(self, reader=reader, scorer=champion.scorer, rule=champion.rule)
+        decided = pd.Series(index=table.rows, dtype="Int64")
+        with suppress(InputError):  # the table lacks the column
+            if len(rows := today.usable(table)[0]):
+                decided[rows.rows] = 1 * today.policy.decide(rows, self.seed)
+        return decided.array
 
     def _required(self, table: Table, batch: Batch, formula: Floats | None) -> dict[str, Floats]:
         """`formula` is the rule's own answer, which takes the stakes as they are."""

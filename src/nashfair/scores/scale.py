@@ -98,7 +98,7 @@ class Scale:
 def riskier(p: Floats, factor: float) -> Floats:
     """The chance of a good outcome, if the odds of a bad one are so many times those of `p`.
 
-    >>> riskier(np.array([0.8, 1]), 4).tolist()
+    >>> riskier(np.array([0.75, 1]), 3).tolist()
     [0.5, 1.0]
     """
     return p if factor == 1 else p / (p + factor * (1 - p))

@@ -134,7 +134,7 @@ def decided(work: Work) -> Decided:
 @step()
 def audited(work: Work) -> Audited:
     split = _split(work, final_scores(work)) if work.keys.fits and work.keys.score else None
-    return audit.audited(cases(work), comparisons(work), work.keys, split)
+    return audit.audited(cases(work).by_todays_score, comparisons(work), work.keys, split)
 
 
 @step()

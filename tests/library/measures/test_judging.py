@@ -31,7 +31,7 @@ from nashfair.scores.scale import Scale
 from nashfair.study.checks import one_sided
 from nashfair.study.simulation import simulation_table
 from nashfair.study.trials import try_methods
-from nashfair.study.values import spans, values_table
+from nashfair.study.values import spans, values_tables
 
 
 @pytest.mark.parametrize("limits", [Limits(), Limits(grant_rate=0.3)])
@@ -231,7 +231,7 @@ def test_the_sweep_of_values_says_where_the_verdict_turns(split_of):
     """A laxer rule gains if a default does little harm, and loses if it does much."""
     split = split_of(values=loans(0.4, 0.5, 0.2, 0.1))
     trials = [try_methods(split, ["most_profit"], SETTINGS, 0)]
-    table, rows = values_table(splits_of(split, resamples=400), trials), BOOK[split.test]
+    [table], rows = values_tables(splits_of(split, resamples=400), trials), BOOK[split.test]
     moved = 1.0 * trials[0].granted["most_profit"] - trials[0].granted["baseline"]
     errors = {}
     for row in table.query("method == 'most_profit'").itertuples():
@@ -242,7 +242,7 @@ def test_the_sweep_of_values_says_where_the_verdict_turns(split_of):
         gained = moved * np.log1p(share)
         assert row.change == pytest.approx(gained.mean())
         errors[row.term, row.value] = gained.mean() / gained.sem()
-    gain, harm = spans(table, judged(split, ["most_profit"], resamples=400))
+    gain, harm = spans([table], judged(split, ["most_profit"], resamples=400))
     assert (gain.low, gain.high, gain.beyond) == (0.05, 1, {0.02: "trade-off"})
     assert (harm.low, harm.high, harm.beyond) == (0.02, 0.3, {0.5: "trade-off"})
     for (term, value), error in errors.items():

@@ -78,7 +78,8 @@ def test_an_audit_a_study_and_the_monitor_agree_on_awkward_rows():
     assert (ratio["n"], ratio["note"]) == (2700, "300 of 3,000 cases are of no known group")
     assert everyone["fnr"] == pytest.approx(total["good_refused_rate"])
     defaults = checks.query("check == 'defaults'").iloc[0]
-    assert everyone["bad_grant_share"] == pytest.approx(defaults["estimate"])
+    # A study also counts the approvals with no outcome, by their scores.
+    assert everyone["bad_grant_share"] == pytest.approx(defaults["estimate"], abs=0.01)
     assert defaults["n"] == total["granted_good"] + total["granted_bad"]
 
 

@@ -92,15 +92,12 @@ def test_today_against_proposed_is_what_the_decisions_add_up_to(page, decided):
 def test_those_who_change_places_are_described_by_their_means(page, decided):
     today, proposed = decided
     [shown] = tables(page, "Who changes places")
-    for side, rows in enumerate((LATER[proposed & ~today], LATER[today & ~proposed])):
-        means = {
-            "Per 1,000": 1000 * len(rows) / len(LATER),
-            "Risk, by the score": 100 * rows["risk"].mean(),
-            "Defaulted": 100 * (1 - rows["paid"].mean()),
-            "Mean income": rows["income"].mean(),
-            "Mean loan": rows["amount"].mean(),
-        }
-        assert {k: number(shown[k][side]) for k in means} == pytest.approx(means, rel=0.02)
+    for side, rows in {"approved": proposed & ~today, "refused": today & ~proposed}.items():
+        rows, each = LATER[rows], 1000 / len(LATER)
+        profit = each * (np.where(rows["paid"], 0.1, -0.5) * rows["amount"]).sum()
+        means = [100 * (1 - rows["paid"].mean()), profit, *rows[["income", "amount"]].mean()]
+        found = list(map(number, shown[f"Newly {side} known"]))
+        assert found == pytest.approx([each * len(rows), *means], rel=0.02)
     assert "The newly approved are riskier" in page
 
 
@@ -108,13 +105,45 @@ def test_the_limits_are_in_words_with_their_chance_and_today_is_explained(study,
     text, ratio = text_of(page), study.limits.set_index("limit").loc["impact_ratio"]
     assert "Approve at most 30% of applicants." in text
     assert f"It comes to {ratio['on_test_rows']:.1%}" in text
-    assert f"The chance that it holds on new cases is {ratio['confidence']:.0%}." in text
+    chances = f"{ratio['confidence']:.0%}, and in one batch of 1,000 {ratio['batch_chance']:.0%}."
+    assert f"chance that it holds in the long run is {chances}" in text
+    assert "which today misses" in text
+    assert "<a href" not in re.sub('<a href="#', "", page)
     assert f"aims at {ratio['aimed_at']:.1%}" in text
     assert f"(at its own it would approve {(LATER['risk'] < 0.2).mean():.0%})" in text
     assert "Yes. A decision can depend on “group”" in text
     assert "It needs a score that is a sum of points" in text
     assert not re.search(r'class="tag[^>]*>[^<]*_', page)
     assert not re.search(r"[−+]0(\.0+)?(?![.,\d])", text)
+
+
+def test_the_chance_in_one_batch_is_how_often_batches_of_that_size_keep_the_limit(study):
+    rng, ratio = np.random.default_rng(0), study.limits.set_index("limit").loc["impact_ratio"]
+    approved = study.rule.decide(PAST).groupby("group")["decision"].agg(["sum", "size"])
+    hits, rows = approved.to_numpy(float).T
+    true = rng.beta(hits, rows - hits, (20_000, 2))
+    sizes = rng.multinomial(1000, rows / rows.sum(), 20_000)
+    rates = rng.binomial(sizes, true) / sizes
+    keeps = rates.min(axis=1) >= 0.8 * rates.max(axis=1)
+    assert ratio["batch_chance"] == pytest.approx(keeps.mean(), abs=0.02)
+    assert ratio["batch_chance"] < ratio["long_run_chance"] - 0.1
+
+
+def test_the_rule_is_said_in_a_sentence_and_its_screen_is_counted():
+    require = {"Loan <too> large": "amount <= 0.9 * income"}
+    study = study_of(limits={"safest_first": True, "grant_rate": 0.3}, require=require)
+    decided, text = study.rule.decide(BOOK), text_of(study.html())
+    riskiest = BOOK["risk"][decided["decision"] == 1].max()
+    sentence = (
+        f"Approve if the risk of default is under {riskiest:.1%}, the loan is affordable, and"
+    )
+    assert sentence in text
+    assert "Loan <too> large" in text
+    fails = BOOK["amount"] > 0.9 * BOOK["income"]
+    alone = fails & (decided["calibrated_probability"] >= 0.5) & (BOOK["risk"] <= 0.5)
+    found = study.screen.query("check == 'require'").set_index("group")
+    for column, rows in {"fails": fails, "fails_alone": alone}.items():
+        assert found[column].tolist() == [rows.sum(), *rows.groupby(BOOK["group"]).sum()]
 
 
 def test_the_largest_error_gap_names_its_groups(page, decided):
@@ -138,8 +167,15 @@ def test_rivals_that_decide_alike_share_a_row(study, page):
 def test_an_option_is_the_study_with_that_limit(study, page, limit, value):
     options = study.options
     [place] = options.index[(options["limit"] == limit) & (options["value"] == value)]
-    own = study.vary(limits={limit: value}).summary.query("best").iloc[0].drop(["method", "best"])
-    assert options.loc[place, own.index].to_dict() == pytest.approx(own.to_dict())
+    other, option = study.vary(limits={limit: value}), options.loc[place]
+    own = other.summary.query("best").iloc[0].drop(["method", "best"])
+    same = own.filter(regex="." if limit == "impact_ratio" else "rate|ratio|lent").dropna()
+    assert option[same.index].to_dict() == pytest.approx(same.to_dict())
+    old, new = (
+        each.metrics.query("group == 'all'").set_index("method")["profit_per_case"]
+        for each in (study, other)
+    )
+    assert option["profit_change"] == pytest.approx(new["nwp_optimal"] - old["baseline"])
     panel = list(tables(page, "Today against proposed"))[1 + place]
     assert number(panel["Approved"][1]) == round(1000 * own["selection_rate"])
 
@@ -185,7 +221,7 @@ def test_a_change_from_a_loss_is_not_in_per_cent():
     ]
     assert today.startswith("−$")
     assert change.startswith("+$")
-    assert f"profit rises from {today} to {proposed}" in first_screen(study)
+    assert f"profit goes from {today} to {proposed}" in first_screen(study)
 
 
 def test_a_doubtful_fall_in_profit_and_a_scenario_with_another_verdict_are_on_the_first_screen():
@@ -193,7 +229,7 @@ def test_a_doubtful_fall_in_profit_and_a_scenario_with_another_verdict_are_on_th
     study = study_of(PAST, test=LATER, optimal={"institution_weight": 0.2}, what_if={"x": costly})
     own, other = study.what_if.query("best").itertuples()
     assert own.profit_change < 0 < own.profit_change_high
-    assert "profit may fall from" in first_screen(study)
+    assert re.search(r"makes about [\d.]+% less profit", first_screen(study))
     assert own.verdict != other.verdict
     assert f"In your scenario “x” the verdict is “{other.verdict}”." in first_screen(study)
 
@@ -204,7 +240,7 @@ def test_the_money_and_outcomes_of_under_five_people_are_not_shown():
     shown = next(tables(page, "Today against proposed"))
     assert number(shown["Approved"][0]) == 2
     assert {shown[name][0] for name in ("Money lent", "Defaults", "Profit")} == {"–"}
-    assert "profit rises from" not in page
+    assert "profit goes from" not in page
 
 
 def test_under_five_people_who_change_places_are_counted_and_not_described():
@@ -212,8 +248,8 @@ def test_under_five_people_who_change_places_are_counted_and_not_described():
     later = LATER.assign(risk=np.r_[[0.19] * 3, [0.01] * 700, [0.5] * 797])
     page = first_screen(study_of(PAST, test=later, method="most_profit"))
     [places] = tables(page, "Who changes places")
-    assert places["Per 1,000"][1] == "2.0"
-    assert {places[name][1] for name in ("Defaulted", "Mean income", "Mean loan")} == {"too few"}
+    assert places["Newly refused too few to show"] == ["2.0", "–", "–", "–", "–"]
+    assert {cells[1] for cells in list(places.values())[1:]} == {"–"}
 
 
 def test_a_study_with_no_money_speaks_in_its_own_labels_which_stay_text(tmp_path):

@@ -84,8 +84,8 @@ def test_the_impact_ratio_is_fairlearns_among_the_groups_large_enough_to_judge(s
 @pytest.mark.parametrize(
     ("terms", "sentence"),
     [
-        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the share granted falls"),
-        ((0.9, 0.3, 0.5, 0.1), "because nearly everyone is granted"),
+        ((0.05, 0.5, 0.05, 0.3), "by levelling down: the share approved falls"),
+        ((0.9, 0.3, 0.5, 0.1), "because nearly everyone is approved"),
         ((0.15, 0.5, 0.2, 0.3), None),
     ],
 )
@@ -113,7 +113,7 @@ def test_a_limits_price_is_what_dropping_it_gains_on_the_test_rows(split_of):
     def priced(split):
         trials = [try_methods(split, ["nwp_optimal"], settings, 0)]
         judgement = judged(split, ["nwp_optimal"], settings)
-        found = costs(splits_of(split), trials, "nwp_optimal")
+        found = costs(splits_of(split), trials, "nwp_optimal", 1000)
         return limits_table(settings.limits, judgement, found).set_index("limit")
 
     table, rows = priced(split), BOOK[split.test]

@@ -87,7 +87,7 @@ def test_outcomes_known_only_for_the_approved_are_detected(split_of, refused):
     }
     split = split_of(books[refused])
     trial = try_methods(split, METHODS, SETTINGS, 0)
-    assert said(split, [trial], "warning")[0].startswith("Error rates can't be measured")
+    assert said(split, [trial], "caution")[0].startswith("Error rates can't be measured")
     assert list(trial.granted) == ["baseline", "nwp", "nwp_blind"]
     found = metrics_table([trial])
     assert found[["fpr", "fnr", "accuracy"]].isna().all(axis=None)

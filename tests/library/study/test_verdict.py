@@ -53,7 +53,7 @@ def test_our_own_method_faces_the_same_test_of_a_limit():
     assert row.impact_ratio_high < 0.8
     assert (row.within_limits, row.breaks, row.verdict) == (False, "impact_ratio", "misses limits")
     assert study.limits["status"].tolist() == ["met", "broken"]
-    assert re.search(r"Do not adopt .* breaks your limit on the impact ratio", opening(study))
+    assert re.search(r"Do not adopt .* breaks your four-fifths limit", opening(study))
 
 
 def test_a_narrow_miss_is_allowed_of_a_budget_and_not_of_a_group_limit():
@@ -77,12 +77,12 @@ def test_a_narrow_miss_is_allowed_of_a_budget_and_not_of_a_group_limit():
         (
             {"utilities": lending(0.05, 0.5, 0.5, 0.1), "limits": {"profit_share": 0.99}},
             "trade-off",
-            "borrowers gain .* less .* comes from your limit on the share that the lender keeps",
+            "borrowers gain .* less.* comes from your limit on the share that the lender keeps",
         ),
         (
             {"utilities": lending(0.05, 0.5, 0.5, 0.1), "optimal": {"institution_weight": 0.1}},
             "trade-off",
-            "but profit falls .* comes from the weight that the study gives to the lender",
+            "but profit goes from .* comes from the weight that the study gives to the lender",
         ),
     ],
 )
@@ -122,10 +122,9 @@ def test_known_outcomes_count_and_only_a_missing_one_is_expected():
     assert one["expected_profit_per_case"] < -earned < 0
     study, half = profits(later.index % 2 == 0)
     assert half["profit_per_case"] == pytest.approx(earned, abs=0.2)
-    share = (granted.index % 2 == 0).mean()
-    assert (
-        f"so for {share:.1%} of those approved by the rule" in texts(study.messages, "warning")[0]
-    )
+    pending = (granted.index % 2 == 0).sum()
+    said = f"for {pending} rows of 4,000 that today would approve"
+    assert said in " ".join(texts(study.messages, "warning"))
 
 
 def test_the_audit_judges_a_group_by_its_rows_in_the_table():
