@@ -17,7 +17,7 @@ PARTS = {
     "histories": ["histories"],
     "reweighting": ["reweighted", "reweighted_holding"],
     "speed": """nwp fairlearn balanced pleiss metrics programme optimal groups more_groups
-    confidence simulation""".split(),
+    safest confidence simulation""".split(),
 }
 NEED_DATA = {"workflow", "populations", "simulation", "holding", "reweighted_holding", "histories"}
 

@@ -138,6 +138,16 @@ def more_groups(data: Path) -> None:
         within(f"Optimal fit, 500 groups, {', '.join(limits.given)}", many, "50 groups", few, 12)
 
 
+def safest(data: Path) -> None:
+    rows, tables = work.Rows.draw(MILLION), [work.Rows.draw(100_000, count) for count in (500, 50)]
+    for limits in work.MIXES[0], work.MIXES[1], work.MIXES[3]:
+        name, cutoffs = ", ".join(limits.given), replace(limits, safest_first=True)
+        (own, other), _ = timed(*(work.optimal_fit(rows, k) for k in (cutoffs, limits)), repeats=3)
+        within(f"Safest-first fit, {name}", own, "the fit by gain", other, 1.5)
+        (many, few), _ = timed(*(work.optimal_fit(each, cutoffs) for each in tables), repeats=2)
+        within(f"Safest-first fit, 500 groups, {name}", many, "50 groups", few, 15)
+
+
 def confidence(data: Path) -> None:
     rows = work.Rows.draw(100_000)
     for limits in work.MIXES[0], work.MIXES[1], work.MIXES[3]:
@@ -164,6 +174,7 @@ ROWS = {
         optimal,
         groups,
         more_groups,
+        safest,
         confidence,
         simulation,
     )
