@@ -57,7 +57,11 @@ def swaps_table(findings: Findings) -> Table:
         rows.append(Row(Cell(name, tag=_source(row)), cells))
     money_columns = ["Profit", "Mean income", "Mean loan"] * setting.lends
     bad = "Default rate" if setting.lends else capital(words.with_bad)
-    return Table("Who changes places", ["", f"Per {CASES:,}", bad, *money_columns], rows)
+    return Table(
+        "Who changes places",
+        [f"If {words.is_granted}", f"Per {CASES:,}", bad, *money_columns],
+        rows,
+    )
 
 
 def _source(row: Mapping[str, Any]) -> Tag | None:

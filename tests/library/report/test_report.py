@@ -105,8 +105,8 @@ def test_the_limits_are_in_words_with_their_chance_and_today_is_explained(study,
     text, ratio = text_of(page), study.limits.set_index("limit").loc["impact_ratio"]
     assert "Approve at most 30% of applicants." in text
     assert f"It comes to {ratio['on_test_rows']:.1%}" in text
-    chances = f"{ratio['confidence']:.0%}, and in one batch of 1,000 {ratio['batch_chance']:.0%}."
-    assert f"chance that it holds in the long run is {chances}" in text
+    chances = f"{ratio['confidence']:.0%} in the long run, and {ratio['batch_chance']:.0%} in one"
+    assert f"The chance that it holds is {chances} batch of 1,000." in text
     assert "which today misses" in text
     assert "<a href" not in re.sub('<a href="#', "", page)
     assert f"aims at {ratio['aimed_at']:.1%}" in text
