@@ -1,6 +1,7 @@
 """How often a limit holds in the population, of many rules fitted on samples from it."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ UTILITIES = Utilities(
     {"granted_good": 1.09, "granted_bad": 0.85, "refused_good": 1, "refused_bad": 1},
 )
 BOTH = ["race", "sex"]
+#: A high income is rare, so the usual `max_risk` would leave next to no one.
+SAFEST = Limits(impact_ratio=0.8, safest_first=True, max_risk=1)
 #: The limits, the columns, how they are compared, the score, and the number of training rows.
 TRIALS = [
     (Limits(impact_ratio=0.8), ["sex"], "each", "logistic", 5000),
@@ -32,6 +35,10 @@ TRIALS = [
     (Limits(fnr_gap=0.1), ["sex"], "each", "logistic", 5000),
     (Limits(fnr_gap=0.1), ["sex"], "each", "miscalibrated", 5000),
     (Limits(fpr_gap=0.05), BOTH, "each", "miscalibrated", 5000),
+    (SAFEST, ["sex"], "each", "logistic", 5000),
+    (replace(SAFEST, cases=10_000), ["sex"], "each", "logistic", 5000),
+    (SAFEST, BOTH, "each", "logistic", 5000),
+    (SAFEST, BOTH, "intersections", "logistic", 30_000),
 ]
 
 
@@ -91,7 +98,12 @@ def main(data: Path) -> None:
         held, claimed, welfare = trial(everyone, limits, by, compare, score, size)
         plain = limits.on_average
         before, _, most = trial(everyone, plain, by, compare, score, size)
-        asked = ", ".join([*map(str, limits), *[f"`cases: {limits.cases}`"] * bool(limits.cases)])
+        asked = ", ".join(
+            [
+                *map(str, limits.without("max_risk").priced),
+                *[f"`cases: {limits.cases}`"] * bool(limits.cases),
+            ]
+        )
         groups = f"{' and '.join(by)}, {compare}" if len(by) > 1 else by[0]
         shares = " | ".join(f"{share:.0%}" for share in (before, held, claimed, welfare / most))
         print(f"| {asked} | {groups} | {score} | {size:,} | {shares} |", flush=True)

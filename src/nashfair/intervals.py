@@ -25,7 +25,7 @@ class Interval(NamedTuple):
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 9):z.3g}"
 
 
 def effective_size(

@@ -86,7 +86,10 @@ def read_groups(table: Table, columns: Sequence[str]) -> Groups:
 
 def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
     """How many rows are of no known group, and the labels that may mean so too."""
-    unknown, sizes = text.spellings(*columns.unknown), np.bincount(found.codes)
+    unknown, sizes = (
+        text.spellings(*columns.unknown),
+        np.bincount(found.codes, minlength=len(found.keys)),
+    )
     for label in columns.unknown:
         if not any(text.spellings(label).intersection(spelling) for spelling in found.spelling):
             hint = suggestion(

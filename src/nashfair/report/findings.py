@@ -140,6 +140,8 @@ class Result(NamedTuple):
     #: Whether the totals of money and outcomes, or their changes, would expose a few people.
     exposes: bool
     uses_group: bool
+    #: Whether its score clearly ranks cases better than chance.
+    ranks: bool
     doubt: Doubt | None
     #: The method's statuses at each end of `refused_risk`, if that is a range.
     ends: Sequence[Mapping[str, Status | None]]

@@ -34,6 +34,8 @@ class Headline(Comparison):
             said = self._misses
         elif setting.method == setting.baseline:
             return "The rule under study is today's own, so nothing changes."
+        elif self._is_luck:
+            said = "its score ranks cases no better than chance"
         elif self._mended:
             said = f"it meets {self._mended}, which today misses{self._at_a_cost}"
         else:
@@ -64,7 +66,7 @@ class Headline(Comparison):
                 yield "More rows are unlikely to settle it: loosen the limit, or join small groups."
         if setting.method == setting.baseline:
             return
-        if result.verdict == "misses limits":
+        if result.verdict == "misses limits" or self._is_luck:
             yield f"Under it, {self._effects}."
         elif self._mended and not self._people.new.direction:
             yield f"{capital(self._fares(self._people))}."
@@ -79,6 +81,10 @@ class Headline(Comparison):
                 "Today's decisions go over your budget, so part of the change is only the smaller "
                 "budget."
             )
+
+    @property
+    def _is_luck(self) -> bool:
+        return self.result.verdict == "no clear gain" and not self.result.ranks
 
     def _fares(self, party: Total) -> str:
         setting, is_people = self.setting, party is self._people
@@ -101,8 +107,8 @@ class Headline(Comparison):
     def _effects(self) -> str:
         """On the two parties, the better first."""
         parties = sorted((self._earned, self._people), key=lambda each: -each.new.direction)
-        differ = parties[0].new.direction > 0 > parties[1].new.change.estimate
-        but = "but" if differ and not parties[1].is_nil else "and"
+        first, second = (0 if k.is_nil else k.new.change.estimate for k in parties)
+        but = "but" if first * second < 0 else "and"
         return f"{self._fares(parties[0])}, {but} {self._fares(parties[1])}"
 
     @property

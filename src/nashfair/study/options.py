@@ -100,6 +100,7 @@ def result_of(splits: Splits, trials: Sequence[Trial], judgement: Judgement) -> 
         judgement.statuses,
         exposes(splits, trials, judgement.method),
         bool(judgement.figures["uses_group"][judgement.method]),
+        judgement.ranks,
         judgement.doubt,
         [each.statuses[each.method] for each in judgement.ends],
     )

@@ -46,6 +46,11 @@ def test_with_a_later_file_the_rule_is_exactly_the_one_that_was_tested():
     assert granted < 0.25
 
 
+def test_a_later_file_may_lack_a_group():
+    study = study_of(PAST, test=LATER[LATER["group"] == "a"])
+    assert study.metrics.groupby("group")["n"].max()["b"] == 0
+
+
 def test_our_own_method_faces_the_same_test_of_a_limit():
     shifted = LATER.assign(risk=(LATER["risk"] + 0.08 * (LATER["group"] == "b")).clip(0, 1))
     study = study_of(PAST, test=shifted, limits={"grant_rate": 0.3, "impact_ratio": 0.8})
