@@ -21,7 +21,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does, whatever the encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
-    if arguments[:1] not in (["audit"], ["report"], ["decide"], ["monitor"], ["-h"], ["--help"]):
+    if not {*arguments[:1]} & {"audit", "report", "decide", "export", "monitor", "-h", "--help"}:
         from snakemake import cli
 
         cli.main(["--snakefile", str(workflow_root() / "Snakefile"), *arguments])
@@ -47,6 +47,10 @@ def main() -> None:
             from nashfair.commands.audit import audit
 
             audit(parser.parse_args(arguments))
+        elif given.command == "export":
+            from nashfair.commands.export import export
+
+            export(parser.parse_args(arguments))
         elif given.command == "monitor":
             from nashfair.commands.monitor import watch
 
@@ -151,6 +155,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not that of the study's table")
+
+    about = "write a safest-first rule.json as one SQL query, which decides and gives the reasons"
+    option = commands.add_parser("export", help=about, description=about).add_argument
+    option("rule", type=Path, help="results/studies/NAME/rule.json, or a copy of it")
+    about = "such as sqlite, duckdb, postgres, mysql, tsql, snowflake, bigquery or spark"
+    option("--dialect", required=True, help=about)
+    option("--table", required=True, help="the database's table of cases, as table or schema.table")
+    option("-o", "--output", type=Path, help="the file to write, in place of standard output")
 
     about = "check a log of decisions against the rule.json that made them"
     more = "The exit status is 3 if a limit is broken, 1 on bad input, and otherwise 0."

@@ -133,7 +133,7 @@ def _require_outcome_unseen(table: Table, columns: Columns) -> None:
 def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, Columns, list[Message]]:
     """The rows that the study is about, and its columns with the labels that those rows show."""
     notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
-    for name in (*columns.outcomes, *columns.groups, *columns.inputs):
+    for name in (*columns.outcomes, *columns.groups, *columns.inputs, *columns.reasons):
         table.column(name)  # a misspelt name is reported before any cell is
     if where := columns.where:
         Evaluator(table).require_quoted_dates(where, "where")

@@ -55,6 +55,8 @@ class Columns:
     weight: str | None = None
     #: The decisions that were really made.
     decision: Decision | None = None
+    #: The columns that hold the reasons that came with `score`.
+    reasons: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -93,4 +95,4 @@ class Columns:
         filtered = mentioned(self.where) if self.where else set()
         decided = self.decision.column if self.decision else None
         optional = filter(None, (self.person, self.count, self.weight, decided))
-        return {*self.outcomes, *self.groups, *self.inputs, *filtered, *optional}
+        return {*self.outcomes, *self.groups, *self.inputs, *self.reasons, *filtered, *optional}

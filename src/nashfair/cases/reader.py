@@ -63,6 +63,7 @@ class TableReader:
     def wanted(self) -> set[str]:
         return {
             *self.columns.inputs,
+            *self.columns.reasons,
             *self.columns.groups,
             *self.utilities.wanted,
             *self.requirements.wanted,

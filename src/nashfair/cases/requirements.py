@@ -1,6 +1,7 @@
 """The lender's own requirements, which no score overrides."""
 
-from collections.abc import Mapping
+import ast
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from nashfair.arrays import Bools, Floats
 from nashfair.errors import InputError
 from nashfair.tables.expressions import Evaluator, Expression, mentioned, within
+from nashfair.tables.source import Source
 from nashfair.tables.table import Table
+from nashfair.tables.text import name_among
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class Requirements:
     @property
     def wanted(self) -> set[str]:
         return set().union(*map(mentioned, self.conditions.values()))
+
+    def needs(self, source: Source) -> list[list[str]]:
+        """For each, the file's columns in which a blank can leave it unknown."""
+        trees = map(source.tree, self.conditions.values())
+        return [list(dict.fromkeys(_needed(tree, source))) for tree in trees]
 
     def evaluate(self, table: Table) -> dict[str, Floats]:
         """For each, 1 where it is met, 0 where it is failed, and NaN where it is unknown."""
@@ -46,6 +54,18 @@ class Requirements:
                 f"No row of {table.source.path} meets {' and '.join(names)}. A requirement says "
                 "what an approved case must meet: check its direction and its units."
             )
+
+
+def _needed(tree: ast.expr, source: Source) -> Iterator[str]:
+    """Not those that it tests with `missing`, since it provides for their blanks."""
+    nodes = list(ast.walk(tree))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    tested = {ast.dump(call.args[0]) for call in calls if ast.unparse(call.func) == "missing"}
+    functions = {call.func for call in calls}
+    for node in nodes:
+        if isinstance(node, ast.Name) and node not in functions and ast.dump(node) not in tested:
+            own = name_among(node.id, source.derived)
+            yield from _needed(source.tree(source.derived[own]), source) if own else [node.id]
 
 
 def eligible(met: Mapping[str, Floats]) -> Bools | None:

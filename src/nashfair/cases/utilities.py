@@ -13,7 +13,7 @@ from nashfair.welfare.lending import PAPERS_TERMS, Lending, LoanStakes, loans_of
 from nashfair.welfare.stakes import Cells, GivenStakes, Stakes
 
 #: The most that each term of a loan can be, as a share of its amount.
-_MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
+MOST = {"interest": 2.0, "loss": 1.0, "gain": np.inf, "harm": np.inf}
 #: As a share of the income, the amount of a loan that has nothing at stake.
 _NOTHING = 1e-12
 
@@ -125,6 +125,16 @@ class StudyUtilities:
             )
         return filled
 
+    def can_value(self, table: Table) -> Bools:
+        """The rows that `evaluate` need not excuse."""
+        evaluator = Evaluator(table, self.terms)
+        values = {key: evaluator(given, key) for key, given in self.expressions.items()}
+        sound = [_is_sound(_column(each, len(table)), key) for key, each in values.items()]
+        if self.lending:
+            loans = _loans(values, len(table))
+            sound.append(loans.terms.harm * loans.amount < loans.income)
+        return np.all(sound, axis=0)
+
     def supposed(self, table: Table) -> tuple[Stakes, Floats | None]:
         """As `stakes`, for a table of made-up values. What those leave undefined is not refused."""
         evaluator = Evaluator(table, self.terms)
@@ -163,17 +173,17 @@ def _column(values: Floats, rows: int) -> Floats:
 
 def _loans(values: Mapping[str, Floats], rows: int) -> LoanStakes:
     amount, income = (_column(values[f"utilities.lending.{k}"], rows) for k in ("amount", "income"))
-    terms = Lending(*(values[f"utilities.lending.{term}"] for term in _MOST))
+    terms = Lending(*(values[f"utilities.lending.{term}"] for term in MOST))
     return terms.stakes(amount, income, np.array(np.inf), 1)
 
 
 def _is_sound(values: Floats, key: str) -> Bools:
-    most = _MOST.get(key.rpartition(".")[2])
+    most = MOST.get(key.rpartition(".")[2])
     return np.isfinite(values) & (values > 0 if most is None else (values >= 0) & (values <= most))
 
 
 def _check(values: Floats, table: Table, expression: Expression, key: str) -> None:
-    every, most = np.broadcast_to(values, len(table)), _MOST.get(key.rpartition(".")[2])
+    every, most = np.broadcast_to(values, len(table)), MOST.get(key.rpartition(".")[2])
     if (wrong := ~_is_sound(every, key)).any():
         needed = "positive"
         if most is not None:

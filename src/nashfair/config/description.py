@@ -87,12 +87,17 @@ class ScoreKeys:
     cutoff: float | None = None
     #: Scores that look like codes, such as a repeated 8888, but are real.
     accept: tuple[float, ...] = ()
+    #: The columns that hold a bought score's own reasons, the main one first. A case that its score
+    #: refuses is told these.
+    reasons: Several[str] = ()
 
     def __post_init__(self) -> None:
         if bool(self.column) == bool(self.parts):
             raise InputError("Give either `column`, or the `parts` that add up to the log odds.")
         if self.column and not self.kind:
             raise InputError("Give the column's `kind`: probability, margin or rank.")
+        if self.parts and self.reasons:
+            raise InputError("`parts` are their own reasons. Remove `reasons`, or give a `column`.")
         if self.parts and self.kind == "rank":
             raise InputError("`parts` add up to log odds, which are no rank. Use `kind: margin`.")
 
@@ -298,7 +303,7 @@ class Description(Options, Shared):
             self._require_factors()
 
     def _require_factors(self) -> None:
-        staked = self.sources[0].needs(self.valuation.wanted)
+        staked = self.sources[0].needs(self.valuation.wanted | self.requirements.wanted)
         known = [
             *self.used_columns.inputs,
             *self.groups,
@@ -307,7 +312,7 @@ class Description(Options, Shared):
         if stray := [name for name in self.reasons if not name_among(name, known)]:
             raise InputError(
                 f"`reasons` names {stray[0]!r}, which is no input of the score, no column of the "
-                f"utilities and no group. {suggestion(stray[0], known)}"
+                f"utilities or of a requirement, and no group. {suggestion(stray[0], known)}"
             )
 
     @property
@@ -354,6 +359,7 @@ class Description(Options, Shared):
             compare=self.compare,
             unknown=_tupled(self.unknown),
             parts=score.parts if score else (),
+            reasons=score.reasons if score else (),
             decision=Decision(decision.column, _tupled(decision.granted), _tupled(decision.refused))
             if decision
             else None,

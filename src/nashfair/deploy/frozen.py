@@ -66,6 +66,15 @@ class FrozenRule(storing.StoredRule):
         """Write rule.json, for `load_rule` and `nashfair decide`."""
         storing.write(self, path)
 
+    def export(self, *, dialect: str, table: str) -> str:
+        """One SQL query that adds `decision` and `reason_1` to `reason_4` to a database's table.
+
+        `dialect` is sqlglot's name, such as "postgres". A case that `decide` would refer gets NULL.
+        """
+        from nashfair.deploy.export import exported
+
+        return exported(self, dialect, table)
+
     def decide(
         self,
         cases: "str | PathLike[str] | pd.DataFrame",
@@ -146,7 +155,7 @@ class FrozenRule(storing.StoredRule):
             list(self.asked.messages(self.reader, table, batch, served)) if self.asked else []
         )
         columns |= self._required(table, batch, columns.get("required_probability"))
-        if self.factors:
+        if self.factors or self.reader.requirements.conditions:
             cases = Appraisal(self.reader, self.scorer, self.rule, table, batch, inputs)
             columns |= reason_columns(
                 cases, self.factors, ~served, capped, columns["grant_chance"] > 0

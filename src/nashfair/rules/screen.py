@@ -39,8 +39,12 @@ class Screen:
         passes = self.is_safe(risk) & self.is_affordable(batch, p)
         return passes if batch.eligible is None else passes & batch.eligible
 
+    @property
+    def most_risk(self) -> float:
+        return np.inf if self.max_risk is None else self.max_risk + 1e-12
+
     def is_safe(self, risk: Floats) -> Bools:
-        return risk <= (np.inf if self.max_risk is None else self.max_risk + 1e-12)
+        return risk <= self.most_risk
 
     def is_affordable(self, batch: Batch, p: Floats) -> Bools:
         """S ≥ 0."""

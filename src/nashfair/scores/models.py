@@ -20,11 +20,11 @@ from nashfair.scores.scorer import Learner, Model
 _ATTEMPTS = ((1e-7, 1_000_000), (1e-4, 2**31 - 1))
 #: With discrete features, many margins are exactly 0 or exactly equal. Solvers go well past the
 #: decimals that are kept, so that their noise neither decides those cases nor orders them.
-_DECIMALS = 4
+DECIMALS = 4
 
 
 def rounded(margin: Any) -> Floats:
-    return margin.round(_DECIMALS) + 0.0  # and not −0.0
+    return margin.round(DECIMALS) + 0.0  # and not −0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from nashfair.arrays import Floats
 from nashfair.scores.scale import expit
 
 #: Parts are added to so many decimals, so that a sum that equals the cut-off still does.
-_DECIMALS = 9
+DECIMALS = 9
 
 
 class Additive:
@@ -64,7 +64,7 @@ class GivenParts(Additive):
         return inputs[list(self.means)].to_numpy(float) - np.array(list(self.means.values()))
 
     def score(self, points: Floats) -> Floats:
-        log_odds = (points.sum(axis=1) + self.intercept).round(_DECIMALS)
+        log_odds = (points.sum(axis=1) + self.intercept).round(DECIMALS)
         return expit(log_odds) if self.as_probability else log_odds
 
     def without(self, names: Collection[str]) -> Self:

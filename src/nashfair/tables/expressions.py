@@ -127,7 +127,7 @@ class Evaluator:
         """A column's name is an expression, whatever signs are in it."""
         if isinstance(expression, str) and self.table.has(expression):
             return ast.Name(expression)
-        return _parse(expression)
+        return parse(expression)
 
     def _named(self, name: str) -> Floats:
         if name not in self.terms:
@@ -264,7 +264,7 @@ def within(key: str) -> Iterator[None]:
         raise InputError(f"In `{key}`: {_TOO_MUCH}") from None
 
 
-def _parse(expression: Expression) -> ast.expr:
+def parse(expression: Expression) -> ast.expr:
     """The syntax tree, in which a `quoted name` is a plain name."""
     whole = str(expression)
     if len(whole) > _MOST_CHARACTERS:

@@ -1,11 +1,14 @@
 """What a study says about its files, and what it has learnt about their columns. Plain data."""
 
+import ast
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from nashfair.errors import InputError
 from nashfair.tables import text
-from nashfair.tables.expressions import mentioned
+from nashfair.tables.expressions import Expression, mentioned, parse
 
 #: A cell's text, as a config gives it.
 Label = str | float | int | bool
@@ -70,6 +73,14 @@ class Source:
     def origins(self, names: Collection[str]) -> set[str]:
         """The same, folded."""
         return set(map(text.fold, self.needs(names)))
+
+    def tree(self, expression: Expression) -> ast.expr:
+        """A stored expression's syntax tree, with no table at hand. It may be a column's name."""
+        whole = str(expression)
+        with suppress(InputError):
+            if not text.name_among(whole, [*self.formats, *self.derived]):
+                return parse(whole)
+        return ast.Name(whole)
 
     @property
     def blanks(self) -> frozenset[str]:

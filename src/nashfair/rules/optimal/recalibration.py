@@ -12,7 +12,7 @@ from nashfair.scores.scale import expit, logit
 #: Keeps the order of the scores, even if they say nothing of the outcomes.
 _LEAST_SLOPE = 1e-3
 #: Keeps one wrong p of 0 or 1 from setting the slope for everyone.
-_EDGE = 1e-6
+EDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Recalibration:
     def inverse(self, recalibrated: Floats, group: Ints) -> Floats:
         slope, intercept = self._line(group)
         p = expit((logit(recalibrated) - intercept) / slope)
-        return np.where(p < _EDGE, 0, p)
+        return np.where(p < EDGE, 0, p)
 
     def _line(self, group: Ints) -> tuple[Floats, Floats]:
         place = group if len(self.slopes) > 1 else np.zeros((), dtype=int)
@@ -51,4 +51,4 @@ def recalibrate(training: Training, by_group: bool) -> Recalibration:
 
 
 def _log_odds(p: Floats) -> Floats:
-    return logit(p.clip(_EDGE, 1 - _EDGE))
+    return logit(p.clip(EDGE, 1 - EDGE))
