@@ -41,8 +41,6 @@ from nashfair.tables.text import name_among, spellings
 
 #: A sentence that a case may be told, and its weight. With none, it is not told.
 _Reason = tuple[Sql, Sql]
-#: SQLite's functions take little more than so many arguments.
-_MOST_ARGUMENTS = 100
 _ZERO, _ONE = real(0), real(1)
 
 
@@ -75,7 +73,7 @@ class _Export:
         for rank in range(1, reasons.MOST_REASONS + 1):
             weight = FIRST if rank == reasons.MOST_REASONS else LAST
             late = [(text, _weighing(turns, weight)) for text, turns in group]
-            reason = _heaviest([*told, *late, too_large], chosen)
+            reason = self._heaviest([*told, *late, too_large], chosen)
             if rank == 1:
                 words = map(self.query.words, (reasons.NO_BENEFIT, reasons.TOO_RISKY))
                 reason = coalesce(reason, case((self._losing, next(words)), otherwise=next(words)))
@@ -97,7 +95,7 @@ class _Export:
     @cached_property
     def _points(self) -> dict[str, Sql]:
         names = self.model.names if isinstance(self.model, Additive) else ()
-        return {name: self.let(self._points_of(name), "points") for name in names}
+        return {name: self.let(self._points_of(name), f"{name} points") for name in names}
 
     def _points_of(self, name: str) -> Sql:
         model = self.model
@@ -121,7 +119,7 @@ class _Export:
 
         number, value = self.encoding.numbers[name], self._input(name)
         filled = _clipped(coalesce(value, real(number.median)), number.lowest, number.highest)
-        filled = self.let(filled, "filled")
+        filled = self.let(filled, f"{name} filled")
         codes = [(value.eq(real(code)), real(at([code])[0])) for code in number.codes]
         if isinstance(alone, LinearMargin):
             standard = (filled - real(number.mean)) / real(number.spread)
@@ -264,7 +262,7 @@ class _Export:
         for key, value in stakes.items():
             most = MOST.get(key.rpartition(".")[2])
             ranged = value > _ZERO if most is None else value.between(_ZERO, real(most))
-            sound.append(ranged & ~is_infinite(value))
+            sound += [ranged & ~is_infinite(value)] * isinstance(value, exp.Column)
         if self.reader.utilities.lending:
             sound.append(
                 stakes["lending.harm"] * stakes["lending.amount"] < stakes["lending.income"]
@@ -334,13 +332,23 @@ class _Export:
                 continue
             typical, own = real(factor.points), self._points[name]
             lost = self.let(
-                _rounded(typical - own if sign > 0 else own - typical, reasons.DECIMALS), "lost"
+                _rounded(typical - own if sign > 0 else own - typical, reasons.DECIMALS),
+                f"{name} lost",
             )
             kept = real(self.rule.input_weights().get(name, 1))
             yield (
                 self._sentence(name, factor),
                 case((below, kept * lost), (screened, lost), otherwise=_ZERO),
             )
+
+    def _heaviest(self, told: Sequence[_Reason], given: Sequence[Sql]) -> Sql:
+        """The first sentence of the greatest weight, of those that have not been given."""
+        fresh = [
+            (case((~text.isin(*given), weight), otherwise=_ZERO) if given else weight, text)
+            for text, weight in told
+        ]
+        greatest = self.query.greatest(_ZERO, *(weight for weight, _ in fresh))
+        return case((_ZERO, exp.null()), *fresh, of=greatest)
 
     def _of_score(self, sentence: str, short: Sql) -> Iterator[_Reason]:
         query, columns = self.query, self.reader.columns.reasons
@@ -374,20 +382,6 @@ class _Export:
                     self.query.words(factor.words),
                     self._flag(self._approved(factor.group), "by_group"),
                 )
-
-
-def _heaviest(told: Sequence[_Reason], given: Sequence[Sql]) -> Sql:
-    """The first sentence of the greatest weight, of those that have not been given."""
-    weights = [
-        case((~text.isin(*given), weight), otherwise=_ZERO) if given else weight
-        for text, weight in told
-    ]
-    greatest = _ZERO
-    for start in range(0, len(weights), _MOST_ARGUMENTS):
-        part = weights[start : start + _MOST_ARGUMENTS]
-        greatest = exp.Greatest(this=greatest, expressions=part, ignore_nulls=True)
-    texts = [text for text, _ in told]
-    return case((_ZERO, exp.null()), *zip(weights, texts, strict=True), of=greatest)
 
 
 def _weighing(condition: Sql, weight: float) -> Sql:

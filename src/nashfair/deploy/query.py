@@ -6,6 +6,7 @@ It is a chain of steps, each of which adds some named values to the one before. 
 import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,16 @@ _INFINITY, _FINITE = 1e150, 1e100
 _EMPTY = " "
 #: These can leave columns out of a `*`. The others join the results back to the table.
 _CAN_EXCLUDE = ("duckdb", "snowflake", "bigquery", "databricks")
+_CAN_MATERIALIZE = ("sqlite", "postgres")
 _CAN_NOT_TRY = ("sqlite", "postgres", "mysql")
 #: The Latin, Greek and Cyrillic letters that folding changes, and how many one step replaces.
 _LETTERS = [each for each in map(chr, range(0xC0, 0x530)) if each.casefold() != each != "ſ"]
 _AT_ONCE = 10
 _ORDER = {ast.Lt: exp.LT, ast.LtE: exp.LTE, ast.Gt: exp.GT, ast.GtE: exp.GTE}
-_ROW = "nashfair_row"
+#: SQLite's functions take little more than so many arguments.
+_MOST_ARGUMENTS = 100
+#: A row of the step before, and of the table that the results are joined to.
+_ROW, _CASE = "r", "t"
 
 
 def real(number: float | Floats) -> Sql:
@@ -83,13 +88,14 @@ class Query:
         self._step: dict[str, int] = {}
         #: The conditions under which a case can't be decided, by what is wrong.
         self.faults: dict[str, Sql] = {}
+        self.number, self.is_blank = cache(self._number), cache(self._is_blank)
 
     def let(self, value: Sql, name: str = "part") -> Sql:
         """A column with this value, which is then worked out once."""
         if isinstance(value, exp.Column | exp.Literal):
             return value
         if (key := value.sql()) not in self._named:
-            name = f"nashfair_{name}_{len(self._named) + 1}"
+            name = f"nf_{len(self._named) + 1}_{re.sub('[^a-z0-9]+', '_', name.lower())[:40]}"
             used = (self._step.get(column.name, 0) for column in value.find_all(exp.Column))
             self._named[key], self._step[name] = value.as_(name), 1 + max(used, default=0)
         return exp.column(self._named[key].alias, _ROW)
@@ -99,16 +105,25 @@ class Query:
         named = {name: self.let(value, name) for name, value in results.items()}
         added = [value.as_(name) for name, value in named.items()]
         joins, rows, steps = self._dialect not in _CAN_EXCLUDE, self._table, list[Sql]()
+        stores = self._dialect in _CAN_MATERIALIZE or None
         for step in range(1, max(self._step.values()) + 1):
             kept = map(self._column, self._columns) if joins and not steps else [_all_of(_ROW)]
             values = (each for each in self._named.values() if self._step[each.alias] == step)
             select = exp.select(*kept, *values).from_(rows.as_(_ROW))
-            # DISTINCT also keeps a database from writing each value out wherever it is used.
-            rows = exp.table_(f"nashfair_step_{step}")
-            steps.append((rows.name, select.distinct(distinct=joins)))
+            # MATERIALIZED or DISTINCT keeps a database from writing a value out at each use.
+            distinct = joins and not (steps and stores)
+            rows = exp.table_(f"nf_step_{step}")
+            steps.append((rows.name, select.distinct() if distinct else select))
+        if self._dialect == "sqlite":
+            # It expects so few rows of a long chain that it would join them with no index.
+            keys, nulls = list(map(self._column, self._columns)), [exp.null()] * len(named)
+            none = exp.select(*keys, *nulls).from_(self._table.as_(_ROW)).where(some([]))
+            last = exp.select(*keys, *named.values()).from_(rows.as_(_ROW))
+            rows = exp.table_("nf_results")
+            steps.append((rows.name, last.union(none, distinct=False)))
         if joins:
-            query = exp.select(_all_of("nashfair_case"), *added)
-            query = query.from_(self._table.as_("nashfair_case"))
+            query = exp.select(_all_of(_CASE), *added)
+            query = query.from_(self._table.as_(_CASE))
             query = query.join(
                 rows.as_(_ROW), on=every(map(self._same, self._columns)), join_type="left"
             )
@@ -116,15 +131,28 @@ class Query:
             star = exp.Star(except_=[exp.column(name) for name in self._step])
             query = exp.select(star, *added).from_(rows.as_(_ROW))
         for name, select in steps:
-            query.with_(name, select, copy=False)
+            query.with_(name, select, materialized=stores, copy=False)
         try:
-            return query.sql(self._dialect, pretty=True, unsupported_level=ErrorLevel.IMMEDIATE)
+            return query.sql(
+                self._dialect,
+                pretty=True,
+                max_text_width=200,
+                unsupported_level=ErrorLevel.IMMEDIATE,
+            )
         except UnsupportedError as error:
             raise InputError(f"The rule can't be written for {self._dialect}: {error}") from None
 
     def words(self, text: str) -> Sql:
         national = self._dialect == "tsql" and not text.isascii()
         return exp.National(this=text) if national else exp.Literal.string(text)
+
+    def greatest(self, first: Sql, *others: Sql) -> Sql:
+        """Of values that are never NULL. sqlglot's own node would guard against that at length."""
+        for start in range(0, len(others), _MOST_ARGUMENTS):
+            values = [first, *others[start : start + _MOST_ARGUMENTS]]
+            name = "MAX" if self._dialect == "sqlite" else "GREATEST"
+            first = exp.Anonymous(this=name, expressions=values)
+        return first
 
     def text(self, name: str) -> Sql:
         """A cell as it is written, without spaces around it."""
@@ -135,12 +163,12 @@ class Query:
         """Whether a cell has one of these folded labels. It is never NULL."""
         labels = sorted(labels)
         cell = exp.Nullif(this=_replaced(self.text(name), "  ", " "), expression=self.words(""))
-        label = self.let(coalesce(exp.Lower(this=cell), self.words(_EMPTY)), "label")
+        label = self.let(coalesce(exp.Lower(this=cell), self.words(_EMPTY)), f"{name} label")
         # LOWER does not fold ß, and in SQLite it knows only A to Z.
         letters = [each for each in _LETTERS if any(each.casefold() in key for key in labels)]
         for count, letter in enumerate(letters, start=1):
             label = _replaced(label, self.words(letter), self.words(letter.casefold()))
-            label = label if count % _AT_ONCE else self.let(label, "label")
+            label = label if count % _AT_ONCE else self.let(label, f"{name} label")
         whole = [
             key + end for key in labels if re.fullmatch(r"-?\d+", key) for end in (".0", ".00")
         ]
@@ -151,27 +179,6 @@ class Query:
         if form and form.kind == "number":
             return is_null(self.number(name))
         return self.is_blank(name)
-
-    def number(self, name: str) -> Sql:
-        """A cell that is neither a number nor blank is a fault."""
-        if tree := self._formula(name):
-            value = self._value(tree, {})
-        else:
-            value = self._as_number(self._column(name))
-            form = self._source.formats.get(name_among(name, self._source.formats) or name)
-            if form and form.unit:
-                digits = _replaced(
-                    self.text(name), self.words(form.unit), "e-2" * (form.unit == "%")
-                )
-                value = coalesce(value, self._as_number(digits))
-            value = self.let(case((~self.is_blank(name), value)), "number")
-            unread = (is_null(value) & ~self.is_blank(name)) | is_infinite(value)
-            self.faults[f"{name} is no number"] = unread
-        codes = [word for word in map(str, self._source.missing_in(name)) if _is_number(word)]
-        if codes:
-            value = self.let(value)
-            value = case((~value.isin(*(real(float(code)) for code in codes)), value))
-        return self.let(value, "number")
 
     def value(self, expression: Expression, terms: Mapping[str, Expression]) -> Sql:
         return self.let(self._value(self._source.tree(expression), terms), "value")
@@ -189,7 +196,7 @@ class Query:
 
     def _same(self, name: str) -> Sql:
         ours = self._column(name)
-        theirs = exp.column(ours.this, "nashfair_case")
+        theirs = exp.column(ours.this, _CASE)
         same = exp.NullSafeEQ(this=theirs, expression=ours)
         if self._dialect != "postgres":
             return same
@@ -201,9 +208,30 @@ class Query:
         own = name_among(name, self._source.derived)
         return self._source.tree(self._source.derived[own]) if own else None
 
-    def is_blank(self, name: str) -> Sql:
+    def _number(self, name: str) -> Sql:
+        """A cell that is neither a number nor blank is a fault."""
+        if tree := self._formula(name):
+            value = self._value(tree, {})
+        else:
+            value = self._as_number(self._column(name))
+            form = self._source.formats.get(name_among(name, self._source.formats) or name)
+            if form and form.unit:
+                digits = _replaced(
+                    self.text(name), self.words(form.unit), "e-2" * (form.unit == "%")
+                )
+                value = self._as_number(digits)
+            value = self.let(case((~self.is_blank(name), value)), name)
+            unread = (is_null(value) & ~self.is_blank(name)) | is_infinite(value)
+            self.faults[f"{name} is no number"] = unread
+        codes = [word for word in map(str, self._source.missing_in(name)) if _is_number(word)]
+        if codes:
+            value = self.let(value)
+            value = case((~value.isin(*(real(float(code)) for code in codes)), value))
+        return self.let(value, name)
+
+    def _is_blank(self, name: str) -> Sql:
         return self.let(
-            case((self.among(name, self._source.blanks_in(name)), 1), otherwise=0), "blank"
+            case((self.among(name, self._source.blanks_in(name)), 1), otherwise=0), f"{name} blank"
         ).eq(1)
 
     def _cast(self, value: Sql, kind: str) -> Sql:
@@ -340,7 +368,7 @@ class Query:
         day = self._cast(written, "date")
         start = exp.cast(self.words("1970-01-01"), "date")
         days = exp.cast(exp.DateDiff(this=day, expression=start, unit=exp.var("DAY")), "double")
-        days = self.let(case((~self.is_blank(node.id), days)), "days")
+        days = self.let(case((~self.is_blank(node.id), days)), node.id)
         self.faults[f"{node.id} is no date"] = is_null(days) & ~self.is_blank(node.id)
         return days
 

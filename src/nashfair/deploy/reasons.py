@@ -166,7 +166,7 @@ class Appraisal:
         yield _Reason(name, own, sentences, self._directions(name, factor, own > 0))
 
     def _of_group(self, factors: Mapping[str, Factor]) -> Iterator[_Reason]:
-        """Under a safest-first rule, for a case that the most favoured group's would approve."""
+        """Under a safest-first rule, for a case that would be approved in the cheapest group."""
         for name, factor in factors.items():
             if factor.group is not None and self.rule.safest_first:
                 favoured = replace(self.batch, group=np.full(len(self.batch), factor.group))

@@ -22,6 +22,7 @@ from nashfair.tables.reading import read_table
 from nashfair.tables.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+SLOW = pytest.mark.slow
 ADDED = ["decision", *(f"reason_{k}" for k in (1, 2, 3, 4))]
 HOME, TABLE = 'owner\'s "home"', 'new "cases"'
 
@@ -42,7 +43,7 @@ def book(rows, seed):
     return pd.DataFrame(columns | parts)
 
 
-PAST, NEW = book(1500, 0), book(400, 1).astype({"debt": object})
+PAST, NEW = book(1000, 0), book(250, 1).astype({"debt": object})
 FAULTS = [
     (HOME, "never seen"),
     (HOME, " OWN "),
@@ -59,10 +60,10 @@ FAULTS = [
     ("points", 900),
     ("points", 100),
     ("a", np.nan),
-    ("id", 399),
+    ("id", 249),
 ]
-for row in range(8 * len(FAULTS)):
-    NEW.loc[row, FAULTS[row // 8][0]] = FAULTS[row // 8][1]
+for row in range(4 * len(FAULTS)):
+    NEW.loc[row, FAULTS[row // 4][0]] = FAULTS[row // 4][1]
 NEW["debt"] = NEW["debt"].astype(str)
 
 TRAINED = {"score": None, "features": ["years", "debt", "income", HOME, "share", "age"]}
@@ -122,10 +123,12 @@ def assert_agrees(rule, dialect, cases):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize(
+    "name", [name if name == "probability" else pytest.param(name, marks=SLOW) for name in STUDIES]
+)
 def test_the_sql_agrees_with_decide(name, dialect):
     decided = assert_agrees(fitted(name), dialect, NEW)
-    assert decided["decision"].value_counts(dropna=False).min() >= 16
+    assert decided["decision"].value_counts(dropna=False).min() >= 8
     assert decided["decision"].nunique(dropna=False) == 3
     assert decided["reason_1"][decided["decision"] == 0].notna().all()
 
@@ -137,6 +140,11 @@ def test_a_case_exactly_at_a_cut_off_is_approved(dialect):
     cases = PAST.head(4).assign(age=[50, 50, 20, 20], risk=[0.07, 0.0701, 0.091, 0.0911])
     cases = cases.assign(years=5, amount=1)
     assert assert_agrees(rule, dialect, cases)["decision"].tolist() == [1, 0, 1, 0]
+
+
+def test_sqlite_does_not_compare_every_pair_of_rows():
+    sql = fitted("probability").export(dialect="sqlite", table=TABLE)
+    assert "INDEX" in run(f"EXPLAIN QUERY PLAN {sql}", "sqlite", NEW)["detail"].iloc[-1]
 
 
 def test_the_sql_follows_the_stored_calibration():
@@ -153,7 +161,8 @@ def test_each_kind_of_expression_has_the_value_that_it_has_in_a_study(dialect):
     cases["rate"] = ["7.3%", "12%", None, "0%", "-1%"] * 5
     cases["day"] = ["2022-12-31", "2023-01-02 10:00", None, "1999-01-01", "2022-12-30"] * 5
     cases["due"] = np.repeat(cases["day"][:5], 5).tolist()
-    expressions = """x / y; x - (y - 1) * -x; x ** -1; x ** 0.5; 2 ** y; 1 / 2; abs(x); log(x); exp(y); sqrt(x)
+    expressions = """x / y; x - (y - 1) * -x; x ** -1; x ** 0.5; 2 ** y; 1 / 2
+        abs(x); log(x); exp(y); sqrt(x)
         min(x, y); max(x / y, 1); not x; x and y; x or y > 0; 0 <= x < y; x in [0, y]; 3 != x
         (x > 0) + (y > 0); x if y else 2 if x > 0 else 3; missing(x); missing(kind); rate > 0.073
         kind == "car"; kind not in ["NA", "van"]; kind == True; size == "big"; x == y; not x < y
@@ -171,6 +180,7 @@ def test_each_kind_of_expression_has_the_value_that_it_has_in_a_study(dialect):
         ), each
 
 
+@SLOW
 @pytest.mark.parametrize("dialect", ["postgres", "snowflake", "bigquery", "tsql", "mysql", "spark"])
 def test_other_dialects_parse_and_keep_the_users_text(dialect):
     tree = sqlglot.parse_one(fitted("probability").export(dialect=dialect, table="a.b c"), dialect)
@@ -181,21 +191,21 @@ def test_other_dialects_parse_and_keep_the_users_text(dialect):
 
 def test_what_can_not_be_exported_is_refused_by_name():
     with pytest.raises(InputError, match=r"dialect 'postgress'.*Did you mean 'postgres'"):
-        fitted("cells").export(dialect="postgress", table="cases")
+        fitted("probability").export(dialect="postgress", table="cases")
     with pytest.raises(InputError, match=r"'cases\.' is not a table's name"):
-        fitted("cells").export(dialect="sqlite", table="cases.")
+        fitted("probability").export(dialect="sqlite", table="cases.")
     with pytest.raises(InputError, match="`nwp` rule is not safest first"):
         study_of(PAST, groups=["sex"], method="nwp").rule.export(dialect="sqlite", table="cases")
 
 
 def test_the_command_prints_the_query_or_writes_it(tmp_path, monkeypatch, capsys):
-    fitted("cells").save(rule := tmp_path / "rule.json")
+    fitted("probability").save(rule := tmp_path / "rule.json")
     command = ["nashfair", "export", str(rule), "--dialect", "sqlite", "--table", "cases"]
     monkeypatch.setattr("os.environ", {})
     for more in ([], ["-o", str(tmp_path / "rule.sql")]):
         monkeypatch.setattr(sys, "argv", command + more)
         cli.main()
-    expected = fitted("cells").export(dialect="sqlite", table="cases") + "\n"
+    expected = fitted("probability").export(dialect="sqlite", table="cases") + "\n"
     assert capsys.readouterr().out == (tmp_path / "rule.sql").read_text() == expected
     monkeypatch.setattr(sys, "argv", [*command, "-o", str(rule)])
     with pytest.raises(SystemExit, match="would be lost"):

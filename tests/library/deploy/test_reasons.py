@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from book import study_of
+from book import KEYS, study_of
 from nashfair import load_rule
 from nashfair.errors import InputError
 
@@ -116,7 +116,7 @@ def test_under_a_cut_off_the_reasons_are_the_inputs_that_lose_the_most_points(mo
         assert said == each[each > 0].sort_values(ascending=False).index.tolist()
 
 
-def test_a_safe_and_rich_applicant_is_told_the_true_reason_in_the_studys_words():
+def test_without_safest_first_a_rich_applicant_is_told_the_true_reason_in_the_studys_words():
     words = {"Income": "Your income", "years": "Time in present job"}
     rich = NEW.head(1).assign(years=19, debt=0, home="own", income=400, amount=12, group="b")
     rule = trained(reasons=words, limits={"grant_rate": 0.1}).rule
@@ -126,6 +126,144 @@ def test_a_safe_and_rich_applicant_is_told_the_true_reason_in_the_studys_words()
     assert "Your income: too low" in found.decide(poor)[REASONS].iloc[0].tolist()
     unknown = rule.decide(poor.assign(years=np.nan, debt=12))[REASONS].iloc[0].tolist()
     assert "Time in present job: not given" in unknown
+
+
+SAFEST = {"safest_first": True, "confidence": None}
+#: Income is an input, a part of another, the ground of the group and a column of the utilities.
+TANGLED = {
+    "columns": {"share": "amount / income + extra", "band": '"low" if income < 40 else "high"'},
+    "groups": ["band"],
+    "features": ["years", "debt", "income", "amount", "share", "home"],
+}
+SCORES = {
+    "logistic": TANGLED,
+    "scorecard": TANGLED | {"model": "scorecard", "monotone": {"amount": "free", "debt": "free"}},
+    "svm": TANGLED | {"model": "svm", "svm": {"class_weight": "balanced"}},
+    "probability": {"score": KEYS["score"]},
+    "rank": {"score": KEYS["score"] | {"kind": "rank"}},
+}
+QUICK = [("nwp_optimal", "logistic", True), ("nwp_optimal", "logistic", False)]
+SLOW = [
+    ("nwp_optimal", "scorecard", True),
+    ("nwp_optimal", "rank", True),
+    ("nwp_optimal", "probability", False),
+    ("most_profit", "svm", True),
+    ("most_profit", "logistic", False),
+    ("reweighted", "logistic", True),
+    ("reweighted", "scorecard", False),
+    ("nwp", "logistic", False),
+    ("nwp_balanced", "rank", False),
+    ("baseline", "scorecard", False),
+]
+
+
+@pytest.mark.parametrize(
+    ("method", "score", "safest"),
+    [*QUICK, *(pytest.param(*each, marks=pytest.mark.slow) for each in SLOW)],
+)
+def test_a_move_in_a_reasons_direction_brings_the_case_nearer_to_approval(method, score, safest):
+    keys = SCORES[score] | ({"groups": ["group"]} if method == "reweighted" else {})
+    limits = LIMITS | SAFEST | {"safest_first": safest, "max_risk": 0.2}
+    lending = {"lending": {"income": "income", "gain": 0.2}}
+    keys = {"score": None, "method": method, "limits": limits, "utilities": lending} | keys
+    rule, cases = study_of(PAST.head(500).assign(extra=0.0), **keys).rule, NEW.assign(extra=0.0)
+
+    def nearness(cases):
+        """To the bar and then by score or, for a case that is past the bar, by score alone."""
+        batch = rule.policy.batch(rule.reader.table_of(cases))
+        return rule.rule.merit(batch), batch.oriented, rule.rule.unscreened_chance(batch) == 1
+
+    found = rule.decide(cases)
+    assert found["reason_1"].notna().tolist() == (found["decision"] == 0).tolist()
+    directed = found[REASONS].stack().str.extract("(.*): too (low|high)").dropna().droplevel(1)
+    assert len(directed) > 50
+    for (name, way), rows in directed.groupby([0, 1]):
+        own, sign = cases.loc[rows.index], 1 if way == "low" else -1
+        column, (merit, score, past) = {"share": "extra"}.get(name, name), nearness(own)
+        # Three short steps, since a score is rounded, and longer ones to the column's end.
+        values = own["amount"] / own["income"] if name == "share" else own[name]
+        every = PAST["amount"] / PAST["income"] if name == "share" else PAST[name]
+        room = np.abs((every.max() if sign > 0 else every.min()) - values)
+        steps = [sign * share * room for share in (1e-4, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 1)]
+        moved = nearness(pd.concat(own.assign(**{column: own[column] + k}) for k in steps))
+        rise, better = (
+            np.reshape(a, (len(steps), -1)) - b for a, b in zip(moved, (merit, score), strict=False)
+        )
+        rise = np.where(past | (np.abs(rise) < 1e-12), better, rise)
+        assert (rise[:3] >= 0).any(axis=0).all(), (name, way)
+        assert (rise > 0).any(axis=0).all(), (name, way)
+
+
+def told(rule, cases):
+    return [row.dropna().tolist() for _, row in rule.decide(cases)[REASONS].iterrows()]
+
+
+def test_safest_first_gives_requirements_then_the_score_then_the_group_then_the_loan():
+    keys = {
+        "columns": {"spare": "income - debt - (0 if missing(extra) else extra)"},
+        "require": {"Too little left": "spare >= 10", "Too new": "years >= 1 and income > 0"},
+        "score": {"reasons": ["first", "second"]},
+        "reasons": {"income": "Your income", "risk": "Risk", "group": "Region"},
+        "utilities": {"lending": {"gain": 0.1, "harm": 0.6}},
+        "limits": SAFEST | {"grant_rate": 0.3, "impact_ratio": 0.95},
+    }
+    study = study_of(PAST.assign(first=None, second=None, extra=np.nan), **keys)
+    strict, lax = 1 - study.rule.rule.cutoffs
+    assert 0.03 < strict < (strict + lax) / 2 < 1 / 7  # where the smallest loan gains nothing
+    good = {"group": "a", "years": 5, "income": 50, "debt": 1, "amount": 1, "risk": 0.02}
+    good |= {"first": None, "second": None, "extra": None}
+    expected = [
+        ({}, []),
+        ({"debt": 45, "years": 0}, ["Too little left", "Too new"]),
+        ({"income": None}, ["Your income: not given"]),
+        ({"years": None, "risk": 0.5}, ["years: not given", "Risk: too high"]),
+        ({"risk": 0.5, "first": "Arrears ", "second": "Many loans"}, ["Arrears", "Many loans"]),
+        ({"first": "Arrears", "years": 0}, ["Too new"]),
+        ({"risk": (strict + lax) / 2}, ["Risk: too high", "Region"]),
+        # 0.97 ln(1 + 0.1 × 83.2 / 50) + 0.03 ln(1 − 0.6 × 83.2 / 50) = −0.04
+        ({"amount": 83.2, "risk": 0.03}, ["Loan too large for the income"]),
+        ({"amount": 83.2, "risk": 0.03, "years": 0}, ["Too new", "Loan too large for the income"]),
+    ]
+    cases = pd.DataFrame([good | change for change, _ in expected])
+    assert told(study.rule, cases) == [reasons for _, reasons in expected]
+    counts = study.reasons.set_index("factor")["first_reason"]
+    refused = PAST[
+        study.rule.decide(PAST.assign(**dict.fromkeys(["first", "second", "extra"])))["decision"]
+        == 0
+    ]
+    assert counts["Too new"] == pytest.approx((refused["years"] == 0).mean())
+
+
+def test_safest_first_ranks_the_inputs_by_the_points_that_they_lose_as_it_weights_them():
+    past = PAST.assign(a=0.1 * PAST["years"], b=-0.3 * PAST["debt"], c=0.02 * PAST["income"])
+    score = {"parts": ["a", "b", "c"], "kind": "margin", "higher_is": "better", "cutoff": 0}
+    limits = SAFEST | {"grant_rate": 0.4, "impact_ratio": 0.7, "max_risk": 0.2}
+    keys = {"score": score | {"column": None}, "utilities": {"lending": {"harm": 0}}}
+    rule = study_of(past, **keys, method="reweighted", limits=limits).rule
+    found, weights = rule.decide(past), pd.Series(rule.rule.weights)
+    granted = found[found["decision"] == 1]
+    near = granted.nsmallest(int(np.ceil(len(granted) / 10)), "reweighted_probability", keep="all")
+    lost = (near[weights.index].mean() - past[weights.index])[found["decision"] == 0]
+    below = found["reason"][lost.index].str.contains("cut-off")
+    assert weights.min() < 0.9
+    assert 10 < below.sum() < len(lost) - 10
+    lost[below] *= weights
+    expected = [
+        row[row > 0].sort_values(ascending=False).index.tolist() for _, row in lost.iterrows()
+    ]
+    assert told(rule, past.loc[lost.index]) == expected
+
+
+def test_a_method_that_ranks_no_cases_still_names_a_failed_requirement():
+    rule = study_of(PAST, method="eq_odds", require={"Too new": "years >= 1"}).rule
+    assert told(rule, NEW.head(1).assign(years=0)) == [["Too new"]]
+
+
+def test_a_scores_own_reasons_must_be_columns_of_a_single_score():
+    with pytest.raises(InputError, match="has no column 'why'"):
+        study_of(PAST, score={"reasons": ["why"]}).rule  # noqa: B018
+    with pytest.raises(InputError, match="`parts` are their own reasons"):
+        study_of(PAST, score={"column": None, "parts": ["debt"], "reasons": ["home"]})
 
 
 def test_a_lost_draw_or_a_cap_is_told_first():
