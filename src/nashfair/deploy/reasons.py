@@ -31,7 +31,7 @@ MOST_REASONS = 4
 LOST_LOT = "lost a random draw"
 LOAN_TOO_LARGE = "Loan too large for the income"
 #: For a case that falls short in no one factor.
-NO_BENEFIT, TOO_RISKY = "Not expected to benefit from an approval", "Risk too high"
+NO_BENEFIT, TOO_RISKY = "Too little expected benefit", "Risk too high"
 DIRECTIONS = ("", ": too low", ": too high", ": not given")
 NONE, LOW, HIGH, NOT_GIVEN = range(4)
 #: The weights of the reasons that come before all factors, and after them.
@@ -133,12 +133,13 @@ class Appraisal:
             else:
                 weight = below * self._shortfall(name, factor)
                 weight = np.where(risky, self._lost(name, factor), weight)
-            found += self._of_factor(name, factor, weight.clip(0))
+            found += self._of_factor(name, factor, weight)
         found += self._of_group(factors)
         found.append(_Reason(LOAN_TOO_LARGE, LAST * too_large, [LOAN_TOO_LARGE]))
         untold = ~np.any([reason.weight > 0 for reason in found], axis=0)
         untold &= rule.chance(batch) == 0
-        for sentence, told in ((TOO_RISKY, untold & ~losing), (NO_BENEFIT, untold & losing)):
+        by_risk = ~losing & (risky | rule.safest_first)
+        for sentence, told in ((TOO_RISKY, untold & by_risk), (NO_BENEFIT, untold & ~by_risk)):
             found.append(_Reason(sentence, LAST * told, [sentence]))
         return found
 

@@ -220,9 +220,9 @@ def test_safest_first_gives_requirements_then_the_score_then_the_group_then_the_
         ({"risk": 0.5, "first": "Arrears ", "second": "Many loans"}, ["Arrears", "Many loans"]),
         ({"first": "Arrears", "years": 0}, ["Too new"]),
         ({"risk": (strict + lax) / 2}, ["Risk: too high", "Region"]),
-        # 0.97 ln(1 + 0.1 × 83.2 / 50) + 0.03 ln(1 − 0.6 × 83.2 / 50) = −0.04
-        ({"amount": 83.2, "risk": 0.03}, ["Loan too large for the income"]),
-        ({"amount": 83.2, "risk": 0.03, "years": 0}, ["Too new", "Loan too large for the income"]),
+        # 0.97 ln(1 + 0.1 × 83.33 / 50) + 0.03 ln(1 − 0.6 × 83.33 / 50) = −0.15
+        ({"amount": 83.33, "risk": 0.03}, ["Loan too large for the income"]),
+        ({"amount": 83.33, "risk": 0.03, "years": 0}, ["Too new", "Loan too large for the income"]),
     ]
     cases = pd.DataFrame([good | change for change, _ in expected])
     assert told(study.rule, cases) == [reasons for _, reasons in expected]
