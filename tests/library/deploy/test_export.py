@@ -133,7 +133,7 @@ def test_the_sql_agrees_with_decide(name, dialect):
     assert decided["reason_1"][decided["decision"] == 0].notna().all()
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("dialect", ["sqlite", pytest.param("duckdb", marks=SLOW)])
 def test_a_case_exactly_at_a_cut_off_is_approved(dialect):
     rule = fitted("probability")
     rule = replace(rule, rule=replace(rule.rule, cutoffs=np.array([0.93, 0.909])))
@@ -147,6 +147,7 @@ def test_sqlite_does_not_compare_every_pair_of_rows():
     assert "INDEX" in run(f"EXPLAIN QUERY PLAN {sql}", "sqlite", NEW)["detail"].iloc[-1]
 
 
+@SLOW
 def test_the_sql_follows_the_stored_calibration():
     rule = fitted("probability")
     scale = replace(rule.scorer.scale, calibration=Sigmoid(4, -2.2))
@@ -198,6 +199,7 @@ def test_what_can_not_be_exported_is_refused_by_name():
         study_of(PAST, groups=["sex"], method="nwp").rule.export(dialect="sqlite", table="cases")
 
 
+@SLOW
 def test_the_command_prints_the_query_or_writes_it(tmp_path, monkeypatch, capsys):
     fitted("probability").save(rule := tmp_path / "rule.json")
     command = ["nashfair", "export", str(rule), "--dialect", "sqlite", "--table", "cases"]

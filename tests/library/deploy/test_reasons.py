@@ -234,6 +234,7 @@ def test_safest_first_gives_requirements_then_the_score_then_the_group_then_the_
     assert counts["Too new"] == pytest.approx((refused["years"] == 0).mean())
 
 
+@pytest.mark.slow
 def test_safest_first_ranks_the_inputs_by_the_points_that_they_lose_as_it_weights_them():
     past = PAST.assign(a=0.1 * PAST["years"], b=-0.3 * PAST["debt"], c=0.02 * PAST["income"])
     score = {"parts": ["a", "b", "c"], "kind": "margin", "higher_is": "better", "cutoff": 0}
