@@ -57,6 +57,8 @@ class Columns:
     decision: Decision | None = None
     #: Beside `features`: the columns of today's score, which the model challenges.
     champion: "Columns | None" = None
+    #: The columns that hold the reasons that came with `score`.
+    reasons: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         inputs = [fold(name) for name in self.inputs]
@@ -100,4 +102,4 @@ class Columns:
         filtered = mentioned(self.where) if self.where else set()
         decided = self.decision.column if self.decision else None
         optional = filter(None, (self.person, self.count, self.weight, decided))
-        return {*self.outcomes, *self.groups, *self.scored, *filtered, *optional}
+        return {*self.outcomes, *self.groups, *self.scored, *self.reasons, *filtered, *optional}
