@@ -147,10 +147,10 @@ class _Export:
 
     @cached_property
     def _probability(self) -> Sql:
-        p, factor = self._calibrated(), self.scale.odds_factor
+        p, factor = self._on_the_curve(), self.scale.odds_factor
         return p if factor == 1 else self.let(p / (p + real(factor) * (_ONE - p)), "probability")
 
-    def _calibrated(self) -> Sql:
+    def _on_the_curve(self) -> Sql:
         score, curve = self._oriented, self.scale.calibration
         if curve is None:
             return score

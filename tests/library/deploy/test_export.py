@@ -147,10 +147,9 @@ def test_sqlite_does_not_compare_every_pair_of_rows():
     assert "INDEX" in run(f"EXPLAIN QUERY PLAN {sql}", "sqlite", NEW)["detail"].iloc[-1]
 
 
-@SLOW
 def test_the_sql_follows_the_stored_calibration():
     rule = fitted("probability")
-    scale = replace(rule.scorer.scale, calibration=Sigmoid(4, -2.2))
+    scale = replace(rule.scorer.scale, calibration=Sigmoid(4, -1.5), odds_factor=2)
     lowered = replace(rule, scorer=replace(rule.scorer, scale=scale))
     assert plain(assert_agrees(lowered, "sqlite", NEW)) != plain(rule.decide(NEW, refer=True))
 

@@ -192,6 +192,12 @@ def test_if_the_screen_passes_too_few_of_a_group_fewer_are_approved():
     assert 0.3 / 4 < decided.mean() < 0.25
 
 
+def test_safest_first_turns_down_no_input_to_reach_larger_loans():
+    table = PAST.assign(amount=(1000 * np.exp(-PAST["history"])).clip(upper=5000))
+    rule = study_of(table, limits={"grant_rate": 0.3, "impact_ratio": 0.5}).rule.rule
+    assert rule.weights["tenure"] < 0.7 < 0.9 < rule.weights["history"]
+
+
 def test_a_chance_that_falls_short_says_whose_it_is():
     study = study_of(limits=FOUR_FIFTHS | {"cases": 100, "safest_first": False})
     said = " ".join(text for _, text in study.messages)

@@ -13,13 +13,13 @@ from nashfair.randomness import Stream
 from nashfair.rules.batch import Training
 from nashfair.rules.capacity import amounts, within_budget
 from nashfair.rules.confidence import Assurance, Rates, chance_of, least_z, rates_of
-from nashfair.rules.constraints import INSTITUTION, ONE
+from nashfair.rules.constraints import GOOD, INSTITUTION, ONE, TERM
 from nashfair.rules.limits import ImpactRatio
 from nashfair.rules.optimal.cutoffs import Ladders, common_step
 from nashfair.rules.optimal.fitting import for_profit, limit_rows, tightening
 from nashfair.rules.optimal.pools import Pools
 from nashfair.rules.optimal.recalibration import recalibrate
-from nashfair.rules.optimal.terms import welfare
+from nashfair.rules.optimal.terms import Terms, welfare
 from nashfair.rules.reweighted.rule import ReweightedCutoffRule, ReweightedRule
 from nashfair.rules.reweighted.smoothing import Constraints, Smoothed, Softness
 from nashfair.rules.settings import Settings
@@ -62,7 +62,8 @@ def _searched(training: Training, settings: Settings) -> "tuple[_Search, _Trial]
         search = _Search(training, settings).cautious()
         return search.surer(search.best(search.plain))
     search, most = training.once(_searched, for_profit(settings, "profit_share"))
-    search = replace(search, settings=settings, least=most.value - (1 - share) * abs(most.value))
+    profit = float(most.totals[:, INSTITUTION].sum())
+    search = replace(search, settings=settings, least=profit - (1 - share) * abs(profit))
     return search, search.best(replace(most.rule, limits=settings.limits))
 
 
@@ -101,6 +102,20 @@ class _Search:
         return Pools.of(self.training, self.settings)
 
     @cached_property
+    def aim(self) -> Floats:
+        """What the search maximises, as a column. Safest first, all cases get the mean stakes.
+
+        Otherwise it would turn down the income and the amount, to reach large loans to the poor.
+        """
+        v, batch = welfare(self.settings.objective), self.training.applicants
+        if not self.settings.limits.safest_first:
+            return v
+        aversion, p = self.settings.objective.aversion, batch.probability
+        line = Terms.of(batch, p, aversion, self.pools.unit, lends=False).line(v, 0)
+        start, slope = (np.average(k + 0 * p, weights=self.training.weights) for k in line)
+        return start * TERM[ONE] + slope * TERM[GOOD]
+
+    @cached_property
     def plain(self) -> ReweightedRule:
         """The rule that turns no input down."""
         training, settings, batch = self.training, self.settings, self.training.applicants
@@ -129,7 +144,7 @@ class _Search:
         if not plain.excess and not self._can_trade_capacities:
             return plain
         smoothed, first = self._smoothed(self._every_row), self._tried(start)
-        x, v = smoothed.place(start), welfare(self.settings.objective)
+        x, v = smoothed.place(start), self.aim
         found = _nearest([first, *self._rounds(smoothed, x, first.constraints)], plain)
         if found.excess or found.value < _GOOD_ENOUGH * plain.value:
             x = self._smoothed(self._every_row, _GENTLE).search(x, v, first.constraints)
@@ -163,7 +178,7 @@ class _Search:
         """Each round makes up for what the smoothing hid, and tightens what the last one missed."""
         offsets = tighter = np.zeros(len(constraints.keys))
         for done in range(_ROUNDS):
-            x = smoothed.search(x, welfare(self.settings.objective), constraints, offsets + tighter)
+            x = smoothed.search(x, self.aim, constraints, offsets + tighter)
             yield (trial := self._tried(self._exact(smoothed, x, constraints)))
             if done and not trial.excess:
                 break
@@ -216,7 +231,7 @@ class _Search:
 
     def _tried(self, rule: ReweightedRule) -> _Trial:
         totals = self.pools.totals(rule.chance(self.training.applicants))
-        value = float(totals.sum(axis=0) @ welfare(self.settings.objective))
+        value = float(totals.sum(axis=0) @ self.aim)
         return _Trial(rule, totals, value, *self._constraints(rule, self.z))
 
     def _constraints(self, rule: ReweightedRule, z: float) -> tuple[list[Rates], Constraints]:
@@ -244,7 +259,7 @@ class _Search:
         if (person := self.training.person) is not None:
             of_person = generator.permutation(person.max() + 1) % _FOLDS
             folds = [of_person[person[rows]] for rows in pools.rows]
-        constraints, v = self._tried(self.plain).constraints, welfare(self.settings.objective)
+        constraints, v = self._tried(self.plain).constraints, self.aim
         grants = np.zeros((len(folds), 2))
         for fold in range(_FOLDS):
             smoothed = self._smoothed([np.flatnonzero(own != fold) for own in folds])
