@@ -1,2 +1,2 @@
-# The workflow stands where the Snakemake workflow catalog looks for it.
+# The workflow itself is in workflow/, in Snakemake's standard layout.
 include: "workflow/Snakefile"

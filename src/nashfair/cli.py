@@ -42,7 +42,7 @@ def main() -> None:
         if given.command == "report":
             from nashfair.commands.report import report
 
-            report(given.config, given.cores, others)
+            report(given.config, given.output, given.cores, others)
         elif given.command == "audit":
             from nashfair.commands.audit import audit
 
@@ -132,6 +132,8 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "-c", "--cores", type=_cores, default="all", metavar="N", help="use N cores (all of them)"
     )
+    about = "for the results, with a folder for each study if several (results/studies/NAME)"
+    report.add_argument("-o", "--output", type=Path, metavar="FOLDER", help=about)
     report.add_argument("config", type=Path, help="the YAML file; its paths start from this folder")
 
     about = "decide a table of new cases by a study's rule.json, and give the reasons"

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -167,6 +168,18 @@ def test_arrow_keys_move_through_the_choices_which_on_paper_are_one_table(show):
     page.emulate_media(media="print")
     assert not panel.count()
     assert on_paper.locator("tbody tr:not(.group):visible").count() == page.locator("input").count()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
+def test_a_printed_page_is_numbered_and_has_no_header_or_footer_of_the_browsers(show):
+    pdf = show("report", PAPER).pdf(format="A4", display_header_footer=True)
+    text = subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode()
+    sheets = text.split("\f")[:-1]
+    for number, sheet in enumerate(sheets, start=1):
+        assert f"Page {number} of {len(sheets)}" in sheet
+    assert "file://" not in text
+    assert text.count("Who gains and who loses") == 1
 
 
 def test_the_guides_report_takes_few_sheets(show):

@@ -68,6 +68,47 @@ def test_options_may_stand_before_the_file_and_progress_comes_in_plain_lines(
     assert "\r" not in printed.err
 
 
+def write_audits(folder, table, *names):
+    BOOK.head(300).assign(said=["yes", "no"] * 150).to_csv(folder / table, index=False)
+    decision = {"column": "said", "granted": "yes"}
+    study = {"table": str(folder / table), "groups": list(KEYS["groups"]), "decision": decision}
+    (folder / "a.yaml").write_text(yaml.safe_dump({"studies": dict.fromkeys(names, study)}))
+
+
+@pytest.mark.parametrize(("names", "folders"), [("a", ["out"]), ("ab", ["out/a", "out/b"])])
+def test_report_writes_to_the_folder_of_o_alone(nashfair, tmp_path, capsys, names, folders):
+    write_audits(tmp_path, "book.csv", *names)
+    assert nashfair("report", "-o", "out", "a.yaml", "-c", "1") == 0
+    assert capsys.readouterr().out.split() == [f"{folder}/report.html" for folder in folders]
+    files = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.*")}
+    written = {f"{folder}/{file}" for folder in folders for file in ("audit.csv", "report.html")}
+    assert files == {"a.yaml", "book.csv", *written}
+    assert not (tmp_path / "results").exists()
+    page = (tmp_path / folders[0] / "report.html").read_text()
+    assert "book.csv" in page
+    assert tmp_path.name not in page
+
+
+def test_the_workflow_is_told_when_o_is_one_of_its_folders(nashfair, tmp_path):
+    write_audits(tmp_path, "book.csv", "a")
+    assert nashfair("report", "a.yaml", "-o", "results/studies/b", "-c", "1") == 0
+    assert [path.parent.name for path in tmp_path.rglob("overwritten")] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", "."], "decisions.csv is an input, and would be lost."),
+        (["-o", "out", "-n"], "-o can't go with -n"),
+        (["-o", "a.yaml", "-c", "1"], "a.yaml cannot be written"),
+    ],
+)
+def test_a_folder_that_cannot_take_the_report_is_refused(nashfair, tmp_path, options, message):
+    write_audits(tmp_path, "decisions.csv", "a")
+    assert message in nashfair("report", "a.yaml", *options)
+    assert {path.name for path in tmp_path.iterdir()} == {"a.yaml", "decisions.csv"}
+
+
 def test_a_terminal_gets_a_bar_and_snakemake_is_not_imported(config, tmp_path):
     script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
     command, (screen, terminal) = [sys.executable, "-c", script, "report", config], pty.openpty()

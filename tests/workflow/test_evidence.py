@@ -5,9 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import ROOT, SMALL
+from helpers import DEFAULTS, ROOT, SMALL
+from nashfair.config.loading import resolved
 from nashfair.display.rendering import rounded_alike
+from nashfair.paper.claims import SIMULATED
 from nashfair.paper.runs import Runs
+from support.plan import Plan
 
 
 def test_the_readme_gives_the_runs_verdicts(replication):
@@ -117,13 +120,49 @@ def test_the_contents_lead_to_each_section_and_figure4_owns_up_to_its_splits(sma
 def test_the_page_says_how_many_variants_each_verdict_survives(replication):
     text, steady = text_of(replication), 0
     for _, rows in replication.table("tables/sensitivity.csv").groupby("claim"):
-        default, *others = rows["verdict"]
-        same = others.count(default)
-        steady += same == 17
-        words = "every variant" if same == 17 else f"{same} of 17 variants"
+        # The page goes by the config. In 1,000 runs, whatever can move an estimate does so.
+        default = rows["verdict"].iloc[0]
+        others = rows.loc[rows["estimate"] != rows["estimate"].iloc[0], "verdict"].tolist()
+        steady += others.count(default) == len(others)
+        words = f"{others.count(default)} of {len(others)} variants"
         row = text.partition(f"{rows['statement'].iloc[0]} {rows['measure'].iloc[0]}")[2]
         assert f"{default} survives {words}" in row[:90]
-    assert f"Of these verdicts, {steady} survive all 17 variants" in text
+    assert f"Of these verdicts, {steady} survive every variant" in text
+    assert f"Only {steady} of the 11 verdicts survive" in (ROOT / "docs/results.md").read_text()
+
+
+ON_COMPAS = {"recidivism_matches_comparator", "recidivism_beats_baseline"}
+
+
+@pytest.mark.parametrize(
+    ("override", "claims"),
+    [
+        ({"seed": 1}, {*SIMULATED, *ON_COMPAS}),
+        ({"svm": {"C": 2}}, {*SIMULATED, *ON_COMPAS}),
+        ({"nwp": {"goal": "welfare"}}, {*SIMULATED, *ON_COMPAS}),
+        ({"nwp": {"goal": "fairness"}}, {*SIMULATED}),  # COMPAS has no standing to boost
+        ({"simulation": {"epochs": 9}}, {*SIMULATED}),
+        ({"simulation": {"replicates": 9}}, {*SIMULATED}),
+        (
+            {"pleiss": {"cost": "fpr"}},
+            {"error_matches_comparator", "recidivism_matches_comparator"},
+        ),
+        ({"studies": {"compas": {"pleiss": {"cost": "fpr"}}}}, {"recidivism_matches_comparator"}),
+        ({"studies": {"compas": {"test_share": 0.4}}}, ON_COMPAS),
+        ({"evidence": {"splits": 9}}, ON_COMPAS),
+        ({"simulation": {"bargain": {"rival": True}}}, set()),
+        ({"shards": {"replicates": 10}}, set()),
+        ({"nwp": {"strength": 0.5}}, set()),  # the default
+    ],
+)
+def test_a_variant_bears_on_the_claims_that_rest_on_what_it_changes(override, claims):
+    plan = Plan(resolved({"variants": dict.fromkeys(DEFAULTS["variants"]) | {"mine": override}}))
+    assert set(plan.borne_on(plan.variants["mine"])) == claims
+
+
+def test_the_page_cites_the_paper(small):
+    title = re.search('"(Fairness for Whom.*?)"', (ROOT / "CITATION.cff").read_text())[1]
+    assert f"{title} , 2018, arXiv:1810.08540" in text_of(small)
 
 
 def test_the_page_explains_a_claim_that_holds_in_the_mean_but_not_in_most_runs(replication):

@@ -259,9 +259,6 @@ def test_the_pages_that_the_slurm_profile_names_exist():
 
 
 @pytest.mark.slow
-def test_the_catalog_finds_a_snakefile_that_runs_and_its_description(tmp_path):
+def test_the_inner_snakefile_runs_from_another_folder(tmp_path):
     command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "workflow/Snakefile", "-n"]
     assert "rule write_index:" in run(command, tmp_path)
-    usage = yaml.safe_load((ROOT / ".snakemake-workflow-catalog.yml").read_text())["usage"]
-    assert usage["software-stack-deployment"]["conda"]
-    assert {"snakemake", "workflow"} <= set((ROOT / "README.md").read_text().lower().split())

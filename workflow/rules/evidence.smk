@@ -30,10 +30,12 @@ use rule judge_claims as judge_variants with:
         unpack(lambda w: evidence_of(PLAN.variants.values())),
     output:
         "results/tables/sensitivity.csv",
+        # The default's rows, and those in which the variant bears on the claim.
+        bearing="results/work/main/bearing.csv",
     log:
         "logs/judge_variants.log",
     params:
-        variants=list(PLAN.variants),
+        variants=lambda w: {name: PLAN.borne_on(run) for name, run in PLAN.variants.items()},
         test_shares=test_shares(PLAN.variants.values()),
 
 

@@ -1,12 +1,12 @@
 # Each figure, the tables that it draws, and the page that shows them.
 
-# A figure's module in nashfair.paper.figures, and its tables.
+# A figure's module in nashfair.paper.figures, and its tables under results/.
 DRAWINGS = {
-    **{f"figure{k}": ("published", [f"figure{k}"]) for k in (1, 2, 3, 4)},
-    "sensitivity": ("evidence", ["sensitivity"]),
-    "tradeoff": ("evidence", ["tradeoff"]),
-    "bargaining": ("bargaining", ["bargaining_choice", "bargaining_loans"]),
-    "fico": ("fico", ["fico_curves", "fico"]),
+    **{f"figure{k}": ("published", [f"tables/figure{k}"]) for k in (1, 2, 3, 4)},
+    "sensitivity": ("evidence", ["work/main/bearing"]),
+    "tradeoff": ("evidence", ["tables/tradeoff"]),
+    "bargaining": ("bargaining", ["tables/bargaining_choice", "tables/bargaining_loans"]),
+    "fico": ("fico", ["tables/fico_curves", "tables/fico"]),
 }
 
 
@@ -41,7 +41,7 @@ for figure, (module_name, tables) in DRAWINGS.items():
         name:
             figure
         input:
-            expand("results/tables/{table}.csv", table=tables),
+            expand("results/{table}.csv", table=tables),
         output:
             report(
                 f"results/figures/{figure}.png",
@@ -70,8 +70,9 @@ rule write_index:
     input:
         tables=expand(
             "results/tables/{table}.csv",
-            table=["claims", "controls", "sensitivity", "simulation", "tradeoff"],
+            table=["claims", "controls", "simulation", "tradeoff"],
         ),
+        bearing=rules.judge_variants.output.bearing,
         figure4=rules.tabulate_recidivism.output if "figure4" in FIGURES else [],
         bargaining=rules.tabulate_bargaining.output,
         policies=rules.compare_policies.output if POLICIES else [],

@@ -12,7 +12,8 @@ from nashfair.tables.writing import set_aside
 captions = {path.stem: path.read_text("utf-8") for path in map(Path, job.input.captions)}
 pleiss = load("comparators")["calibrated_eq_odds"]
 groups, trials = job.params.config["simulation"]["groups"], list(load_shards("trials"))
-tables = [*job.input.tables, *job.input.figure4, *job.input.bargaining, *job.input.policies]
+tables = [*job.input.tables, job.input.bearing, *job.input.figure4, *job.input.bargaining]
+tables += job.input.policies
 write_replication(
     job.output[0],
     {Path(path).stem: read_csv(path) for path in tables},

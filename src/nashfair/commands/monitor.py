@@ -25,7 +25,7 @@ def watch(given: Namespace) -> int:
     found = monitor(
         rule, *read_log(rule, given.log, given.by, given.decision, given.sheet, given.encoding)
     )
-    checksums = {path.name: sha256(path) for path in (given.rule, given.log)}
+    checksums = {str(path): sha256(path) for path in (given.rule, given.log)}
     config = {"method": rule.method, "seed": rule.seed, "by": given.by}
     html = page(found, given.log.name, checksums, config)
     try:

@@ -1,5 +1,6 @@
 """`nashfair report`: every study of one config file."""
 
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from nashfair.bundle import OVERWRITTEN, workflow_root
+from nashfair.config.description import RESULTS
 from nashfair.config.loading import Entry, read_config, resolved
 from nashfair.errors import InputError
 from nashfair.messages import texts
@@ -18,10 +20,17 @@ from nashfair.tables.writing import write_file
 
 #: The workflow makes the public tables here.
 _PUBLIC = Path("results/data")
+#: It keeps a folder for each study here.
+_STUDIES = Path("results/studies")
 
 
-def report(file: Path, cores: int, options: Sequence[str]) -> None:
+def report(file: Path, output: Path | None, cores: int, options: Sequence[str]) -> None:
     """Print the path of each report that is written. Any `options` are Snakemake's."""
+    if output and options:
+        raise InputError(
+            f"-o can't go with {options[0]}, which is taken for an option of Snakemake. The "
+            f"workflow always writes to {_STUDIES}/NAME. Leave out one of the two."
+        )
     given = read_config(file)
     studies = given.get("studies")
     if not (isinstance(studies, dict) and any(studies.values())):
@@ -29,7 +38,12 @@ def report(file: Path, cores: int, options: Sequence[str]) -> None:
     config = resolved(given)
     entries = [Entry.of(config, str(name)) for name, study in studies.items() if study]
     files = {Path(path) for entry in entries for path in entry.files}
-    reports = [Path("results/studies", entry.name, "report.html") for entry in entries]
+    folders = [(output or _STUDIES) / entry.name for entry in entries]
+    if output and len(entries) == 1:
+        folders = [output]
+    for entry, folder in zip(entries, folders, strict=True):
+        _require_no_input_in(folder, [file, *map(Path, entry.files)])
+    reports = [folder / "report.html" for folder in folders]
     if options:
         before = _times(reports)
         _snakemake(reports, file, cores, options)
@@ -44,10 +58,19 @@ def report(file: Path, cores: int, options: Sequence[str]) -> None:
             study.save(path.parent, cores=cores, progress=partial(_show, entry.name))
         except OSError as error:
             raise InputError(f"{path.parent} cannot be written: {error.strerror}.") from None
-        write_file(str(time.time_ns()).encode(), OVERWRITTEN.format(study=entry.name))
+        folder = path.parent.resolve() if output else _STUDIES.resolve() / entry.name
+        if folder.parent == _STUDIES.resolve():
+            write_file(str(time.time_ns()).encode(), OVERWRITTEN.format(study=folder.name))
         for text in texts(study.messages, "warning"):
             print(f"Warning: {text}", file=sys.stderr)
         print(path)
+
+
+def _require_no_input_in(folder: Path, inputs: Sequence[Path]) -> None:
+    """A file with a result's name is replaced, or moved aside."""
+    for result in filter(os.path.exists, (folder / name for name in RESULTS)):
+        if any(path.exists() and path.samefile(result) for path in inputs):
+            raise InputError(f"{result} is an input, and would be lost. Give -o another folder.")
 
 
 def _show(name: str, steps: Iterator[str], total: int) -> None:

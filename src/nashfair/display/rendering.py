@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 
 from nashfair.display.looks import LOOKS
+from nashfair.display.paths import short_names, with_names, without_paths
 
 _PACKAGES = "nashfair snakemake numpy scipy pandas scikit-learn fairlearn matplotlib"
 
@@ -33,7 +34,7 @@ def pictures(paths: Iterable[str]) -> dict[str, Picture]:
 
 
 def rendered(package: str, template: str, **values: Any) -> str:
-    """A page from one of the package's templates."""
+    """A page from one of the package's templates. It shows no absolute path of a user's file."""
     engine = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(home) for home in (package, __package__)]),
         autoescape=True,
@@ -47,7 +48,10 @@ def rendered(package: str, template: str, **values: Any) -> str:
     engine.filters["method"], engine.tests["finite"] = labels.get, math.isfinite
     engine.globals["rounded_alike"] = rounded_alike
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
-    return engine.get_template(template).render(methods=labels, versions=versions, **values)
+    names = short_names(values["config"], values["checksums"])
+    values["config"] = with_names(values["config"], names)  # first, since YAML folds long lines
+    page = engine.get_template(template).render(methods=labels, versions=versions, **values)
+    return without_paths(page, names, engine.filters["escape"])
 
 
 def nested(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:

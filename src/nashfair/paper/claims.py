@@ -86,8 +86,15 @@ def _end_and_start(metric: str, scale: Callable[[Floats], Floats] = np.asarray) 
     return pair
 
 
-def _against(policy: str, metric: str, summary: Callable[[Floats], Floats]) -> Pair:
-    return lambda runs: (summary(runs("nwp", metric)), summary(runs(policy, metric)))
+@dataclass(frozen=True)
+class _Against:
+    rival: str
+    metric: str
+    summary: Callable[[Floats], Floats]
+
+    def __call__(self, runs: Runs) -> tuple[Floats, Floats]:
+        ours, theirs = (self.summary(runs(policy, self.metric)) for policy in ("nwp", self.rival))
+        return ours, theirs
 
 
 def _smallest_rise(runs: Runs) -> tuple[Floats, Floats]:
@@ -137,7 +144,7 @@ SIMULATED: dict[str, tuple[Claim, Pair]] = {
             "Log NWP without its weights at the last epoch, NWP minus SVM",
             _RISES,
         ),
-        _against("svm", "log_nwp_utilities", last_epoch),
+        _Against("svm", "log_nwp_utilities", last_epoch),
     ),
     "incomes_even_out": (
         Claim("Incomes even out", "Gini of incomes, last epoch minus start", _FALLS),
@@ -153,7 +160,7 @@ SIMULATED: dict[str, tuple[Claim, Pair]] = {
     ),
     "accuracy_kept": (
         Claim("Accuracy is kept", "Accuracy over all epochs, NWP minus SVM", Condition(">", -0.01)),
-        _against("svm", "accuracy", mean_over_epochs),
+        _Against("svm", "accuracy", mean_over_epochs),
     ),
     "error_matches_comparator": (
         Claim(
@@ -161,7 +168,7 @@ SIMULATED: dict[str, tuple[Claim, Pair]] = {
             "Combined error over all epochs, NWP minus calibrated equalized odds",
             _NO_WORSE,
         ),
-        _against("calibrated_eq_odds", "combined_error", mean_over_epochs),
+        _Against("calibrated_eq_odds", "combined_error", mean_over_epochs),
     ),
 }
 
@@ -180,6 +187,10 @@ RECIDIVISM: dict[str, tuple[Claim, str]] = {
         "svm",
     ),
 }
+
+#: The policy that each claim compares NWP with, if it has one.
+RIVALS = {name: pair.rival for name, (_, pair) in SIMULATED.items() if isinstance(pair, _Against)}
+RIVALS |= {name: rival for name, (_, rival) in RECIDIVISM.items()}
 
 
 def claims_table(runs: Runs, metrics: pd.DataFrame | None, test_share: float) -> pd.DataFrame:

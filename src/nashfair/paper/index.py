@@ -22,21 +22,24 @@ def write_replication(
     tables: Mapping[str, pd.DataFrame],
     **values: Any,
 ) -> None:
-    """`tables` has claims, controls, sensitivity, simulation, tradeoff and those of bargaining.
-    It may have figure4 and policies.
+    """`tables` has claims, controls, simulation, tradeoff and those of bargaining, and as `bearing`
+    the rows of sensitivity in which a variant bears on the claim. It may have figure4 and policies.
 
     `values` has the pictures, captions, caveats, config and checksums.
     """
-    sensitivity, config = tables["sensitivity"], values["config"]
+    bearing, config = tables["bearing"], values["config"]
     ratios = tables["simulation"].query("policy == 'nwp' and metric == 'weight_ratio'")
     incomes = tables["tradeoff"].query("metric == 'income_ratio'")
     page = rendered(
         __package__,
         "replication.html.j2",
-        claims=_with_survival(tables["claims"], sensitivity).to_dict("records"),
+        claims=_with_survival(tables["claims"], bearing).to_dict("records"),
         controls=nested(tables["controls"], "control", "metric"),
-        variants=sensitivity["variant"].unique()[1:].tolist(),
-        moved=oriented(sensitivity).to_dict("records"),
+        variants=bearing["variant"]
+        .iloc[len(tables["claims"]) :]
+        .value_counts(sort=False)
+        .to_dict(),
+        moved=oriented(bearing).to_dict("records"),
         in_words=partial(in_words, config=config),
         splits_drawn=tables["figure4"]["split"].nunique() if "figure4" in tables else 0,
         weight_ratios=ratios.sort_values("epoch")["mean"].tolist(),
@@ -49,12 +52,12 @@ def write_replication(
     write_file(page.encode(), path)
 
 
-def _with_survival(claims: pd.DataFrame, sensitivity: pd.DataFrame) -> pd.DataFrame:
-    """With how many variants each claim is `tried` under, and how many its verdict `survives`."""
-    tried = sensitivity["claim"].value_counts() - 1  # the default is no variant
-    survives = tried.sub(oriented(sensitivity)["claim"].value_counts(), fill_value=0).astype(int)
+def _with_survival(claims: pd.DataFrame, bearing: pd.DataFrame) -> pd.DataFrame:
+    """With how many variants each claim is `tried` by, and how many its verdict `survives`."""
+    tried = bearing["claim"].value_counts() - 1  # the default is no variant
+    survives = tried.sub(oriented(bearing)["claim"].value_counts(), fill_value=0).astype(int)
     found = pd.DataFrame({"tried": tried, "survives": survives})
-    return claims.join(found.assign(steady=found["tried"] == found["survives"]), on="claim")
+    return claims.join(found.assign(steady=(tried > 0) & (tried == survives)), on="claim")
 
 
 def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:

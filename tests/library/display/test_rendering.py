@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nashfair.display.rendering import number, percent, rounded_alike
+from nashfair.display.rendering import number, percent, rendered, rounded_alike
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,24 @@ def test_a_written_interval_holds_its_estimate_and_has_a_width():
         value, low, high = (float(text.replace("−", "-").replace(",", "")) for text in written)
         assert low <= value <= high
         assert low < high
+
+
+def test_a_page_names_files_without_their_folders(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/secret")
+    long = "/secret/R&D's" + " long name" * 12
+    config = {
+        "seed": 0,
+        "table": f"{long}/2023/book.csv",
+        "test": "data/later.csv",
+        "apply_to": "~/new.csv",
+        "missing": {"age": "/no/value"},
+        "what_if": {"later": {"table": "/secret/2024/book.csv"}},
+        "simulation": {"policies": {"mine": "/secret/mine.py"}},
+    }
+    checksums = {config["table"]: "1", "/home/secret/new.csv": "2"}
+    page = rendered("nashfair.display", "base.html.j2", config=config, checksums=checksums)
+    assert "secret" not in page
+    for line in "table: 2023/book.csv", "table: 2024/book.csv", "<li>new.csv", "mine: mine.py":
+        assert line in page
+    assert "data/later.csv" in page
+    assert "/no/value" in page

@@ -4,11 +4,13 @@ A rule gets its part as `params`, so changing a key re-runs only the rules that 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Any
 
 from nashfair.config.checking import Keys
+from nashfair.config.description import Description
 from nashfair.config.loading import (
     DEFAULT,
     VARIATIONS,
@@ -21,6 +23,7 @@ from nashfair.config.loading import (
     sorted_keys,
 )
 from nashfair.errors import InputError, suggestion
+from nashfair.paper import claims
 from nashfair.scores.models import Svm
 
 #: The config as it stands, and the same with as many splits of COMPAS as its claims take.
@@ -86,6 +89,28 @@ class Plan:
             fitting = max(1, _MOST_PEOPLE_IN_A_SHARD // simulation["population"])
             total, size = simulation["replicates"], min(sizes["replicates"], fitting)
         return [f"{start}-{min(start + size, total)}" for start in range(0, total, size)]
+
+    def borne_on(self, run: str) -> list[str]:
+        """The claims that a variant's run bears on: it changes something that they rest on."""
+        names = [*claims.SIMULATED, *(claims.RECIDIVISM if self.has(run, RECIDIVISM) else ())]
+        return [name for name in names if self._basis(name, run) != self._basis(name, CLAIMS)]
+
+    def _basis(self, claim: str, run: str) -> Any:
+        """What the stages behind a claim read, less the keys that its own policies do not."""
+        compared = claims.RIVALS.get(claim) == "calibrated_eq_odds"
+        if claim in claims.SIMULATED:
+            stages = ["select_applicants", "train_classifier", "sample_population", "simulate"]
+            stages += ["fit_comparators"] * compared
+            replicates = self.runs[run]["simulation"]["replicates"]
+            return replicates, [self.settings(stage, run) for stage in stages]
+        if not self.has(run, RECIDIVISM):
+            return None
+        study = self.entry(run, RECIDIVISM).description
+        nwp, pleiss = study.nwp, study.pleiss if compared else Description.pleiss
+        if study.standing is None and not study.valuation.lending:  # no one is poor, to be boosted
+            nwp = replace(nwp, goal="fairness" if nwp.goal == "mixed" else nwp.goal, welfare_rate=0)
+        study = replace(study, nwp=nwp, pleiss=pleiss)
+        return study.split_count, study.stages
 
     def _add(self, kind: str) -> dict[str, str]:
         added = {}
