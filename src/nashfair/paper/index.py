@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from nashfair.config.loading import DEFAULT
 from nashfair.display.rendering import nested, rendered
 from nashfair.messages import texts
 from nashfair.paper.bargaining.problem import usable_rates
@@ -35,10 +36,7 @@ def write_replication(
         "replication.html.j2",
         claims=_with_survival(tables["claims"], bearing).to_dict("records"),
         controls=nested(tables["controls"], "control", "metric"),
-        variants=bearing["variant"]
-        .iloc[len(tables["claims"]) :]
-        .value_counts(sort=False)
-        .to_dict(),
+        variants=bearing["variant"].value_counts(sort=False).drop(DEFAULT).to_dict(),
         moved=oriented(bearing).to_dict("records"),
         in_words=partial(in_words, config=config),
         splits_drawn=tables["figure4"]["split"].nunique() if "figure4" in tables else 0,
@@ -57,7 +55,7 @@ def _with_survival(claims: pd.DataFrame, bearing: pd.DataFrame) -> pd.DataFrame:
     tried = bearing["claim"].value_counts() - 1  # the default is no variant
     survives = tried.sub(oriented(bearing)["claim"].value_counts(), fill_value=0).astype(int)
     found = pd.DataFrame({"tried": tried, "survives": survives})
-    return claims.join(found.assign(steady=(tried > 0) & (tried == survives)), on="claim")
+    return claims.join(found.assign(steady=found.eval("0 < tried == survives")), on="claim")
 
 
 def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:
