@@ -55,7 +55,8 @@ def _with_survival(claims: pd.DataFrame, bearing: pd.DataFrame) -> pd.DataFrame:
     tried = bearing["claim"].value_counts() - 1  # the default is no variant
     survives = tried.sub(oriented(bearing)["claim"].value_counts(), fill_value=0).astype(int)
     found = pd.DataFrame({"tried": tried, "survives": survives})
-    return claims.join(found.assign(steady=found.eval("0 < tried == survives")), on="claim")
+    found["steady"] = (found["tried"] > 0) & (found["tried"] == found["survives"])
+    return claims.join(found, on="claim")
 
 
 def caveats(pleiss: Rule, groups: Sequence[str], trials: Sequence[Trial]) -> dict[str, list[str]]:
