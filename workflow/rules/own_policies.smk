@@ -19,9 +19,9 @@ rule simulate_policy:
         mem_mb=memory_for_replicates,
         runtime=minutes_for_replicates,
     params:
+        **stage("simulate_policy"),
         path=lambda w: POLICIES[w.policy],
         contents=lambda w: contents([POLICIES[w.policy]]),
-        **stage("simulate_policy"),
     script:
         "../scripts/simulate_policy.py"
 

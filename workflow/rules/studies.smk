@@ -15,8 +15,8 @@ rule read_cases:
         mem_mb=memory_for_inputs(15),
         runtime=minutes_for_inputs(0.1),
     params:
-        contents=lambda w: contents(tables_of(w)),
         **stage("read_cases"),
+        contents=lambda w: contents(tables_of(w)),
     script:
         "../scripts/read_cases.py"
 
