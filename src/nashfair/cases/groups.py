@@ -20,12 +20,12 @@ from nashfair.tables.text import Labels
 
 MOST_GROUPS = 500
 #: The key and the name of the group of rows that have none.
-_BLANK, _BLANK_NAME = "", "(blank)"
+_BLANK, BLANK_NAME = "", "(blank)"
 _FLAGS = ("true", "false", "yes", "no", "y", "n")
 #: Labels that often mean that the group is not known.
 _UNSAID = re.compile(
-    r"\b(unknown|missing|declined|undisclosed|unspecified|prefer not"
-    r"|not (available|applicable|known|given|provided|stated|reported|specified|disclosed))\b"
+    r"\b(unknown|missing|declined|undisclosed|unspecified|prefer not|no answer"
+    r"|not (available|applicable|known|given|provided|stated|reported|specified|disclosed|answered))\b"
 )
 
 
@@ -41,7 +41,7 @@ class Groups(NamedTuple):
         """With the intersections of its labels that no row has."""
         more = unseen_intersections(self.keys)
         names = [" / ".join(map(getitem, self.spelling, key)) for key in more]
-        return self._replace(keys=self.keys + more, names=_distinct(self.names + names))
+        return self._replace(keys=self.keys + more, names=distinct_names(self.names + names))
 
     def attributes(self, columns: Columns) -> list[Attribute]:
         """The ways in which the study compares groups."""
@@ -51,7 +51,7 @@ class Groups(NamedTuple):
             keys = list(spelling)
             of_cell = np.array([keys.index(key[place]) for key in self.keys])
             among = np.array([key in unknown for key in keys])
-            found.append(Attribute(name, _distinct(list(spelling.values())), of_cell, among))
+            found.append(Attribute(name, distinct_names(list(spelling.values())), of_cell, among))
         among = np.array([not unknown.isdisjoint(key) for key in self.keys])
         crossed = Attribute(" & ".join(columns.groups), self.names, np.arange(len(among)), among)
         if len(found) < 2 or columns.compare == "intersections":
@@ -81,7 +81,7 @@ def read_groups(table: Table, columns: Sequence[str]) -> Groups:
     ]
     names = [" / ".join(x[k] for x, k in zip(shown, row, strict=True)) for row in places]
     spelling = [dict(zip(column.keys, column.names, strict=True)) for column in labels]
-    return Groups(codes, keys, _distinct(names), spelling)
+    return Groups(codes, keys, distinct_names(names), spelling)
 
 
 def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
@@ -101,11 +101,16 @@ def unknown_groups(found: Groups, columns: Columns) -> Iterator[Message]:
                 "group."
             )
         for key in sorted(spelling.keys() - {_BLANK, *unknown}):
-            if key in text.MISSING or _UNSAID.search(key):
+            if seems_unknown(key):
                 yield (note if key in text.MISSING else warning)(
                     f"The group {spelling[key]!r} is compared like any other. If it means that "
                     f"{name!r} is not known, list it under `unknown`."
                 )
+
+
+def seems_unknown(key: str) -> bool:
+    """Whether a label usually means that there was no answer."""
+    return key in text.MISSING or bool(_UNSAID.search(key))
 
 
 def is_code(key: str) -> bool:
@@ -135,16 +140,16 @@ def _group_labels(table: Table, name: str) -> Labels:
         return labels
     place = {key: code for code, key in enumerate(named)}
     codes = np.array([place.get(key, len(named)) for key in labels.keys])[labels.codes]
-    return Labels(codes, [*named, _BLANK], [*named.values(), _BLANK_NAME])
+    return Labels(codes, [*named, _BLANK], [*named.values(), BLANK_NAME])
 
 
 def _shown(name: str, labels: Labels, intersected: bool) -> list[str]:
     """Each label's name. In an intersection, a bare code gets its column's name: white=1."""
     coded = intersected and all(is_code(key) or key == _BLANK for key in labels.keys)
-    return [f"{name}={key or _BLANK_NAME}" for key in labels.keys] if coded else labels.names
+    return [f"{name}={key or BLANK_NAME}" for key in labels.keys] if coded else labels.names
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct_names(names: list[str]) -> list[str]:
     """The names, changed only where one would pass for another group or for everyone."""
     taken, distinct = {EVERYONE, "everyone"}, []
     for name in names:

@@ -39,9 +39,9 @@ from nashfair.welfare.settings import NashSettings
 RESULTS = """summary.csv intervals.csv metrics.csv frontier.csv limits.csv options.csv audit.csv
 values.csv what_if.csv simulation.csv reasons.csv decisions.csv gains.svg frontier.svg nwp_sweep.svg
 outlook.svg scorecard.csv scorecard.svg score.csv tenths.csv score.svg rule.json
-report.html""".split()
+terms.csv pairs.csv report.html""".split()
 #: The keys that ask for something of the rules, and so can't be used in an audit alone.
-OF_RULES = """features categorical monotone test test_sheet standing require method limits
+OF_RULES = """features monotone test test_sheet standing require method limits
 what_if reasons apply_to apply_to_sheet""".split()
 
 OneOrMore = Label | tuple[Label, ...]
@@ -228,8 +228,11 @@ class Description(Options, Shared):
     where: str | None = None
     decision: DecisionKeys | None = None
     outcome: OutcomeKeys | None = None
-    #: The column, or columns, of the groups to compare.
-    groups: Several[str]
+    #: The column, or columns, of the groups to compare. Required, unless an audit has `estimated`.
+    groups: Several[str] = ()
+    #: For an audit alone, groups that are given as columns of probabilities, in shares or per cent:
+    #: `{race: {White: p_white, Black: p_black}}`.
+    estimated: dict[str, Annotated[dict[str, str], Meta(min_length=1)]] = field(default_factory=dict)
     #: With several columns, what is compared: their `intersections`, the groups of `each` column
     #: among themselves, or `both`. It holds for the limits and for every table by group.
     compare: Compare = Columns.compare
@@ -237,14 +240,19 @@ class Description(Options, Shared):
     #: no ratio, gap or limit.
     unknown: OneOrMore = ()
     #: By column, the group that the audit compares the others with: `{race: White}`. By default it
-    #: is the one with the highest rate.
+    #: is the one with the highest rate, unless a larger group shows more gaps.
     reference: dict[str, Label] = field(default_factory=dict)
     #: Columns such as the product or the department. The audit also compares like with like, among
     #: the cases that share their labels.
     within: Several[str] = ()
+    #: Columns that may rightly bear on a decision, such as the income. The audit also gives each
+    #: gap with these held equal, and pairs of files to compare.
+    controls: Several[str] = ()
+    #: Numbers that approved cases are given, such as the interest rate, for the audit to compare.
+    terms: Several[str] = ()
     #: Columns to train the model on.
     features: Several[str] = ()
-    #: The features whose numbers are really categories, such as a branch number.
+    #: The features or controls whose numbers are really categories, such as a branch number.
     categorical: Several[str] = ()
     #: For `model: scorecard`, the way that a number's points may move as it rises, such as
     #: `{income: increasing, debt: decreasing, age: free}`. More points mean a likelier good
@@ -271,11 +279,7 @@ class Description(Options, Shared):
     apply_to_sheet: str | None = None
 
     def __post_init__(self) -> None:
-        if not (self.decision or self.score) and (self.within or self.reference or not self.fits):
-            raise InputError(
-                "An audit needs the recorded `decision`, or a `score`. "
-                + ("Add one, or remove `within` and `reference`." if self.fits else "Add one.")
-            )
+        self._require_sound_audit()
         if not self.fits:
             return
         if not self.outcome:
@@ -296,6 +300,33 @@ class Description(Options, Shared):
             )
         if self.reasons:
             self._require_factors()
+
+    def _require_sound_audit(self) -> None:
+        if self.estimated and self.fits:
+            raise InputError(
+                "No rule is fitted to estimated groups. Remove `estimated`, or remove `utilities` "
+                "for an audit alone."
+            )
+        if not (self.groups or self.estimated):
+            others = "" if self.fits else ", or give their probabilities under `estimated`"
+            raise InputError(f"`groups` is required. Name the column of the groups{others}.")
+        asked = [key for key in ("within", "reference", "controls", "terms") if getattr(self, key)]
+        if not (self.decision or self.score) and (asked or not self.fits):
+            raise InputError(
+                "An audit needs the recorded `decision`, or a `score`. "
+                + (f"Add one, or remove `{asked[0]}`." if self.fits else "Add one.")
+            )
+        for keys in (("groups", "estimated"), ("controls", "terms")):
+            first, second = (getattr(self, key) for key in keys)
+            if both := [name for name in second if name_among(name, first)]:
+                raise InputError(f"{both[0]!r} is in `{keys[0]}` and in `{keys[1]}`. Keep one.")
+        if not self.fits and (stray := self._coded_features):
+            raise InputError(f"`categorical` names {stray[0]!r}. Add it to `controls` too.")
+
+    @property
+    def _coded_features(self) -> tuple[str, ...]:
+        controls = [name for name in self.controls if not name_among(name, self.features)]
+        return tuple(name for name in self.categorical if not name_among(name, controls))
 
     def _require_factors(self) -> None:
         staked = self.sources[0].needs(self.valuation.wanted)
@@ -344,7 +375,7 @@ class Description(Options, Shared):
             groups=self.groups,
             where=self.where,
             features=self.features,
-            categorical=self.categorical,
+            categorical=self._coded_features,
             score=score.column if score else None,
             scale=Scale(score.kind or "margin", score.higher_is, score.cutoff) if score else None,
             accepted=score.accept if score else (),
@@ -361,7 +392,8 @@ class Description(Options, Shared):
 
     @property
     def audit_columns(self) -> AuditColumns:
-        return AuditColumns(self.within, self.reference)
+        return AuditColumns(
+ self.within, self.reference, self.controls, self.categorical, self.terms, self.estimated)
 
     @property
     def valuation(self) -> StudyUtilities:
@@ -421,16 +453,21 @@ class Description(Options, Shared):
     @property
     def lacking(self) -> dict[str, str]:
         """Each result file that this study can't have, with what to do about it."""
+        of_audit = {
+            "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),
+            "terms.csv": (self.terms, "Add `terms`, such as the interest rate, to the study."),
+            "pairs.csv": (self.controls and self.groups, "It needs both `controls` and `groups`."),
+        }
+        lacks = {file: remedy for file, (has, remedy) in of_audit.items() if not has}
         if not self.fits:
             remedy = "It is an audit alone. To fit rules, add `utilities` and `outcome`."
-            return {file: remedy for file in RESULTS if file not in ("audit.csv", "report.html")}
+            return lacks | {k: remedy for k in RESULTS if k not in (*of_audit, "report.html")}
         lends = self.valuation.lending
         loans = "Only loans have it. Give the study `utilities.lending`."
         card = isinstance(self.learner, Scorecard), "Give `features` and `model: scorecard`."
         needs = {
             "scorecard.csv": card,
             "scorecard.svg": card,
-            "audit.csv": (self.score or self.decision, "Add `decision` or `score` to the study."),
             "limits.csv": (self.priced, "Add `limits` to the study."),
             "options.csv": (self.priced, "Add `limits` to the study."),
             "what_if.csv": (self.what_if, "Add `what_if`, with a scenario, to the study."),
@@ -441,7 +478,7 @@ class Description(Options, Shared):
             "outlook.svg": (lends, loans),
             "rule.json": (self.learner != self.svm or self.svm.kernel != "rbf", RBF_REFUSAL),
         }
-        return {file: remedy for file, (has, remedy) in needs.items() if not has}
+        return lacks | {file: remedy for file, (has, remedy) in needs.items() if not has}
 
     @property
     def results(self) -> list[str]:

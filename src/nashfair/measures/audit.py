@@ -1,6 +1,6 @@
 """How some decisions treat each group, on all rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, divide
-from nashfair.measures import ratios
+from nashfair.measures import ratios, terms
+from nashfair.measures.compared import SIGNIFICANCE, Compared, leader, with_ends
+from nashfair.measures.controls import Controls, Model
+from nashfair.measures.estimated import Estimated, EstimatedGroups
 from nashfair.measures.ratios import Counts
 from nashfair.measures.record import EVERYONE, Record
 from nashfair.measures.sums import Ledger, Tally, by_group, fractions, only
 from nashfair.rules.batch import Attribute
 
-#: A corrected p-value under this is significant.
-SIGNIFICANCE = 0.05
 #: New York's Local Law 144 lets an audit leave out only groups under this share of the rows.
 LEAST_SHARE = 0.02
-#: By whether the ratio is under four-fifths, and whether it is significantly under 1.
-_FINDINGS = np.array([["none", "small but real"], ["unclear", "adverse"]], dtype=object)
 #: The audit's name for each rate, its metric, and the sum that counts the cases behind it.
 _RATES = (
     ("selection_rate", "selection_rate", "n"),
@@ -31,11 +30,18 @@ _COLUMNS = """group n granted_good granted_bad refused_good refused_bad no_outco
 selection_rate selection_rate_low selection_rate_high good_refused_rate good_refused_rate_low
 good_refused_rate_high bad_granted_rate bad_granted_rate_low bad_granted_rate_high impact_ratio
 reference_group attribute impact_ratio_low impact_ratio_high p_value p_corrected shortfall finding
-adjusted_ratio adjusted_ratio_low adjusted_ratio_high scoring_rate scoring_ratio audited""".split()
+adjusted_ratio adjusted_ratio_low adjusted_ratio_high scoring_rate scoring_ratio audited
+ratio_to_highest share_compared odds_ratio odds_ratio_low odds_ratio_high controlled_ratio
+controlled_ratio_low controlled_ratio_high controlled_shortfall controlled_p_corrected
+controlled_finding linear_rate linear_ratio linear_ratio_low linear_ratio_high""".split()
+#: Strata give no ratio if under this share of a group's cases have one of the reference in theirs.
+LEAST_COMPARED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
+    """Controls and terms are about the record's first decisions: the real ones, if it has them."""
+
     record: Record
     #: A group's rate is judged if it rests on so many cases.
     least: float
@@ -45,15 +51,59 @@ class Audit:
     strata: Ints | None = None
     #: Whether each case's score is better than the median, if there is a score.
     high: Bools | None = None
+    controls: Controls | None = None
+    estimated: Sequence[Estimated] = ()
 
     def table(self) -> pd.DataFrame:
         """For each set of decisions and each attribute, a row for everyone and for each group."""
-        tables, high = [], {} if self.high is None else {"high": self.high}
+        tables, models = [], self.models
+        for name, attributes in self._groups.items():
+            for groups in attributes:
+                columns = groups.columns()
+                if model := models.get(columns["attribute"]):
+                    columns |= model.columns()
+                tables.append(pd.DataFrame(columns | {"audited": name}).reindex(columns=_COLUMNS))
+            models = {}
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def _groups(self) -> dict[str, list["_Groups | EstimatedGroups"]]:
+        found: dict[str, list[_Groups | EstimatedGroups]] = {}
+        high = {} if self.high is None else {"high": self.high}
         for name, granted in self.record.decisions.items():
             tally = Ledger(self.record, granted, only()).tally({"granted": granted, **high})
-            for attribute in tally.attributes:
-                tables.append(_Groups(self, granted, tally, attribute).table().assign(audited=name))
-        return pd.concat(tables, ignore_index=True)
+            found[name] = [_Groups(self, granted, tally, k) for k in tally.attributes if k.name]
+            found[name] += [
+                EstimatedGroups(self.record, granted, k, self.least, self.named.get(k.name))
+                for k in self.estimated
+            ]
+        return found
+
+    @property
+    def _first(self) -> tuple[Bools, list[Compared]]:
+        name, granted = next(iter(self.record.decisions.items()))
+        return granted, [groups.compared for groups in self._groups[name] if groups.compared]
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """By attribute, if there are controls and groups to test."""
+        if not self.controls:
+            return {}
+        granted, attributes = self._first
+        self.controls.require_overlap(granted)
+        tested = (each for each in attributes if len(each.tested))
+        return {each.name: Model(self.record, granted, self.controls, each) for each in tested}
+
+    def terms(self, given: Mapping[str, Floats]) -> pd.DataFrame:
+        """For each term and attribute, a row for each group."""
+        (granted, attributes), tables = self._first, []
+        for name, values in given.items():
+            shown = terms.priced(self.record, granted & ~np.isnan(values))
+            for each in attributes:
+                table = terms.term_table(self.record, values, each, self.controls, self.least, shown)
+                tables.append(table.assign(term=name))
+        found = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        return found.reindex(columns=terms.COLUMNS)
 
 
 def above_median(cases: Record, score: Floats) -> Bools:
@@ -76,18 +126,17 @@ class _Groups:
     tally: Tally
     attribute: Attribute
 
-    def table(self) -> pd.DataFrame:
+    def columns(self) -> dict[str, Any]:
         names = [EVERYONE, *self.attribute.groups]
         columns = {"group": names, "attribute": self.attribute.name} | self._rates()
-        if (reference := self._reference(self._selected())) is not None:
-            columns |= {"reference_group": names[reference]} | self._against(reference)
-            columns |= self._adjusted(reference)
+        if compared := self.compared:
+            columns |= {"reference_group": names[compared.reference]} | self._against(compared)
+            columns |= self._adjusted(compared)
+            columns["ratio_to_highest"] = self._to_highest(self._selected())
         if "high" in self.tally.rules:
             high = self._selected(rule=1)
-            columns["scoring_rate"] = high.rate
-            if (reference := self._reference(high)) is not None:
-                columns["scoring_ratio"] = self._ratios(high, reference)
-        return pd.DataFrame(columns).reindex(columns=_COLUMNS)
+            columns |= {"scoring_rate": high.rate, "scoring_ratio": self._to_highest(high)}
+        return columns
 
     def _cases(self, name: str) -> Floats:
         return self.tally.cases(name, self.attribute)[:, 0]
@@ -136,65 +185,91 @@ class _Groups:
             columns[f"{name}_low"], columns[f"{name}_high"] = np.where(judged, ends, np.nan)
         return columns
 
-    def _reference(self, counts: Counts) -> int | None:
-        """If every group is too small to judge, it is the highest of those that the law counts."""
-        n = self._cases("n")
-        if (place := self.audit.named.get(self.attribute.name)) is not None:
-            return place + 1
-        among = self._large if self._large.any() else self._known & (n >= LEAST_SHARE * n[0])
-        return int(np.where(among, counts.rate, -1).argmax()) if among.any() else None
+    @cached_property
+    def _member(self) -> Ints:
+        return self.attribute.of_cell[self.audit.record.cell] + 1
 
-    def _ratios(self, counts: Counts, reference: int) -> Floats:
-        """In everyone's place stands the lowest of the judged groups'."""
+    def _beside(self, reference: int) -> Compared:
+        name, groups = self.attribute.name, [EVERYONE, *self.attribute.groups]
+        named = name in self.audit.named
+        return Compared(name, groups, self._member, self._known, self._large, reference, named)
+
+    @cached_property
+    def compared(self) -> Compared | None:
+        """If every group is too small to judge, the reference is the highest that the law counts."""
+        if (place := self.audit.named.get(self.attribute.name)) is not None:
+            return self._beside(place + 1)
+        rate, among = self._selected().rate, self._large if self._large.any() else self._lawful
+
+        def behind(reference: int) -> int:
+            compared = self._beside(reference)
+            clear = compared.corrected(self._p_values(compared)) < SIGNIFICANCE
+            return int((clear & (rate < rate[reference])).sum())
+
+        if not among.any():
+            return None
+        return self._beside(leader(rate, self._effective["n"], among, behind))
+
+    @property
+    def _lawful(self) -> Bools:
+        """The groups that Local Law 144 does not let an audit leave out."""
+        return self._known & (self._cases("n") >= LEAST_SHARE * self._cases("n")[0])
+
+    def _to_highest(self, counts: Counts) -> Floats:
+        among = self._lawful if self._lawful.any() else self._known
+        return self._ratios(counts, int(np.where(among, counts.rate, -1).argmax()), among)
+
+    def _ratios(self, counts: Counts, reference: int, among: Bools) -> Floats:
+        """In everyone's place stands the lowest `among` some groups."""
         found = np.where(self._known, divide(counts.rate, counts.rate[reference]), np.nan).round(12)
-        among = self._large | (np.arange(len(found)) == reference)
+        among = among | (np.arange(len(found)) == reference)
         found[0] = found[among].min() if among.sum() > 1 else np.nan
         return found
 
-    def _against(self, reference: int) -> dict[str, Any]:
-        selected = self._selected()
-        ratio, effective = self._ratios(selected, reference), selected.resized(self._effective["n"])
-        tested = self._others(reference)
-        low, high, p, corrected = np.full((4, len(ratio)), np.nan)
-        low[tested], high[tested] = ratios.koopman(effective.at(tested), effective.at(reference))
-        p[tested] = [ratios.fisher(effective.at(k), effective.at(reference)) for k in tested]
-        # Had chance put another group on top, any other pair might have been compared.
-        pairs = len(tested) * (len(tested) + 1) // 2
-        tests = len(tested) if self.attribute.name in self.audit.named else pairs
-        corrected[tested] = ratios.holm(p[tested], tests)
+    def _p_values(self, compared: Compared) -> Floats:
+        counts, p = self._selected().resized(self._effective["n"]), np.full(len(self._known), np.nan)
+        for group in compared.tested:
+            p[group] = ratios.fisher(counts.at(group), counts.at(compared.reference))
+        return p
 
+    def _against(self, compared: Compared) -> dict[str, Any]:
+        selected, reference, tested = self._selected(), compared.reference, compared.tested
+        ratio = self._ratios(selected, reference, self._large)
+        effective, (low, high) = selected.resized(self._effective["n"]), np.full((2, len(ratio)), np.nan)
+        low[tested], high[tested] = ratios.koopman(effective.at(tested), effective.at(reference))
+        corrected = compared.corrected(p := self._p_values(compared))
         under = under_four_fifths(selected, selected.at(reference))
-        real = (corrected < SIGNIFICANCE) & (ratio < 1)
         short = np.maximum(selected.rate[reference] - selected.rate, 0)
         return {
-            "impact_ratio": ratio,
-            "impact_ratio_low": low,
-            "impact_ratio_high": high,
+            **with_ends("impact_ratio", np.array([ratio, low, high])),
             "p_value": p,
             "p_corrected": corrected,
             "shortfall": np.where(self._known, short * self._cases("n"), np.nan).round(6),
-            "finding": np.where(self._large, _FINDINGS[1 * under, 1 * real], np.nan),
+            "finding": compared.findings(under, (corrected < SIGNIFICANCE) & (ratio < 1)),
         }
 
-    def _others(self, reference: int) -> Ints:
-        """The groups that are tested against the reference."""
-        return np.setdiff1d(np.flatnonzero(self._large), reference)
-
-    def _adjusted(self, reference: int) -> dict[str, Floats]:
+    def _adjusted(self, compared: Compared) -> dict[str, Any]:
         if self.audit.strata is None:
             return {}
-        record = self.audit.record
+        record, reference = self.audit.record, compared.reference
         mass = np.ones(len(record)) if record.mass is None else record.mass
-        rows = pd.DataFrame({"granted": mass * self.granted, "n": mass})
-        sums = rows.groupby([self.attribute.of_cell[record.cell] + 1, self.audit.strata]).sum()
+        count = 1 if record.count is None else record.count
+        rows = pd.DataFrame({"granted": mass * self.granted, "n": mass, "cases": count})
+        sums = rows.groupby([self._member, self.audit.strata]).sum()
         shrunk = divide(self._effective["n"], self._selected().n)
-        found = np.full((3, len(shrunk)), np.nan)
-        found[0, reference] = 1
-        for group in self._others(reference):
+        ratio, variance, p, share = np.full((4, len(shrunk)), np.nan)
+        ratio[reference] = 1
+        for group in compared.tested:
             both = sums.xs(group).align(sums.xs(reference), join="inner", axis=0)
-            own, other = (each.to_numpy().T for each in both)
-            ratio, _ = ratios.mantel_haenszel(Counts(*own), Counts(*other))
-            effective = Counts(*own * shrunk[group]), Counts(*other * shrunk[reference])
-            found[:, group] = ratio, *ratios.around(ratio, ratios.mantel_haenszel(*effective)[1])
-        names = "adjusted_ratio", "adjusted_ratio_low", "adjusted_ratio_high"
-        return dict(zip(names, found, strict=True))
+            own, other = (each.to_numpy(float).T for each in both)
+            share[group] = own[2].sum() / self._cases("n")[group]
+            if share[group] >= LEAST_COMPARED:
+                ratio[group], _ = ratios.mantel_haenszel(Counts(*own[:2]), Counts(*other[:2]))
+                effective = Counts(*own[:2] * shrunk[group]), Counts(*other[:2] * shrunk[reference])
+                variance[group] = ratios.mantel_haenszel(*effective)[1]
+                p[group] = ratios.cochran(*effective, own[2] + other[2])
+        return {
+            **with_ends("adjusted_ratio", ratios.around(ratio, variance)),
+            "share_compared": share,
+            **compared.among_like_cases(ratio, np.where(np.isnan(ratio), np.nan, p)),
+        }

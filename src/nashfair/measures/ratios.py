@@ -103,7 +103,15 @@ def mantel_haenszel(own: Counts, other: Counts) -> tuple[float, float]:
     return float(divide(top, bottom)), float(divide(max(spread, 0), top * bottom))
 
 
-def around(ratio: float, variance: float) -> tuple[float, float]:
-    """The 95% interval of a ratio whose logarithm has this variance."""
+def cochran(own: Counts, other: Counts, cases: Floats) -> float:
+    """The two-sided p-value of Cochran, Mantel and Haenszel's test, for strata of so many `cases`."""
+    (a, n), (b, m) = own, other
+    rate = (a + b) / (n + m)
+    variance = np.sum(n * m / (n + m) * rate * (1 - rate) * cases / (cases - 1))
+    return math.erfc(abs(np.sum(a - n * rate)) / math.sqrt(2 * variance)) if variance > 0 else 1
+
+
+def around(ratio: Floats, variance: Floats) -> Floats:
+    """Ratios whose logarithms have this variance, and the ends of their 95% intervals."""
     factor = np.exp(Z * np.sqrt(variance))
-    return ratio / factor, ratio * factor
+    return np.array([ratio, ratio / factor, ratio * factor])

@@ -1,6 +1,7 @@
 """What a study hands to its page and its figures."""
 
 from collections import ChainMap, defaultdict
+from collections.abc import Callable
 from itertools import compress
 
 import numpy as np
@@ -15,10 +16,11 @@ from nashfair.study.trials import weights_table
 from nashfair.study.work import Work, step
 
 
-def html(work: Work, *, figures: bool = True) -> str:
+def html(work: Work, *, figures: bool = True, reword: Callable[[str], str] = str) -> str:
     if not work.keys.fits:
         origin = sorted_keys(work.entry.keys), work.sources.checksums(work.keys)
-        return steps.audited(work).page(work.entry.name, messages(work), *origin)
+        said = [Message(level, reword(text)) for level, text in messages(work)]
+        return steps.audited(work).page(work.entry.name, said, *origin)
     from nashfair.report.page import FIGURES, page  # Matplotlib is slow to import
 
     names = [name for name in FIGURES if figures and f"{name}.svg" in work.keys.results]
@@ -40,7 +42,8 @@ def messages(work: Work) -> list[Message]:
     else:
         checked = audit.messages(steps.cases(work))
     idle = map(warning, work.entry.idle_warnings)
-    return list(dict.fromkeys([*checked, *steps.comparisons(work).messages, *idle]))
+    of_audit = steps.audited(work).messages if "audit.csv" in work.keys.results else []
+    return list(dict.fromkeys([*checked, *of_audit, *idle]))
 
 
 @step()

@@ -231,6 +231,18 @@ def audit_csv(work: Work) -> pd.DataFrame:
 
 
 @_result
+def terms_csv(work: Work) -> pd.DataFrame:
+    """How the terms of approved cases differ between groups, before and after the controls."""
+    return audited(work).terms
+
+
+@_result
+def pairs_csv(work: Work) -> pd.DataFrame:
+    """Refused members of each group, each beside a like approval in the reference group."""
+    return audited(work).pairs
+
+
+@_result
 def score_csv(work: Work) -> pd.DataFrame:
     """How well each score ranks and predicts the test rows' outcomes, for everyone and by group."""
     return score_tables(work)[0]

@@ -54,6 +54,8 @@ class Study:
     simulation = _table(steps.simulation_csv)
     what_if = _table(steps.what_if_csv)
     audit = _table(steps.audit_csv)
+    terms = _table(steps.terms_csv)
+    pairs = _table(steps.pairs_csv)
     score = _table(steps.score_csv)
     tenths = _table(steps.tenths_csv)
     scorecard = _table(steps.scorecard_csv)
@@ -111,9 +113,9 @@ class Study:
         """What was counted in reading the table, and what must be known to trust the results."""
         return page.messages(self._work)
 
-    def html(self) -> str:
-        """The report, as the text of one page that works offline."""
-        return page.html(self._work)
+    def html(self, *, reword: Callable[[str], str] = str) -> str:
+        """The report, as one page that works offline. An audit's messages pass through `reword`."""
+        return page.html(self._work, reword=reword)
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the report to a file."""
