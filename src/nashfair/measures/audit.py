@@ -100,7 +100,9 @@ class Audit:
         for name, values in given.items():
             shown = terms.priced(self.record, granted & ~np.isnan(values))
             for each in attributes:
-                table = terms.term_table(self.record, values, each, self.controls, self.least, shown)
+                table = terms.term_table(
+                    self.record, values, each, self.controls, self.least, shown
+                )
                 tables.append(table.assign(term=name))
         found = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         return found.reindex(columns=terms.COLUMNS)
@@ -227,7 +229,10 @@ class _Groups:
         return found
 
     def _p_values(self, compared: Compared) -> Floats:
-        counts, p = self._selected().resized(self._effective["n"]), np.full(len(self._known), np.nan)
+        counts, p = (
+            self._selected().resized(self._effective["n"]),
+            np.full(len(self._known), np.nan),
+        )
         for group in compared.tested:
             p[group] = ratios.fisher(counts.at(group), counts.at(compared.reference))
         return p
@@ -235,7 +240,10 @@ class _Groups:
     def _against(self, compared: Compared) -> dict[str, Any]:
         selected, reference, tested = self._selected(), compared.reference, compared.tested
         ratio = self._ratios(selected, reference, self._large)
-        effective, (low, high) = selected.resized(self._effective["n"]), np.full((2, len(ratio)), np.nan)
+        effective, (low, high) = (
+            selected.resized(self._effective["n"]),
+            np.full((2, len(ratio)), np.nan),
+        )
         low[tested], high[tested] = ratios.koopman(effective.at(tested), effective.at(reference))
         corrected = compared.corrected(p := self._p_values(compared))
         under = under_four_fifths(selected, selected.at(reference))

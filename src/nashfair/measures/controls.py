@@ -223,4 +223,6 @@ class Model:
             people = (whose.T @ marks > 0).sum(axis=0)
         numbers = np.arange(self.controls.design.numbers.shape[1]) > 0
         shown = fit.kept & np.r_[numbers, people >= FEWEST_ROWS, compared.judged[others]]
-        return table.assign(**with_ends("coefficient", found / table["deviation"].to_numpy()))[shown]
+        return table.assign(**with_ends("coefficient", found / table["deviation"].to_numpy()))[
+            shown
+        ]

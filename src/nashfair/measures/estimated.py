@@ -79,7 +79,9 @@ class EstimatedGroups:
         """Blank where the probabilities tell too little."""
         design = Design.of(self.attribute.probabilities)
         fit = least_squares(design, 1.0 * self.granted, self.cases, self._everyone)
-        rate, low, high = Estimates(fit.known, fit.covariance.diagonal(), np.array(np.inf)).intervals
+        rate, low, high = Estimates(
+            fit.known, fit.covariance.diagonal(), np.array(np.inf)
+        ).intervals
         # A column that follows from others leaves theirs without a meaning too.
         distinct = (fit.kept == design.numbers.any(axis=0)).all()
         sound = distinct & (np.abs(rate - 0.5) <= 0.5 + 1e-9) & (high - low <= WIDEST)
@@ -89,7 +91,9 @@ class EstimatedGroups:
         name, groups, probabilities, known = self.attribute
         n, named = self._expected(self._everyone), self.named is not None
         known = known & (n > 0)
-        return Compared(name, groups, probabilities, known, known & (n >= self.least), reference, named)
+        return Compared(
+            name, groups, probabilities, known, known & (n >= self.least), reference, named
+        )
 
     @cached_property
     def compared(self) -> Compared:

@@ -133,9 +133,7 @@ def least_squares(design: Design, values: Floats, cases: Record, among: Bools) -
     return Fit(coefficients, _sandwich(inverse, spread, cases, among, kept), kept, kept)
 
 
-def logistic(
-    design: Design, approved: Floats, cases: Record, among: Bools, unseen: Floats
-) -> Fit:
+def logistic(design: Design, approved: Floats, cases: Record, among: Bools, unseen: Floats) -> Fit:
     """By Newton's method. The first column is the constant.
 
     Rows that show no variance of their own get the model's, times their value in `unseen`.
