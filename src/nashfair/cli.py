@@ -90,6 +90,7 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
     labels: dict[str, Any] = columns | {"metavar": "LABEL", "type": _label}
     pairs: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _pair, "default": []}
+    labelled: dict[str, Any] = pairs | {"type": _labelled}
 
     option = parser.add_argument
     option("table", type=Path, help="a CSV, TSV, xlsx or Parquet file with a row for each case")
@@ -105,7 +106,7 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("what is compared").add_argument
     option("--unknown", **labels, help="labels of a group that mean that it is not known")
     about = "the group to compare with, in place of the one with the highest rate"
-    option("--reference", **pairs | {"type": _labelled}, metavar="COLUMN=LABEL", help=about)
+    option("--reference", **labelled, metavar="COLUMN=LABEL", help=about)
     option("--within", **columns, help="also compare like with like, such as within each product")
     option("--controls", **columns, help="what may rightly bear on a decision, such as the income")
     option(
@@ -128,7 +129,7 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     about = "columns to work out: 'older=age >= 40'"
     option("--columns", **pairs, metavar="NAME=FORMULA", help=about)
     about = "further ways in which the file writes no value; COLUMN=LABEL for one column alone"
-    option("--missing", **labels | {"type": str}, help=about)
+    option("--missing", nargs="+", action="extend", metavar="LABEL", help=about)
     option("--dates", **pairs, metavar="COLUMN=FORMAT", help="how dates are spelt: day=%%d/%%m/%%Y")
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not UTF-8")

@@ -45,7 +45,7 @@ def read_controls(
             )
         numeric = not name_among(name, coded) and table.holds_numbers(name)
         control = _number(tables, name) if numeric else _category(cases, tables, name)
-        values = control.codes if control.numbers is None else control.numbers
+        values = 1.0 * control.codes if control.numbers is None else control.numbers
         if np.isnan(values).all() or values.min() == values.max():
             raise InputError(f"{where} is the same in every row. {_REMOVE}")
         if name_among(name, filter(None, (table.source.id, cases.columns.person))) or (

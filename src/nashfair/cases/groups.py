@@ -24,8 +24,8 @@ _BLANK, BLANK_NAME = "", "(blank)"
 _FLAGS = ("true", "false", "yes", "no", "y", "n")
 #: Labels that often mean that the group is not known.
 _UNSAID = re.compile(
-    r"\b(unknown|missing|declined|undisclosed|unspecified|prefer not|no answer"
-    r"|not (available|applicable|known|given|provided|stated|reported|specified|disclosed|answered))\b"
+    r"\b(unknown|missing|declined|undisclosed|unspecified|prefer not|no answer|not answered"
+    r"|not (available|applicable|known|given|provided|stated|reported|specified|disclosed))\b"
 )
 
 

@@ -119,12 +119,7 @@ def _with_options(text: str) -> str:
     text = re.sub(r"`(missing|dates): \{(.+?): \[?(.+?)\]?\}`", r"`--\1 \2=\3`", text)
     text = re.sub(r"`(columns|dates)\.", r"`--\1 ", text)
     text = re.sub(
-        r"Cannot use the study:\s*|\nconfig/README.md .*| \(`apply_to_sheet`.*?\)", "", text
-    )
-    text = re.sub(
-        r"\b([Tt]he) (?:key|study's) (?=`)|(?<=`) in the study\b",
-        lambda found: f"{found[1]} option " if found[1] else "",
-        text,
+        r"^Cannot use the study:\s*|\nconfig/README.md .*| \(for new cases, .*?\)", "", text
     )
     keys = "|".join(map(re.escape, _OPTIONS))
     return re.sub(f"`({keys})(?::(?= )|(?=`))", lambda found: f"`{_OPTIONS[found[1]]}", text)

@@ -198,7 +198,7 @@ class _Groups:
 
     @cached_property
     def compared(self) -> Compared | None:
-        """If every group is too small to judge, the reference is the highest that the law counts."""
+        """If no group can be judged, the reference is the highest of those that the law counts."""
         if (place := self.audit.named.get(self.attribute.name)) is not None:
             return self._beside(place + 1)
         rate, among = self._selected().rate, self._large if self._large.any() else self._lawful

@@ -87,7 +87,9 @@ class Controls:
 
     def most_like(self, products: Floats, column: int) -> str:
         """The control that makes up the most of a column that adds nothing."""
-        return self.columns[1 + likeness(products, column)[1 : len(self.columns)].argmax()].name
+        return self.columns[
+            1 + int(likeness(products, column)[1 : len(self.columns)].argmax())
+        ].name
 
     def require_overlap(self, granted: Bools) -> None:
         """Refuse a control that gives the decision away."""
@@ -205,7 +207,7 @@ class Model:
         }
 
     def coefficients(self) -> pd.DataFrame:
-        """In log odds, for one unit of a number. Not those of labels that only a few people have."""
+        """In log odds, for one unit of a number. Not those of the labels of a few people."""
         compared, fit, (others, among) = self.compared, self._fit, self._regressors
         against, cases = compared.groups[compared.reference], self.cases
         groups = [Column(compared.name, compared.groups[k], against) for k in others]

@@ -104,7 +104,7 @@ def mantel_haenszel(own: Counts, other: Counts) -> tuple[float, float]:
 
 
 def cochran(own: Counts, other: Counts, cases: Floats) -> float:
-    """The two-sided p-value of Cochran, Mantel and Haenszel's test, for strata of so many `cases`."""
+    """The two-sided p-value of Cochran, Mantel and Haenszel, for strata of so many `cases`."""
     (a, n), (b, m) = own, other
     rate = (a + b) / (n + m)
     variance = np.sum(n * m / (n + m) * rate * (1 - rate) * cases / (cases - 1))

@@ -55,7 +55,7 @@ class Design(NamedTuple):
         each = residual * (1 if cases.weight is None else cases.weight)
         count = 1 if cases.count is None else cases.count
         if cases.person is None:
-            return self.products(count * each**2)
+            return self.products(count * each**2.0)
         summed = csr_array((count * each, (cases.person, np.arange(len(cases)))))
         by_person = Design(summed @ self.numbers, summed @ self.indicators)
         return by_person.products(np.ones(summed.shape[0]))

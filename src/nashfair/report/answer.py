@@ -1,10 +1,13 @@
 """The rest of the first screen: what today is, the group, and the values."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from nashfair.display.rendering import number, percent
-from nashfair.report.amounts import Total
+from nashfair.display.tables import Cell, Row, Table
+from nashfair.report.amounts import CASES, Total, count, money
 from nashfair.report.findings import Findings, Span
 from nashfair.report.swaps import assumption
 from nashfair.report.words import Words, capital, joined, quoted

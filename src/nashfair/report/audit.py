@@ -63,11 +63,11 @@ class Audited:
         checksums: Mapping[str, str],
     ) -> str:
         """The report of a study that is an audit alone. It names the file, and not its folder."""
-        path, file = str(PurePath(config["table"])), PurePath(config["table"]).name
-        for each in (*checksums, path):
-            messages = [Message(level, text.replace(each, file)) for level, text in messages]
-        origin = {"name": name, "config": {**config, "table": file}}
-        origin["checksums"] = dict.fromkeys([file] * len(checksums), *checksums.values())
+        file = PurePath(config["table"]).name
+        for path in checksums:
+            messages = [Message(level, text.replace(path, file)) for level, text in messages]
+        digests = {file: digest for digest in checksums.values()}
+        origin = {"name": name, "config": {**config, "table": file}, "checksums": digests}
         return rendered(
             __package__, "audit_page.html.j2", audit=self, messages=messages, texts=texts, **origin
         )
@@ -188,7 +188,7 @@ class Part:
         for each in self._uncrossed:
             if (unknown := each.unknown / everyone["n"]) > _MANY_UNKNOWN:
                 text += f" For {each.unknown:,} ({percent(unknown)}), “{each.name}” is not known."
-        if not self.like_ratio:
+        if not any(gap.alike for gap in self._gaps):
             return f"{text} The ratios are not controlled for other differences between the groups."
         equal = quoted(self.controls or self.audit.asked.within, most=20)
         return f"{text} Ratios among like cases are controlled for {equal}, and the others are not."
@@ -241,15 +241,14 @@ class Part:
             text, crossed = first.headline, first.row["crossed"]
             adverse = [gap.row for gap in rest if gap.leading.finding == "adverse"]
             if names := [row["name"] for row in adverse if row["crossed"] <= crossed]:
-                text += f" There is {'also ' * (first.leading.finding == 'adverse')}an adverse "
-                text += f"finding for {quoted(names)}."
+                text += f" Further findings are adverse for {quoted(names)}."
         if names := list(dict.fromkeys(row["term"] for row in self._different_terms)):
             text += f" Groups clearly differ in {quoted(names)}."
         return text
 
     @property
     def error_gaps(self) -> Iterator[str]:
-        """Each kind of error against the reference: for the first finding, and where it differs most."""
+        """Each kind of error against the reference: the first finding's, and the largest gap."""
         words = self.words
         kinds = {
             "good_refused_rate": (words.with_good, words.is_refused),
@@ -295,7 +294,7 @@ class Part:
             ends = [0, min(filter(isfinite, width), default=0) / 10]
         else:
             ends = [row[f"{key}_low"], row[f"{key}_high"]]
-        return rounded_alike(*(times * each for each in (row[key], *ends)), signed=key != "mean")
+        return rounded_alike(times * row[key], times * ends[0], times * ends[1], key != "mean")
 
     @property
     def of_terms(self) -> Iterator[str]:
@@ -330,7 +329,7 @@ class Part:
                 f"side by side: one that was {self.words.is_refused}, and one of the reference "
                 f"group that was {self.granted} and looks no stronger."
             )
-        if self.like_ratio:
+        if any(gap.alike for gap in self._gaps):
             yield (
                 "Comparing like cases can hide discrimination, if what makes them alike is itself "
                 "a result of it. A gap that remains may be due to something that the table lacks."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.report.amounts import CASES
 from nashfair.report.comparison import metric_names
-from nashfair.report.findings import Findings, Option, Setting
 from nashfair.report.headline import Headline
+from nashfair.report.findings import Findings, Option, Setting
 from nashfair.report.limits import STATUSES, came_to, in_words, written
 from nashfair.report.words import capital
 from nashfair.rules.limits import AmountPerCase, Gap, Limit, NoGroupWorseOff, SafestFirst

@@ -1,13 +1,14 @@
 """Today against proposed, as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from nashfair.display.rendering import percent
 from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.report.amounts import CASES, Total, points
-from nashfair.report.findings import Measures, Result, Setting
-from nashfair.report.words import capital
+from nashfair.report.findings import Loss, Measures, Result, Setting
+from nashfair.report.words import capital, joined, quoted
+from nashfair.rules.methods import METHODS
 
 #: The most groups in the table.
 _MOST_GROUPS = 6

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nashfair.deploy.storing import StoredRule
+from nashfair.measures.refused import RefusedRisk
 from nashfair.display.looks import LOOKS
 from nashfair.intervals import Interval
 from nashfair.measures.record import EVERYONE
-from nashfair.measures.refused import RefusedRisk
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.messages import Message
 from nashfair.report.audit import Audited

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nashfair.display.rendering import percent
 from nashfair.measures.compared import SIGNIFICANCE
 from nashfair.measures.sums import FOUR_FIFTHS
@@ -29,9 +27,9 @@ class Ratio(NamedTuple):
     def of(cls, row: Row, against: Row, keys: list[str], tested_by: str = "") -> "Ratio | None":
         if not (keys := [key for key in keys if isfinite(row[key])]):
             return None
-        low, high = (np.array([row[key + end] for key in keys]) for end in ("_low", "_high"))
+        low, high = ([row[key + end] for key in keys] for end in ("_low", "_high"))
         test = row[f"{tested_by}p_corrected"], row[f"{tested_by}finding"]
-        return cls(against, sorted(row[key] for key in keys), low.min(), high.max(), *test)
+        return cls(against, sorted(row[key] for key in keys), min(low), max(high), *test)
 
     def reversed(self, against: Row, finding: str) -> "Ratio":
         return Ratio(against, [1 / self.values[0]], 1 / self.high, 1 / self.low, self.p, finding)
@@ -62,7 +60,7 @@ class Ratio(NamedTuple):
             )
         if self.values[0] < FOUR_FIFTHS:
             return "on either side of four-fifths"
-        lower = f", though it could be {ratio(self.low)}" * bool(self.low < FOUR_FIFTHS)
+        lower = f", though it could be {ratio(self.low)}" * (self.low < FOUR_FIFTHS)
         return f"not under four-fifths{lower}"
 
     @property
@@ -102,8 +100,7 @@ class Gap:
     @property
     def headline(self) -> str:
         overall, alike = self.overall, self.alike
-        first = overall if overall.finding != "none" or not alike else alike
-        first = alike if alike and alike.behind and not overall.behind else first
+        first = overall if overall.behind else self.leading
         text = (
             f"the group “{self.row['name']}” is {'clearly ' * first.behind}{self.granted} less "
             f"often than “{first.against['name']}”{', but that may be chance' * (not first.behind)}"
@@ -150,7 +147,8 @@ class Gap:
         if not (alike := self.alike):
             return "No like cases can be compared." * self.controlled
         other = f" to {alike.against['name']}" * (alike.against is not self.overall.against)
-        text = f"Among like cases the ratio{other} is {alike}, which {alike.chance}."
+        gap = "lead" if alike.values[0] > 1 else "gap"
+        text = f"Among like cases the ratio{other} is {alike}, and that {gap} {alike.chance}."
         if other or not isfinite(self.row["controlled_shortfall"]):
             return text
         raw, left = round(self.row["shortfall"]), round(self.row["controlled_shortfall"])

@@ -126,9 +126,7 @@ def _on_new_cases(
     if math.isfinite(chance):
         long_run, batch = (_chance(row[key]) for key in ("long_run_chance", "batch_chance"))
         only = "only " * falls_short(chance, limits)
-        both = (
-            f"in the long run is {only}{long_run}, and in one batch of {row['batch']:,.0f} {batch}"
-        )
+        both = f"in the long run is {only}{long_run}, and in one batch of {row['batch']:,.0f} {batch}"
         if row["status"] == "broken":
             return f"The test rows refute the fit, by which the chance that it holds {both}."
         if row["status"] == "near":

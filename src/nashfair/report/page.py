@@ -27,8 +27,8 @@ from nashfair.report import (
     values,
 )
 from nashfair.report.amounts import CASES
-from nashfair.report.findings import Findings, Setting
 from nashfair.report.headline import Headline
+from nashfair.report.findings import Findings, Setting
 
 
 class Drawing(NamedTuple):

@@ -51,7 +51,7 @@ def drawn(bands: Sequence[Band], like_ratio: str | None) -> bytes:
 
 
 def _band(axes: Axes, top: float, band: Band, like_ratio: str | None) -> float:
-    """Draw one attribute's groups, and give the height at which they end, in inches from the top."""
+    """Draw one attribute's groups, and give how many inches from the top they end."""
     attribute, reference, rows = band
     write = partial(
         axes.text, 0.01, transform=axes.get_yaxis_transform(), in_layout=False, va="center"

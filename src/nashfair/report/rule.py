@@ -28,9 +28,7 @@ def sentence(findings: Findings) -> str:
     if isinstance(rule, ReweightedCutoffRule):
         cutoff = _risk(1 - expit(np.array(rule.intercept + rule.price)))
         conditions = [f"{risk}, by the reweighted score, is under {cutoff}"]
-        conditions[0] += (
-            f" (and at most {percent(rule.screen.max_risk or 0, 0)} by the whole score)"
-        )
+        conditions[0] += f" (and at most {percent(rule.screen.max_risk or 0, 0)} by the whole score)"
     elif isinstance(rule, CutoffRule):
         conditions = [f"{risk} is {_cutoffs(rule, findings)}"]
     else:
@@ -89,9 +87,7 @@ def screen_table(findings: Findings) -> Table:
     for (check, words), each in table.groupby(["check", "requirement"], sort=False):
         rows.append(Row(Cell(names.get(str(check), str(words)))))
         for row in each.to_dict("records")[: None if each["fails"].any() else 1]:
-            name = (
-                Cell("Everyone") if row["group"] == EVERYONE else group_name(row["group"], setting)
-            )
+            name = Cell("Everyone") if row["group"] == EVERYONE else group_name(row["group"], setting)
             cells = [
                 Cell(percent(row[f"share{kind}"]), f"{cases:,.0f}" * math.isfinite(cases))
                 for kind, cases in (("", row["fails"]), ("_alone", row["fails_alone"]))

@@ -85,11 +85,7 @@ def assumption(findings: Findings) -> str:
 
 
 def break_even(findings: Findings) -> str:
-    setting, words, table = (
-        findings.setting,
-        findings.setting.words,
-        findings.tables["refused_risk"],
-    )
+    setting, words, table = findings.setting, findings.setting.words, findings.tables["refused_risk"]
     if table["change"].nunique() < 2:
         return ""
     what = "profit" if setting.lends else f"what {words.institution} gains"

@@ -6,14 +6,14 @@ from typing import Any
 from nashfair.display.rendering import percent
 from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.report.amounts import difference, gain_points, interval_in
-from nashfair.report.answer import TERMS, term_share
 from nashfair.report.comparison import VERDICTS, metric_names
 from nashfair.report.findings import Findings, Setting
+from nashfair.report.answer import TERMS, term_share
 from nashfair.report.limits import in_words
-from nashfair.report.rivals import impact_ratio
-from nashfair.report.words import capital, joined
 from nashfair.rules.limits import KINDS
 from nashfair.rules.methods import METHODS
+from nashfair.report.rivals import impact_ratio
+from nashfair.report.words import capital, joined
 
 
 def values_table(findings: Findings) -> Table:
@@ -48,9 +48,7 @@ def scenarios_table(findings: Findings) -> Table:
         ]
         changes = findings.config["what_if"].get(row["scenario"])
         name = (
-            Cell(row["scenario"], capital(joined(list(_changed(changes, setting)))))
-            if changes
-            else Cell("As it is")
+            Cell(row["scenario"], capital(joined(list(_changed(changes, setting))))) if changes else Cell("As it is")
         )
         rows.append(Row(name, cells, not changes))
     columns = [names[key] for key in ("selection_rate", setting.earned, "subject_welfare")]

@@ -238,9 +238,7 @@ class NoGroupWorseOff(Switch):
 class ProfitShare(Limit):
     key = metric = "profit_share"
     is_floor = True
-    phrase = (
-        "keep at least {percent}% of the most that {institution} could gain under the other limits"
-    )
+    phrase = "keep at least {percent}% of the most that {institution} could gain under the other limits"
 
     def rows(self, everyone: Cohort, groups: Groups) -> Iterator[Row]:
         yield everyone.at_most(-TERM[INSTITUTION], -everyone.floor)

@@ -40,7 +40,9 @@ _CLOSER = 0.25
 _FEW = 0.1
 
 
-def messages(splits: Splits, trials: Sequence[Trial], words: Words) -> Iterator[Message]:
+def messages(
+    splits: Splits, trials: Sequence[Trial], words: Words
+) -> Iterator[Message]:
     """On the table, which is judged on the first split, and then on the methods."""
     first = splits.first
     if not splits.gini.low > 0:

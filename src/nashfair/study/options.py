@@ -11,9 +11,9 @@ from nashfair.report.findings import Option, Result
 from nashfair.rules.limits import AmountPerCase, ConflictError, Limit, Limits, Switch
 from nashfair.rules.methods import BASELINES, METHODS
 from nashfair.rules.settings import Settings
+from nashfair.study.swaps import exposes
 from nashfair.study.splits import Split
 from nashfair.study.summary import Judgement, judge
-from nashfair.study.swaps import exposes
 from nashfair.study.trials import Splits, Trial, try_methods
 
 _NEIGHBOURS = 4

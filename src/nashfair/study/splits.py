@@ -15,10 +15,12 @@ from nashfair.cases.utilities import Bank
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.frozen import FrozenRule, freeze
 from nashfair.deploy.storing import Champion
+from nashfair.rules.baseline import today
+from nashfair.scores.scale import riskier
+from nashfair.scores.scorer import Scorer
 from nashfair.errors import InputError
 from nashfair.measures.record import CUTOFF, RECORDED, Record
 from nashfair.randomness import Stream
-from nashfair.rules.baseline import today
 from nashfair.rules.batch import Batch, Inputs, Training
 from nashfair.rules.methods import BASELINES, METHODS, fit_rule
 from nashfair.rules.optimal.recalibration import recalibrate
@@ -26,8 +28,6 @@ from nashfair.rules.policy import Policy
 from nashfair.rules.rule import Rule
 from nashfair.rules.settings import Settings
 from nashfair.scores.points import Additive
-from nashfair.scores.scale import riskier
-from nashfair.scores.scorer import Scorer
 from nashfair.study.drawing import Scored
 from nashfair.welfare.lending import loans_of
 

@@ -8,22 +8,22 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from nashfair.cases.reader import TableReader
 from nashfair.errors import InputError
 from nashfair.intervals import Interval
 from nashfair.measures.pairs import TAIL, widened
 from nashfair.measures.record import EVERYONE
-from nashfair.measures.refused import RefusedRisk
 from nashfair.measures.resampling import CHANGE, LEVEL
 from nashfair.measures.sums import Tally, by_group, parties_gains
-from nashfair.report.findings import Doubt, Pilot
-from nashfair.rules.baseline import RecordedRule
-from nashfair.rules.confidence import LIKELY, chance_of, times_the_rows
 from nashfair.rules.limits import Limit, Limits, Status
 from nashfair.rules.methods import METHODS, YARDSTICKS
-from nashfair.rules.rule import Rule
-from nashfair.study.refused import Unseen
 from nashfair.study.trials import Splits, Tables, Trial
+from nashfair.study.refused import Unseen
+from nashfair.cases.reader import TableReader
+from nashfair.measures.refused import RefusedRisk
+from nashfair.report.findings import Doubt, Pilot
+from nashfair.rules.baseline import RecordedRule
+from nashfair.rules.rule import Rule
+from nashfair.rules.confidence import LIKELY, chance_of, times_the_rows
 from nashfair.welfare.aversion import refused_utility
 
 Verdict = Literal["adopt", "test first", "trade-off", "no clear gain", "misses limits"]
@@ -132,9 +132,7 @@ class Judgement:
             return "misses limits"
         if (highs < 0).any():
             return "trade-off"
-        return (
-            "adopt" if ((lows > 0).any() or self.today_breaks) and self.ranks else "no clear gain"
-        )
+        return "adopt" if ((lows > 0).any() or self.today_breaks) and self.ranks else "no clear gain"
 
 
 def judge(splits: Splits, trials: Sequence[Trial], method: str) -> Judgement:
@@ -189,9 +187,7 @@ def _judged(
         measured,
         statuses,
         ranks=splits.gini.low > 0,
-        today_breaks=any(
-            k not in as_today and v == "broken" for k, v in statuses[rules[0]].items()
-        ),
+        today_breaks=any(k not in as_today and v == "broken" for k, v in statuses[rules[0]].items()),
         doubt=Doubt(chance(method), _more_rows(splits, trials[0], method)) if doubted else None,
     )
 

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from nashfair.arrays import Bools, take_any
+from nashfair.measures.sums import Ledger, Tally, only
 from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import LEVEL
-from nashfair.measures.sums import Ledger, Tally, only
-from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.baseline import BaselineRule
+from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Batch
 from nashfair.study.trials import Splits, Trial
 from nashfair.welfare.lending import loans_of
 from nashfair.welfare.stakes import Gains
+
 
 #: Each set of cases, with whether today approves them and whether the rule does.
 _SETS = {"both": (1, 1), "swap-outs": (1, 0), "swap-ins": (0, 1), "neither": (0, 0)}

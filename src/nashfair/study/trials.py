@@ -19,10 +19,10 @@ from nashfair.measures import sums
 from nashfair.measures.ranking import gini
 from nashfair.measures.record import CUTOFF
 from nashfair.measures.refused import RefusedRisk, spanned
+from nashfair.rules.confidence import LIKELY, Rates, rates_of
 from nashfair.measures.resampling import Resamples, bootstrap
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
-from nashfair.rules.confidence import LIKELY, Rates, rates_of
 from nashfair.rules.limits import ConflictError, ImpactRatio, MaxRisk
 from nashfair.rules.methods import YARDSTICKS, method
 from nashfair.rules.rule import Rule

@@ -42,7 +42,7 @@ def read_delimited(
             return _table(text, source, wanted, only=only)
     except UnicodeError:
         raise NotTextError(
-            f"{source.path} is not {source.encoding} text. Set the study's `encoding`: Excel on "
+            f"{source.path} is not {source.encoding} text. Set `encoding`: Excel on "
             "Windows writes cp1252 for CSV and utf-16 for Unicode Text."
         ) from None
 

@@ -21,7 +21,7 @@ FEW_LABELS = 20
 CURRENCIES = "$€£¥"
 
 _AMBIGUOUS = "the mark could be for decimals or for thousands"
-_SET_DECIMAL = 'Set `decimal: "."` or `decimal: ","` in the study.'
+_SET_DECIMAL = 'Set `decimal: "."` or `decimal: ","`.'
 _OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 #: A word before a number is a unit only if it is short and set apart: not in A11 or Region 3.
 _BEFORE = r"^([+−-]?)(?:\pL{0,3}\p{Sc}|\pL{1,3}[.\pZ])\pZ*"
@@ -185,7 +185,7 @@ class Written:
             mark: Mark = "." if given == "." else ","
             if not (read := numerals.reads(mark)).all():
                 problem = f"not a number with the decimal mark {mark!r}"
-                self._refuse(~read, problem, "Check the key `decimal`.")
+                self._refuse(~read, problem, "Check `decimal`.")
             return mark, False
         if not numerals.marks:
             rarer = min(~numerals.reads("."), ~numerals.reads(","), key=np.sum)

@@ -238,7 +238,7 @@ class Table:
             if listed and (gone := rows & compared(self.column(name)).isin(words).to_numpy()).any():
                 cells = listing([repr(cell) for cell in self.column(name)[gone].unique()], most=3)
                 return (
-                    f" The key `missing` makes {cells} no value in the column {name!r}. If it is "
+                    f" `missing` makes {cells} no value in the column {name!r}. If it is "
                     "meant for another column, write `missing: {column: [value]}`."
                 )
         return ""

@@ -31,7 +31,7 @@ _EXACT_DIGITS = 15
 #: Calamine takes memory for every place from A1 to the last row and column, filled or not.
 _SMALL_AREA = 1_000_000
 _MOST_AREA_A_CELL = 50
-_NAME_ONE = "Name one with the key `sheet` (`apply_to_sheet` or `--sheet` for new cases)."
+_NAME_ONE = "Name one with `sheet` (for new cases, `apply_to_sheet` or `--sheet`)."
 
 
 class _Shown(NamedTuple):
