@@ -245,7 +245,7 @@ def refused_risk_csv(work: Work) -> pd.DataFrame:
 
 @_result
 def screen_csv(work: Work) -> pd.DataFrame:
-    """How many cases of each group fail each requirement, `max_risk` or the test of affordability."""
+    """How many cases of each group fail each requirement, `max_risk` or affordability."""
     return screened(work)[0]
 
 
