@@ -13,6 +13,7 @@ from nashfair.errors import InputError, counted
 from nashfair.measures.controls import Control, Controls
 from nashfair.measures.record import RECORDED
 from nashfair.messages import caution, note
+from nashfair.scores.codes import codes_among
 from nashfair.tables.expressions import within
 from nashfair.tables.table import Table
 from nashfair.tables.text import Labels, fold, name_among
@@ -80,6 +81,7 @@ def read_terms(
                 f"{cases.source.path}: the term {name!r} is blank or the same in every approved "
                 "row. Remove it from `terms`."
             )
+        _warn_of_codes(tables[0], name, values)
         if blanks := int(np.isnan(values[approved]).sum()):
             said = f"The term {name!r} is blank in {counted(blanks, 'approved row')}"
             tables[0].messages.append(caution(f"{said}, which its figures leave out."))
@@ -99,8 +101,18 @@ def joined_labels(tables: Sequence[Table], name: str) -> Labels:
 def _number(tables: Sequence[Table], name: str) -> Control:
     remedy = "If the column holds categories, list it under `categorical`."
     values = np.concatenate([table.numbers(name, remedy=remedy) for table in tables])
+    _warn_of_codes(tables[0], name, values)
     blank = np.isnan(values)
     return Control(name, blank.astype(np.int8) - 1, [BLANK_NAME] * bool(blank.any()), "", values)
+
+
+def _warn_of_codes(table: Table, name: str, values: Floats) -> None:
+    """A code such as 9999 would bend the regression."""
+    for value in codes_among(values):
+        table.warn(
+            f"The column {name!r} has {value:.12g}, far outside its other values. If that is a "
+            f"code for no value, set `missing: {{{name}: [{value:.12g}]}}`."
+        )
 
 
 def _category(cases: Cases, tables: Sequence[Table], name: str) -> Control:

@@ -53,10 +53,10 @@ class Design(NamedTuple):
     def spread(self, cases: Record, residual: Floats) -> Floats:
         """The covariance of the columns' totals of a residual. Each person is one draw."""
         each = residual * (1 if cases.weight is None else cases.weight)
-        count = 1 if cases.count is None else cases.count
+        total = each if cases.count is None else each * cases.count
         if cases.person is None:
-            return self.products(count * each**2.0)
-        summed = csr_array((count * each, (cases.person, np.arange(len(cases)))))
+            return self.products(total * each)
+        summed = csr_array((total, (cases.person, np.arange(len(cases)))))
         by_person = Design(summed @ self.numbers, summed @ self.indicators)
         return by_person.products(np.ones(summed.shape[0]))
 

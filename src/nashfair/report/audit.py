@@ -12,7 +12,7 @@ import pandas as pd
 from nashfair.cases.columns import Columns
 from nashfair.cases.comparisons import AuditColumns
 from nashfair.cases.groups import is_code
-from nashfair.display.rendering import Picture, percent, rendered, rounded_alike
+from nashfair.display.rendering import Picture, number, percent, rendered, rounded_alike
 from nashfair.errors import counted, listing
 from nashfair.measures.audit import LEAST_SHARE
 from nashfair.measures.compared import SIGNIFICANCE
@@ -66,7 +66,7 @@ class Audited:
         file = PurePath(config["table"]).name
         for path in checksums:
             messages = [Message(level, text.replace(path, file)) for level, text in messages]
-        digests = {file: digest for digest in checksums.values()}
+        digests = {PurePath(path).name: digest for path, digest in checksums.items()}
         origin = {"name": name, "config": {**config, "table": file}, "checksums": digests}
         return rendered(
             __package__, "audit_page.html.j2", audit=self, messages=messages, texts=texts, **origin
@@ -191,7 +191,7 @@ class Part:
         if not any(gap.alike for gap in self._gaps):
             return f"{text} The ratios are not controlled for other differences between the groups."
         equal = quoted(self.controls or self.audit.asked.within, most=20)
-        return f"{text} Ratios among like cases are controlled for {equal}, and the others are not."
+        return f"{text} Only the ratios “among like cases” are controlled, for {equal}."
 
     @property
     def _uncrossed(self) -> list[Comparison]:
@@ -203,7 +203,7 @@ class Part:
     def _gaps(self) -> list[Gap]:
         """Of every group that is judged, the surest and costliest first."""
         found = [gap for each in self.comparisons for gap in self._gaps_of(each)]
-        return sorted(found, key=lambda gap: (gap.rank[0], gap.row["crossed"], gap.rank[1]))
+        return sorted(found, key=lambda gap: gap.rank)
 
     def _gaps_of(self, each: Comparison) -> Iterator[Gap]:
         if not ((reference := each.reference) and each.tested):
@@ -282,41 +282,35 @@ class Part:
         clear = (row for row in self.terms if row["p_corrected"] < SIGNIFICANCE)
         return sorted(clear, key=lambda row: (row["crossed"], row["p_corrected"]))
 
-    def term(self, row: Row, key: str) -> list[str]:
-        """A figure of a term and its interval's ends, to the decimals of the term's differences."""
+    def mean(self, row: Row) -> str:
+        return number(row["mean"] * (100 if row["term"] in self.audit.per_cent else 1), digits=4)
+
+    def difference(self, row: Row, key: str = "difference") -> list[str]:
+        """Of a term, with the ends of its interval."""
         times = 100 if row["term"] in self.audit.per_cent else 1
-        if key == "mean":
-            width = [
-                r["difference_high"] - r["difference"]
-                for r in self.terms
-                if r["term"] == row["term"]
-            ]
-            ends = [0, min(filter(isfinite, width), default=0) / 10]
-        else:
-            ends = [row[f"{key}_low"], row[f"{key}_high"]]
-        return rounded_alike(times * row[key], times * ends[0], times * ends[1], key != "mean")
+        value, low, high = (times * row[key + end] for end in ("", "_low", "_high"))
+        return rounded_alike(value, low, high, signed=True)
 
     @property
     def of_terms(self) -> Iterator[str]:
         """The groups whose terms clearly differ, and the terms in which none do."""
-        key, alike = (
-            ("controlled_difference", " among like cases") if self.controls else ("difference", "")
-        )
+        like = "like " * bool(self.controls)
         for row in self._different_terms[:_MOST_TOLD]:
             points = " percentage points" * (row["term"] in self.audit.per_cent)
-            value, low, high = self.term(row, key)
+            value, low, high = self.difference(row, "controlled_" * bool(like) + "difference")
             reference = self._named(row | {"group": row["reference_group"]})["name"]
-            overall = f" Over all cases it is {self.term(row, 'difference')[0]}." * bool(alike)
+            overall = f" Before the controls it is {self.difference(row)[0]}." * bool(like)
             yield (
-                f"{row['title']}, when {self.granted}, differs from {reference} in “{row['term']}” "
-                f"by {value}{points}{alike} (95% interval {low} to {high}).{overall}"
+                f"Among {like}cases that were {self.granted}, “{row['term']}” for {row['name']} "
+                f"less that for {reference} is {value}{points} (95% interval {low} to {high})."
+                + overall
             )
         for name in self.audit.asked.terms * self.is_first:
             p = [row["p_corrected"] for row in self.terms if row["term"] == name]
             if not (p := list(filter(isfinite, p))):
                 yield f"Too few {self.granted} cases can be compared in “{name}”."
             elif min(p) >= SIGNIFICANCE:
-                yield f"No group clearly differs from its reference in “{name}”{alike}."
+                yield f"No group clearly differs from its reference in “{name}”{' among like cases' * bool(like)}."
 
     @property
     def remarks(self) -> Iterator[str]:

@@ -8,7 +8,7 @@ from nashfair.display.rendering import percent
 from nashfair.measures.compared import SIGNIFICANCE
 from nashfair.measures.sums import FOUR_FIFTHS
 
-#: A row of audit.csv, with the group's `name` and `title`, and whether it is `unknown`.
+#: A row of audit.csv, with a `name` and a `title`, and whether it is `unknown` or `crossed`.
 Row = dict[str, Any]
 
 
@@ -55,13 +55,12 @@ class Ratio(NamedTuple):
         if self.high < FOUR_FIFTHS:
             return "clearly under four-fifths"
         if self.values[-1] < FOUR_FIFTHS:
-            return "under four-fifths" + f", though it could be {ratio(self.high)}" * (
-                self.high > 0
-            )
+            higher = f", though the true ratio could be as high as {ratio(self.high)}"
+            return "under four-fifths" + higher * isfinite(self.high)
         if self.values[0] < FOUR_FIFTHS:
             return "on either side of four-fifths"
-        lower = f", though it could be {ratio(self.low)}" * (self.low < FOUR_FIFTHS)
-        return f"not under four-fifths{lower}"
+        lower = f", though the true ratio could be as low as {ratio(self.low)}"
+        return "not under four-fifths" + lower * (self.low < FOUR_FIFTHS)
 
     @property
     def chance(self) -> str:
@@ -90,12 +89,16 @@ class Gap:
         return self.overall
 
     @property
-    def rank(self) -> tuple[int, float]:
-        """Clear among like cases, clear, or neither. Then by the approvals that are surely lost."""
+    def rank(self) -> tuple[int, bool, float]:
+        """Clear among like cases, clear, or neither; intersections last; by approvals surely lost."""
         found = self.leading
         lost = 1 - (found.high if found.behind and isfinite(found.high) else found.values[-1])
         sureness = 2 if not found.behind else 0 if found is self.alike else 1
-        return sureness, -lost * found.against["selection_rate"] * self.row["n"]
+        return (
+            sureness,
+            self.row["crossed"],
+            -lost * found.against["selection_rate"] * self.row["n"],
+        )
 
     @property
     def headline(self) -> str:
@@ -147,19 +150,17 @@ class Gap:
         if not (alike := self.alike):
             return "No like cases can be compared." * self.controlled
         other = f" to {alike.against['name']}" * (alike.against is not self.overall.against)
-        gap = "lead" if alike.values[0] > 1 else "gap"
-        text = f"Among like cases the ratio{other} is {alike}, and that {gap} {alike.chance}."
+        verdict = f"and that gap {alike.chance}" if alike.finding != "none" else "with no clear gap"
+        verdict = "so it is clearly ahead" if alike.ahead else verdict
+        text = f"Among like cases the ratio{other} is {alike}, {verdict}."
         if other or not isfinite(self.row["controlled_shortfall"]):
             return text
         raw, left = round(self.row["shortfall"]), round(self.row["controlled_shortfall"])
-        if self.estimated:  # its raw shortfall is the weighted estimate's, and so on another scale
-            return text + f" That comes to about {left:,} cases." * bool(left)
-        if left > raw:
-            return f"{text} The controls explain none of it: with them, the gap is about {left:,}."
-        explained = (
-            f" The controls explain about {raw - left:,} of the {raw:,}, and leave {left:,}."
-        )
-        return text + explained * bool(raw)
+        if left and (self.estimated or left >= raw):  # an estimated group's raw one is too low
+            return f"{text} That comes to about {left:,} cases."
+        if left:
+            return f"{text} The controls explain about {raw - left:,} of the {raw:,}, and leave {left:,}."
+        return text + " The controls explain the whole shortfall." * bool(raw)
 
 
 def ratio(value: float) -> str:
