@@ -55,8 +55,7 @@ def main() -> None:
     print("| --- " * 6 + "|")
     for what, (ours, _), beside, (theirs, _), most in rows:
         target = f"at most {most}" + " (MISSED)" * (ours > most * theirs)
-        print(
-            f"| {what} | {ours:.2f} s | {beside} | {theirs:.2f} s | {ours / theirs:.2f} | {target} |"
-        )
+        cells = what, f"{ours:.2f} s", beside, f"{theirs:.2f} s", f"{ours / theirs:.2f}", target
+        print("|", " | ".join(cells), "|")
     print(f"\nIt needs {plain[1]:,.0f} MB, and {controlled[1]:,.0f} MB with the controls.", end=" ")
     print("The targets are under 1,000 and under 1,500.")

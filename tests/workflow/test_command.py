@@ -3,6 +3,9 @@
 import io
 import os
 import pty
+import re
+import runpy
+import shlex
 import subprocess
 import sys
 import termios
@@ -124,7 +127,7 @@ def test_audit_prints_its_findings_and_writes_only_its_two_files(nashfair, tmp_p
 
     assert nashfair(*AUDIT, "--refused", "turned down", "-o", ".") == 0
     printed = capsys.readouterr()
-    assert "sex: f (adverse)\n  30.0% of 40 were granted, against 60.0% of m." in printed.out
+    assert "sex: f (adverse)\n  30.0% of 40 were approved, against 60.0% of m." in printed.out
     assert "'withdrawn'" in printed.err
     files = {"hires.csv", "decisions.csv", "audit.csv", "report.html"}
     assert {path.name for path in tmp_path.iterdir()} == files
@@ -135,9 +138,50 @@ def test_audit_imports_neither_snakemake_nor_scikit_learn(tmp_path):
     (tmp_path / "hires.csv").write_text(HIRES.replace("withdrawn", "hired"))
     code = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, *AUDIT], cwd=tmp_path, text=True)
-    assert {"snakemake", "sklearn", "scipy.stats", "matplotlib"} & {*modules.split()} == {
-        "matplotlib"
-    }
+    assert "matplotlib" in modules.split()
+    assert not {"snakemake", "sklearn", "scipy.stats", "statsmodels"} & {*modules.split()}
+
+
+def test_true_and_false_are_labels_of_a_comparison(nashfair, tmp_path):
+    (tmp_path / "t.csv").write_text("age,code\n" + "30,1\n30,2\n70,1\n70,3\n" * 20)
+    derived = "--columns", "ok=code < 3", "old=age > 61"
+    options = "--decision ok --granted true --groups old --reference old=True -o .".split()
+    assert nashfair("audit", "t.csv", *derived, *options) == 0
+    assert pd.read_csv(tmp_path / "audit.csv")["granted"].tolist() == [60, 40, 20]
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--groups", "sex", "--where", 'day > "2024-01-01"'], '`--dates day="%d/%m/%Y"`'),
+        (["--groups", "sex", "--dates", "day=%d/%m"], "`--dates day` is"),
+        (["--groups", "sex", "--controls", "code"], "under `--categorical`"),
+        (["--groups", "sex", "--id", "sex"], "In `--id`"),
+        (["--groups", "x", "--columns", "x=1 +"], "In `--columns x`"),
+        (["--estimated", "White=p"], "Give --estimated a name"),
+        ([], "Error: `--groups` is required. Name the column of the groups, or give their"),
+    ],
+)
+def test_an_audits_errors_advise_its_options(nashfair, tmp_path, options, advice):
+    rows = "f,1,13/01/2024,7\nm,0,14/01/2024,8\nm,1,15/01/2024,9b\n"
+    (tmp_path / "t.csv").write_text("sex,ok,day,code\n" + rows)
+    assert advice in nashfair("audit", "t.csv", "--decision", "ok", "--granted", "1", *options)
+
+
+def test_the_audits_guide_shows_what_its_commands_give(nashfair, tmp_path, capsys):
+    runpy.run_path(ROOT / "config/examples/make_mortgages.py")
+    guide, folder = (ROOT / "docs/audit.md").read_text("utf-8"), tmp_path / "results/studies/audit"
+    commands = re.findall(r"^\./run nashfair (audit .*)", guide.replace("\\\n", ""), re.M)
+    assert [nashfair(*shlex.split(command)) for command in commands] == [0, 0, 0]
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in re.findall("```text\n(.*?)```", guide, re.S):
+        assert " ".join(shown.split()) in printed
+    # The last audit has no pairs, and sets aside those of the one before.
+    assert not (folder / "pairs.csv").exists()
+    pair = pd.read_csv(folder / "earlier/pairs.csv").iloc[1]
+    for side in ("refused", "granted"):
+        cells = (pair[f"{side}_{name}"] for name in ("id", "income", "debt_ratio", "history"))
+        assert " | ".join(map(str, cells)) in guide
 
 
 @pytest.fixture

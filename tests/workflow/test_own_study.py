@@ -37,7 +37,12 @@ def test_the_compas_audit_reproduces_propublicas_table(raw_data, tmp_path):
     ]
     page = (tmp_path / "report.html").read_text()
     assert "Too small to judge, with under 20 cases: Native American." in page
-    assert "no new offence, is between African-American (44.8%) and Asian (8.7%)" in page
+    opening = (
+        "no new offence, 44.8% of African-American were rated high-risk, against 23.5% of Cauc"
+    )
+    assert opening in page
+    assert "Rated high-risk, of those with no new offence<small>false positive rate" in page
+    assert "released" not in page
     rated_high = audit["good_refused_rate"]  # the disparity that Aequitas publishes
     assert rated_high["African-American"] / rated_high["Caucasian"] == pytest.approx(1.912093)
 
@@ -48,7 +53,9 @@ def test_an_audit_alone_is_one_job_of_the_workflow(raw_data, tmp_path):
     table = datasets.compas(raw_data / "compas-scores-two-years.csv")
     table.to_csv(tmp_path / "compas.csv", index=False)
     config["studies"]["ratings_audit"]["table"] = "compas.csv"
-    printed = project.run("results/studies/ratings_audit/report.html", **config)
+    config["studies"]["ratings_audit"] |= {"controls": ["age"], "terms": ["decile_score"]}
+    targets = (f"results/studies/ratings_audit/{name}.csv" for name in ("pairs", "terms"))
+    printed = project.run(*targets, **config)
     assert set(re.findall(r"^(?:local)?rule (\w+):", printed, re.M)) == {
         "write_report_ratings_audit"
     }

@@ -80,8 +80,9 @@ class Controls:
     def require_distinct(self) -> None:
         products = self.design.products(np.ones(len(self.design.numbers)))
         names = np.array([column.name for column in self.columns])
+        kept = independent(products)
         for name in (control.name for control in self.each):
-            if not independent(products)[names == name].any():
+            if not kept[names == name].any():
                 other = self.most_like(products, np.flatnonzero(names == name)[-1])
                 _refuse(name, f"follows from {other!r}, alone or with other controls")
 

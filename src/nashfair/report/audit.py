@@ -310,7 +310,8 @@ class Part:
             if not (p := list(filter(isfinite, p))):
                 yield f"Too few {self.granted} cases can be compared in “{name}”."
             elif min(p) >= SIGNIFICANCE:
-                yield f"No group clearly differs from its reference in “{name}”{' among like cases' * bool(like)}."
+                alike = " among like cases" * bool(like)
+                yield f"No group clearly differs from its reference in “{name}”{alike}."
 
     @property
     def remarks(self) -> Iterator[str]:

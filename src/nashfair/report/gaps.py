@@ -90,7 +90,7 @@ class Gap:
 
     @property
     def rank(self) -> tuple[int, bool, float]:
-        """Clear among like cases, clear, or neither; intersections last; by approvals surely lost."""
+        """By how sure it is, with intersections last, and then by the approvals surely lost."""
         found = self.leading
         lost = 1 - (found.high if found.behind and isfinite(found.high) else found.values[-1])
         sureness = 2 if not found.behind else 0 if found is self.alike else 1
@@ -159,7 +159,8 @@ class Gap:
         if left and (self.estimated or left >= raw):  # an estimated group's raw one is too low
             return f"{text} That comes to about {left:,} cases."
         if left:
-            return f"{text} The controls explain about {raw - left:,} of the {raw:,}, and leave {left:,}."
+            explained = f"about {raw - left:,} of the {raw:,}"
+            return f"{text} The controls explain {explained}, and leave {left:,}."
         return text + " The controls explain the whole shortfall." * bool(raw)
 
 

@@ -100,11 +100,11 @@ def test_berkeleys_gap_turns_within_departments():
     ends = [found.adjusted_ratio_low, found.adjusted_ratio_high]
     assert ends == pytest.approx([0.970, 1.154], abs=5e-4)
     page = words(study)
-    assert "The group “women” is clearly granted less often" in page
-    assert "about 260 more would have been granted" in page
-    assert "tells another story: there is no clear gap" in page
+    assert "The group “women” is clearly approved less often" in page
+    assert "about 260 more would have been approved" in page
+    assert "Among like cases no clear gap is left, with a ratio of 1.058." in page
     assert "can hide discrimination" in page
-    assert re.search(r"Everyone 4,526 1,755 38.8% 37.4 to 40.2 – – – –", page)
+    assert re.search(r"Everyone 4,526 1,755 38.8% 37.4 to 40.2 – – – Cases", page)
 
 
 def test_four_fifths_is_compared_in_whole_numbers():
@@ -220,9 +220,80 @@ def test_a_table_with_no_group_to_judge_still_has_its_ratios():
 
 
 def test_a_label_that_seems_to_mean_unknown_gets_a_warning():
-    study = published({"Female": (20, 50), "Male": (25, 50), "Sex Not Available": (50, 50)})
+    study = published({"Female": (20, 50), "Male": (25, 50), "Sex Not Available": (10, 50)})
     [warning] = texts(study.messages, "warning")
     assert re.search("'Sex Not Available'.*`unknown`", warning)
+
+
+@pytest.mark.parametrize("label", ["N/A", "Prefer not to say"])
+def test_a_label_that_seems_to_mean_unknown_is_the_reference_only_if_named(label):
+    counts = {"a": (420, 600), "b": (270, 400), label: (190, 200)}
+    with pytest.raises(InputError, match=f"'{label}' would be in the ref.*`unknown`.*`reference`"):
+        figures(counts)
+    assert figures(counts, reference={"race": label})["finding"]["a"] == "adverse"
+    assert figures(counts, unknown=label)["finding"]["b"] == "none"
+
+
+def test_a_small_group_that_leads_by_chance_hides_no_gap():
+    found = figures({"east": (19, 22), "north": (850, 1000), "south": (260, 400)}).loc["south"]
+    assert (found.reference_group, found.finding) == ("north", "adverse")
+    assert found.ratio_to_highest == pytest.approx(0.65 / 0.85)  # east has under 2% of the cases
+    clear = figures({"east": (22, 22), "north": (600, 1000), "south": (200, 400)})
+    assert clear["finding"][1:].tolist() == ["none", "adverse", "adverse"]
+
+
+def test_local_law_144_divides_by_the_most_selected_group_of_2_per_cent():
+    study = published({"east": (15, 15), "north": (190, 300), "south": (114, 200)})
+    assert study.audit.iloc[3][["impact_ratio", "ratio_to_highest"]].tolist() == [0.9, 0.57]
+    assert re.search(r"south 200 114 57.0% [\d. to]+ 0.900 [\d. to]+ 0.570", words(study))
+
+
+@pytest.mark.parametrize("key", ["within", "controls"])
+def test_the_overall_leader_has_a_finding_if_it_is_behind_in_each_product(key):
+    cells = {"north": [(640, 260), (10, 90)], "south": [(95, 5), (270, 630)]}
+    rows = [
+        (race, product, action, n)
+        for race, pairs in cells.items()
+        for product, pair in zip(("car", "home"), pairs, strict=True)
+        for action, n in zip(("yes", "no"), pair, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["race", "product", "action", "n"])
+    study = audit_of(table, count="n", **{key: ["product"]})
+    found = study.audit[["finding", "controlled_finding"]][1:].to_numpy().tolist()
+    assert found == [["none", "adverse"], ["adverse", "none"]]
+    opening = "Among like cases, the group “north” is clearly approved less often than “south”."
+    assert study.audited.parts[0].headline.startswith(opening)
+
+
+def test_strata_that_compare_under_half_of_a_group_give_no_ratio():
+    study = audit_of(PEOPLE.assign(income=(PEOPLE["w"] * 300).round()), within=["income"])
+    own = study.audit.iloc[1]
+    assert own[["adjusted_ratio", "controlled_finding"]].isna().all()
+    assert 0 < own.share_compared < 0.5
+    assert re.search("no ratio within strata for 'a'.*`controls`", words(study))
+
+
+def test_the_opening_leads_with_the_surest_and_costliest_gap():
+    study = published({"a": (8000, 10_000), "few": (15, 40), "many": (7000, 10_000)})
+    headline = study.audited.parts[0].headline
+    assert re.fullmatch("The group “many” .* Further findings are adverse for “few”.", headline)
+
+
+@pytest.mark.parametrize(("approved", "clearly"), [(639, False), (560, True)])
+def test_clearly_under_four_fifths_needs_the_whole_interval(approved, clearly):
+    headline = published({"a": (800, 1000), "b": (approved, 1000)}).audited.parts[0].headline
+    assert "under four-fifths" in headline
+    assert ("clearly under four-fifths" in headline) == clearly
+
+
+def test_a_page_that_is_sent_alone_can_be_read_alone(tmp_path):
+    PEOPLE.assign(race=PEOPLE["race"].mask(PEOPLE.index < 12, "few")).to_csv(tmp_path / "t.csv")
+    study = audit_of(tmp_path / "t.csv", weight="w", outcome=EVERYTHING["outcome"])
+    assert not re.search(f"href=|{re.escape(tmp_path.name)}", study.html())
+    page = words(study).partition("Provenance")[0]
+    assert "grant" not in page
+    assert re.search(r"more of the table's \d+ cases, counted without weights, would", page)
+    assert "few 12 – too few – too few" in page
 
 
 def test_a_named_reference_holds_for_its_column_and_for_the_intersections():
