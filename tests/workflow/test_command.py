@@ -10,10 +10,12 @@ import subprocess
 import sys
 import termios
 
+import pandas as pd
 import pytest
 import yaml
 
 from book import BOOK, KEYS
+from helpers import ROOT
 from nashfair.cli import main
 
 STUDY = """\
@@ -168,6 +170,7 @@ def test_an_audits_errors_advise_its_options(nashfair, tmp_path, options, advice
     assert advice in nashfair("audit", "t.csv", "--decision", "ok", "--granted", "1", *options)
 
 
+@pytest.mark.slow
 def test_the_audits_guide_shows_what_its_commands_give(nashfair, tmp_path, capsys):
     runpy.run_path(ROOT / "config/examples/make_mortgages.py")
     guide, folder = (ROOT / "docs/audit.md").read_text("utf-8"), tmp_path / "results/studies/audit"

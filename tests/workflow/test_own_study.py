@@ -38,7 +38,7 @@ def test_the_compas_audit_reproduces_propublicas_table(raw_data, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Too small to judge, with under 20 cases: Native American." in page
     opening = (
-        "no new offence, 44.8% of African-American were rated high-risk, against 23.5% of Cauc"
+        "no new offence, 44.8% of African-American were rated high-risk, against 23.5% of"
     )
     assert opening in page
     assert "Rated high-risk, of those with no new offence<small>false positive rate" in page

@@ -12,7 +12,7 @@ from nashfair.cases.record import Cases
 from nashfair.errors import InputError, counted
 from nashfair.measures.controls import Control, Controls
 from nashfair.measures.record import RECORDED
-from nashfair.messages import caution, note
+from nashfair.messages import caution
 from nashfair.scores.codes import codes_among
 from nashfair.tables.expressions import within
 from nashfair.tables.table import Table
@@ -56,7 +56,7 @@ def read_controls(
         if BLANK_NAME in (labels := [*control.labels, control.usual]):
             blanks = int((control.codes % len(labels) == labels.index(BLANK_NAME)).sum())
             said = f"The control {name!r} is blank in {counted(blanks, 'row')}"
-            table.messages.append(note(f"{said}, which count as a category of their own."))
+            table.messages.append(caution(f"{said}, which count as a category of their own."))
         each.append(control)
     controls = Controls.of(each, cases)
     controls.require_distinct()
@@ -68,7 +68,7 @@ def read_terms(
 ) -> tuple[dict[str, Floats], set[str]]:
     """Each term's values, and the terms that are in per cent. A refusal's cell is not read."""
     approved = cases.decisions.get(RECORDED, np.ones(len(cases), dtype=bool))
-    terms, per_cent = {}, set()
+    terms, per_cent, noun = {}, set(), "approved row" if cases.decisions else "row"
     for name in names:
         parts = zip(tables, np.split(approved, [len(tables[0])]), strict=False)
         terms[name] = values = np.full(len(cases), np.nan)
@@ -78,12 +78,12 @@ def read_terms(
         values[approved] = np.concatenate(read)
         if not np.fmin.reduce(values) < np.fmax.reduce(values):
             raise InputError(
-                f"{cases.source.path}: the term {name!r} is blank or the same in every approved "
-                "row. Remove it from `terms`."
+                f"{cases.source.path}: the term {name!r} is blank or the same in every {noun}. "
+                "Remove it from `terms`."
             )
         _warn_of_codes(tables[0], name, values)
         if blanks := int(np.isnan(values[approved]).sum()):
-            said = f"The term {name!r} is blank in {counted(blanks, 'approved row')}"
+            said = f"The term {name!r} is blank in {counted(blanks, noun)}"
             tables[0].messages.append(caution(f"{said}, which its figures leave out."))
         if tables[0].formats[name_among(name, tables[0].formats) or name].unit == "%":
             per_cent.add(name)

@@ -134,9 +134,9 @@ class _Groups:
         if compared := self.compared:
             columns |= {"reference_group": names[compared.reference]} | self._against(compared)
             columns |= self._adjusted(compared)
-            columns["ratio_to_highest"] = self._to_highest(self._selected())
+            columns["ratio_to_highest"] = self._to_highest(self._selected)
         if "high" in self.tally.rules:
-            high = self._selected(rule=1)
+            high = self._counts(rule=1)
             columns |= {"scoring_rate": high.rate, "scoring_ratio": self._to_highest(high)}
         return columns
 
@@ -155,12 +155,13 @@ class _Groups:
             for name, rows in (among | {"n": np.ones(len(record), dtype=bool)}).items()
         }
 
-    def _sums(self, rule: int = 0) -> dict[str, Floats]:
-        return {k: by_group(each[:, rule], self.attribute) for k, each in self.tally.sums.items()}
+    def _counts(self, rule: int) -> Counts:
+        sums = self.tally.sums
+        return Counts(*(by_group(sums[k][:, rule], self.attribute) for k in ("granted", "n")))
 
-    def _selected(self, rule: int = 0) -> Counts:
-        sums = self._sums(rule)
-        return Counts(sums["granted"], sums["n"])
+    @cached_property
+    def _selected(self) -> Counts:
+        return self._counts(rule=0)
 
     @cached_property
     def _known(self) -> Bools:
@@ -178,7 +179,8 @@ class _Groups:
         for outcome in ("good", "bad"):
             columns[f"granted_{outcome}"] = masked * n(f"granted_{outcome}")
             columns[f"refused_{outcome}"] = masked * (n(outcome) - n(f"granted_{outcome}"))
-        found = fractions(self._sums(), selective=self.tally.selective)
+        sums = {k: by_group(each[:, 0], self.attribute) for k, each in self.tally.sums.items()}
+        found = fractions(sums, selective=self.tally.selective)
         for name, metric, counted_by in _RATES:
             counts = Counts(*found[metric])
             columns[name] = counts.rate * (1 if counted_by == "n" else masked)
@@ -201,7 +203,7 @@ class _Groups:
         """If no group can be judged, the reference is the highest of those that the law counts."""
         if (place := self.audit.named.get(self.attribute.name)) is not None:
             return self._beside(place + 1)
-        rate, among = self._selected().rate, self._large if self._large.any() else self._lawful
+        rate, among = self._selected.rate, self._large if self._large.any() else self._lawful
 
         def behind(reference: int) -> int:
             compared = self._beside(reference)
@@ -230,7 +232,7 @@ class _Groups:
 
     def _p_values(self, compared: Compared) -> Floats:
         counts, p = (
-            self._selected().resized(self._effective["n"]),
+            self._selected.resized(self._effective["n"]),
             np.full(len(self._known), np.nan),
         )
         for group in compared.tested:
@@ -238,7 +240,7 @@ class _Groups:
         return p
 
     def _against(self, compared: Compared) -> dict[str, Any]:
-        selected, reference, tested = self._selected(), compared.reference, compared.tested
+        selected, reference, tested = self._selected, compared.reference, compared.tested
         ratio = self._ratios(selected, reference, self._large)
         effective, (low, high) = (
             selected.resized(self._effective["n"]),
@@ -264,7 +266,7 @@ class _Groups:
         count = 1 if record.count is None else record.count
         rows = pd.DataFrame({"granted": mass * self.granted, "n": mass, "cases": count})
         sums = rows.groupby([self._member, self.audit.strata]).sum()
-        shrunk = divide(self._effective["n"], self._selected().n)
+        shrunk = divide(self._effective["n"], self._selected.n)
         ratio, variance, p, share = np.full((4, len(shrunk)), np.nan)
         ratio[reference] = 1
         for group in compared.tested:

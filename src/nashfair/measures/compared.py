@@ -99,7 +99,8 @@ def leader(rate: Floats, size: Floats, among: Bools, behind: Callable[[int], int
     places = np.flatnonzero(among)
     places = places[np.argsort(-rate[places], kind="stable")]
     largest_yet = np.diff(np.maximum.accumulate(size[places]), prepend=-1) > 0
-    return max(map(int, places[largest_yet]), key=behind)
+    first, *larger = places[largest_yet].tolist()
+    return int(max(first, *larger, key=behind) if larger else first)
 
 
 def with_ends(name: str, intervals: Floats) -> dict[str, Floats]:

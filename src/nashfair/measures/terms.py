@@ -36,7 +36,7 @@ def term_table(
     n = (among * (1 if cases.count is None else cases.count)) @ members
     hidden = shown[1].get(compared.name, n < FEWEST_ROWS)
     # Not in the term's own unit, so that what is only rounding can be told in any.
-    scale = np.abs(values[among]).max() or 1
+    scale = np.abs(values[among]).max(initial=0) or 1
     values = values / scale
     means = least_squares(Design(np.zeros((len(cases), 0)), members), values, cases, among)
     mean = np.where(hidden, np.nan, means.known)

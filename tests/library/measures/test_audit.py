@@ -270,7 +270,7 @@ def test_strata_that_compare_under_half_of_a_group_give_no_ratio():
     own = study.audit.iloc[1]
     assert own[["adjusted_ratio", "controlled_finding"]].isna().all()
     assert 0 < own.share_compared < 0.5
-    assert re.search("no ratio within strata for 'a'.*`controls`", words(study))
+    assert re.search("no ratio within strata for 'a'.*`controls`", str(study.messages))
 
 
 def test_the_opening_leads_with_the_surest_and_costliest_gap():

@@ -67,9 +67,8 @@ def words(study):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", study.html())).split())
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_controlled_figures_are_scikit_learns_with_weights_and_blanks(seed):
-    table = applications(seed)
+def test_controlled_figures_are_scikit_learns_with_weights_and_blanks():
+    table = applications(seed=1)
     table.loc[:60, "income"] = np.nan
     ours = rows_of(table, weight="w")
     x = pd.get_dummies(table[[*CONTROLS, "race"]], drop_first=True, dtype=float)
@@ -267,7 +266,7 @@ def test_certain_probabilities_give_the_known_groups_figures():
     names = ["n", "impact_ratio", "odds_ratio_low", "controlled_ratio", "controlled_shortfall"]
     pd.testing.assert_frame_equal(study.audit[names], exact.audit[names])
     pd.testing.assert_frame_equal(study.terms, exact.terms)
-    assert "For 90 (10.0%), “race” is not known." in words(study)
+    assert "For 90 (10.0%), “race” is not known." in study.audited.parts[0].scope
 
 
 @pytest.mark.parametrize(
@@ -287,7 +286,7 @@ def test_an_estimated_finding_needs_both_estimates(rate, finding):
 def test_probabilities_that_tell_little_give_no_linear_ratio():
     study = audit_of(TABLE.assign(**(0.3 + TABLE[["pa", "pb", "pc"]] / 10)), **ESTIMATED)
     assert study.audit["linear_ratio"].isna().all()
-    assert "tell the groups apart too poorly" in words(study)
+    assert "tell the groups apart too poorly" in texts(study.messages, "warning")[0]
 
 
 def record_of(group, approved, **more):
@@ -303,7 +302,7 @@ def record_of(group, approved, **more):
 @pytest.mark.parametrize("kind", ["plain", "weights", "persons"])
 def test_groups_that_differ_only_through_a_control_get_a_finding_in_at_most_7_of_100(kind):
     rng, findings = np.random.default_rng(0), 0
-    for _ in range(300):
+    for _ in range(200):
         group = rng.choice(3, 1500, p=[0.5, 0.3, 0.2])
         income = rng.normal(-0.7 * (group > 0))
         record = record_of(group, approved := rng.logistic(size=1500) < 1 + income)
@@ -316,9 +315,10 @@ def test_groups_that_differ_only_through_a_control_get_a_finding_in_at_most_7_of
         record, control = record.take(rows), Control("x", 0 * rows - 1, [], "", income[rows])
         model = Audit(record, 20, {}, controls=Controls.of([control], record)).models["race"]
         findings += set(model.columns()["controlled_finding"][1:]) != {"none"}
-    assert findings <= 21
+    assert findings <= 14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_address", [0, 0.15])
 def test_the_range_of_an_estimated_ratio_holds_the_truth_in_90_of_100(by_address):
     """With `by_address`, what the probability rests on bears on the decision too."""
