@@ -170,6 +170,7 @@ def test_units_and_the_order_of_rows_change_no_figure_and_no_pair():
     assert len(first.pairs) == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, ESTIMATED])
 def test_a_count_of_3_equals_three_rows(keys):
     counted = audit_of(count="n", terms=["rate"], **keys)
@@ -232,6 +233,7 @@ def test_the_page_says_what_the_controls_explain_and_names_no_case():
     assert not re.search(r"\bA\d{4}\b", page)
 
 
+@pytest.mark.slow
 def test_a_full_study_controls_its_recorded_decisions_and_not_its_score():
     table = BOOK.head(600).assign(ok=TABLE["ok"], branch=TABLE["debt"])
     keys = {"controls": ["risk", "branch"], "categorical": ["branch"]}
