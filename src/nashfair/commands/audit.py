@@ -96,12 +96,8 @@ def _keys(given: Namespace) -> dict[str, Any]:
 
 def _probabilities(name: str, *given: str) -> tuple[str, dict[str, str]]:
     columns = dict(each.partition("=")[::2] for each in given)
-    if (
-        "=" in name
-        or not given
-        or len(columns) < len(given)
-        or not all((*columns, *columns.values()))
-    ):
+    each_once = 0 < len(columns) == len(given)
+    if "=" in name or not (each_once and all(columns) and all(columns.values())):
         raise InputError(
             "Give --estimated a name, and then each group once with its column: "
             "--estimated race White=p_white Black=p_black."

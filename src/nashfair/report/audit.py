@@ -49,6 +49,8 @@ class Audited:
     least: float
     #: Whether outcomes are known only for approvals.
     selective: bool
+    #: Whether the decisions may be about loans.
+    may_lend: bool
 
     @cached_property
     def parts(self) -> list["Part"]:
@@ -239,7 +241,7 @@ class Part:
         else:
             first, *rest = self._findings
             text, crossed = first.headline, first.row["crossed"]
-            adverse = [gap.row for gap in rest if gap.leading.finding == "adverse"]
+            adverse = [k.row for k in rest if "adverse" in (k.leading.finding, k.overall.finding)]
             if names := [row["name"] for row in adverse if row["crossed"] <= crossed]:
                 text += f" Further findings are adverse for {quoted(names)}."
         if names := list(dict.fromkeys(row["term"] for row in self._different_terms)):

@@ -25,10 +25,10 @@ class Ratio(NamedTuple):
 
     @classmethod
     def of(cls, row: Row, against: Row, keys: list[str], tested_by: str = "") -> "Ratio | None":
-        if not (keys := [key for key in keys if isfinite(row[key])]):
+        test = row[f"{tested_by}p_corrected"], row[f"{tested_by}finding"]
+        if not ((keys := [key for key in keys if isfinite(row[key])]) and isfinite(test[0])):
             return None
         low, high = ([row[key + end] for key in keys] for end in ("_low", "_high"))
-        test = row[f"{tested_by}p_corrected"], row[f"{tested_by}finding"]
         return cls(against, sorted(row[key] for key in keys), min(low), max(high), *test)
 
     def reversed(self, against: Row, finding: str) -> "Ratio":
@@ -94,11 +94,8 @@ class Gap:
         found = self.leading
         lost = 1 - (found.high if found.behind and isfinite(found.high) else found.values[-1])
         sureness = 2 if not found.behind else 0 if found is self.alike else 1
-        return (
-            sureness,
-            self.row["crossed"],
-            -lost * found.against["selection_rate"] * self.row["n"],
-        )
+        approvals = lost * found.against["selection_rate"] * self.row["n"]
+        return sureness, self.row["crossed"], -approvals
 
     @property
     def headline(self) -> str:

@@ -64,6 +64,7 @@ def audited(cases: Cases, asked: Comparisons, keys: Description, fitted: Split |
         per_cent=asked.per_cent,
         least=keys.small_group,
         selective=record.selective,
+        may_lend=bool(keys.valuation.lending) or not keys.fits,
     )
 
 
