@@ -80,25 +80,43 @@ def _pair(given: str) -> tuple[str, str]:
     return name, value
 
 
+def _label(given: str) -> str | bool:
+    """As in a config, true and false stand for 1 and 0 too, which a comparison gives."""
+    return {"true": True, "false": False}.get(given.lower(), given)
+
+
+def _labelled(given: str) -> tuple[str, str | bool]:
+    name, label = _pair(given)
+    return name, _label(label)
+
+
 def _add_audit_options(parser: argparse.ArgumentParser) -> None:
-    labels: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "LABEL"}
-    columns: dict[str, Any] = labels | {"metavar": "COLUMN"}
+    columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+    labels: dict[str, Any] = columns | {"metavar": "LABEL", "type": _label}
     pairs: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _pair, "default": []}
+    labelled: dict[str, Any] = pairs | {"type": _labelled}
 
     option = parser.add_argument
     option("table", type=Path, help="a CSV, TSV, xlsx or Parquet file with a row for each case")
     option("--decision", required=True, metavar="COLUMN", help="the column of recorded decisions")
     option("--granted", required=True, **labels, help="its labels that mean approved")
     option("--refused", **labels, help="those that mean refused; rows with others are left out")
-    option("--groups", required=True, **columns, help="the columns to compare by, such as sex")
-    folder, about = Path("results/studies/audit"), "for audit.csv and report.html (%(default)s)"
+    option("--groups", **columns, help="the columns to compare by, such as sex")
+    about = "groups that are given as columns of probabilities: race White=p_white Black=p_black"
+    option("--estimated", nargs="+", action="append", metavar=("NAME", "GROUP=COLUMN"), help=about)
+    folder, about = Path("results/studies/audit"), "for report.html and its tables (%(default)s)"
     option("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=about)
 
     option = parser.add_argument_group("what is compared").add_argument
     option("--unknown", **labels, help="labels of a group that mean that it is not known")
     about = "the group to compare with, in place of the one with the highest rate"
-    option("--reference", **pairs, metavar="COLUMN=LABEL", help=about)
+    option("--reference", **labelled, metavar="COLUMN=LABEL", help=about)
     option("--within", **columns, help="also compare like with like, such as within each product")
+    option("--controls", **columns, help="what may rightly bear on a decision, such as the income")
+    option(
+        "--categorical", **columns, help="the controls whose numbers are codes, such as a branch"
+    )
+    option("--terms", **columns, help="numbers that approved cases are given, such as the rate")
     about = "the groups of each column, their intersections, or both (%(default)s)"
     option("--compare", choices=["each", "intersections", "both"], default="both", help=about)
     option("--small-group", type=int, metavar="N", help="judge only groups of at least N cases")
@@ -107,6 +125,7 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     option("--bad", **labels, help="those that mean a bad one, if there are several")
 
     option = parser.add_argument_group("how the table is read").add_argument
+    option("--id", metavar="COLUMN", help="what names a case in pairs.csv and in errors")
     option("--count", metavar="COLUMN", help="how many like cases a row stands for")
     option("--weight", metavar="COLUMN", help="each row's sampling weight")
     option("--person", metavar="COLUMN", help="whose case a row is, if a person can have several")
@@ -114,7 +133,8 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     about = "columns to work out: 'older=age >= 40'"
     option("--columns", **pairs, metavar="NAME=FORMULA", help=about)
     about = "further ways in which the file writes no value; COLUMN=LABEL for one column alone"
-    option("--missing", **labels, help=about)
+    option("--missing", nargs="+", action="extend", metavar="LABEL", help=about)
+    option("--dates", **pairs, metavar="COLUMN=FORMAT", help="how dates are spelt: day=%%d/%%m/%%Y")
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not UTF-8")
     option("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma, if in doubt")

@@ -29,13 +29,13 @@ _LOOKS = {
 }
 
 
-def drawn(bands: Sequence[Band]) -> bytes:
-    """As SVG, as wide as a phone. Heights are in inches from the top."""
+def drawn(bands: Sequence[Band], like_ratio: str | None) -> bytes:
+    """As SVG, as wide as a phone. `like_ratio` is the column of the ratio among like cases."""
     with house_style():
         figure = NARROW.figure(1)
         axes, bottom = figure.subplots(), 0.0
         for band in bands:
-            bottom = _band(axes, bottom, *band)
+            bottom = _band(axes, bottom, band, like_ratio)
         axes.axvspan(0, FOUR_FIFTHS, color="#fdf1e8", lw=0, zorder=0)
         axes.axvline(FOUR_FIFTHS, color="#D55E00", lw=0.8, linestyle="--", zorder=1)
         axes.axvline(1, color="#333333", lw=0.8, zorder=1)
@@ -50,8 +50,9 @@ def drawn(bands: Sequence[Band]) -> bytes:
         return as_file(figure, "svg")
 
 
-def _band(axes: Axes, top: float, attribute: str, reference: str, rows: Sequence[Row]) -> float:
-    """Draw one attribute's groups, and give the height at which they end."""
+def _band(axes: Axes, top: float, band: Band, like_ratio: str | None) -> float:
+    """Draw one attribute's groups, and give how many inches from the top they end."""
+    attribute, reference, rows = band
     write = partial(
         axes.text, 0.01, transform=axes.get_yaxis_transform(), in_layout=False, va="center"
     )
@@ -62,7 +63,8 @@ def _band(axes: Axes, top: float, attribute: str, reference: str, rows: Sequence
     write(top + height / 2 + 0.04, title, weight="bold", size=7.5)
     top += height + 0.12
 
-    rows = sorted(rows, key=lambda row: row["impact_ratio"])[:_MOST_GROUPS]
+    keys = "impact_ratio", like_ratio or "impact_ratio"
+    rows = sorted(rows, key=lambda row: min(row[key] for key in keys))[:_MOST_GROUPS]
     for row, name in zip(rows, distinct_labels([row["name"] for row in rows]), strict=True):
         name, height = _fitted(name)
         write(top + height / 2, name, size=8)
@@ -72,9 +74,13 @@ def _band(axes: Axes, top: float, attribute: str, reference: str, rows: Sequence
             "marker": marker,
             "label": row["finding"].replace("none", "no finding"),
         }
-        adjusted = {"marker": "o", "markerfacecolor": "white", "label": "adjusted"}
-        for key, shade, look in (("impact_ratio", colour, own), ("adjusted_ratio", "k", adjusted)):
-            if isfinite(row[key]):
+        marks = (
+            ("impact_ratio", colour, own),
+            ("linear_ratio", "#CC79A7", {"marker": "x", "label": "linear estimate"}),
+            (like_ratio, "k", {"marker": "o", "mfc": "white", "label": "among like cases"}),
+        )
+        for key, shade, look in marks:
+            if key and isfinite(row[key]):
                 y, top = top + _MARK / 3, top + _MARK
                 axes.plot([row[f"{key}_low"], row[f"{key}_high"]], [y, y], color=shade)
                 axes.plot(row[key], y, color=shade, linestyle="none", **look)

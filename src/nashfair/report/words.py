@@ -55,6 +55,10 @@ class Words:
         return self.subjects or ("people" if self.subject == "person" else f"{stem}s")
 
     @property
+    def with_good(self) -> str:
+        return f"with {_outcome(self.good)}"
+
+    @property
     def with_bad(self) -> str:
         return f"with {_outcome(self.bad)}"
 
@@ -64,7 +68,7 @@ class Words:
         >>> Words(refuse="detain", good="no new offence").good_refused
         'detained, of those with no new offence'
         """
-        return f"{self.is_refused}, of those with {_outcome(self.good)}"
+        return f"{self.is_refused}, of those {self.with_good}"
 
     @property
     def bad_granted(self) -> str:

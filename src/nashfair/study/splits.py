@@ -39,7 +39,8 @@ class Split:
         utilities, stakes, standing, formats, _, required, met, risk = valued
         #: The cases that today refuses and that have no outcome.
         self.unseen = ~cases.has_outcome & ~_approved_today(cases, champion or scored)
-        share = np.average(self.unseen[~self.test], weights=cases.weight_of(~self.test))
+        unseen = self.unseen[~self.test]
+        share = np.average(unseen, weights=cases.weight_of(~self.test)) if unseen.any() else 0
         #: A new case bears no mark of what today would decide, so all scores allow for those.
         self.odds_factor = float(f"{risk.middle**share:.6g}")
         self.scorer = self._allowing(scored.scorer)
