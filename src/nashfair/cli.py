@@ -149,6 +149,8 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "--refer", action="store_true", help="leave undecided a row that can't be read, and go on"
     )
+    about = "keep today's decisions, but approve this share of those that only the rule approves"
+    option("--pilot", type=float, metavar="SHARE", help=about)
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the file's encoding, if it is not that of the study's table")
 

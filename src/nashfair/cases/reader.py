@@ -104,7 +104,7 @@ class TableReader:
         stakes, standing = self.utilities.supposed(cases.replaced(name, value))
         return replace(batch, stakes=stakes, standing=standing)
 
-    def keys(self, cases: Table, batch: Batch, rows: Bools) -> lots.Keys:
+    def keys(self, cases: Table, batch: Batch | None, rows: Bools) -> lots.Keys:
         """The id or else all filled cells but the outcome, in any order and however spelt."""
         if self.source.id:
             return lots.hashed(cases.ids()[rows].to_numpy(object))

@@ -24,7 +24,8 @@ def decide(given: Namespace) -> None:
         table = rule.reader.table("Standard input", None, given.encoding, piped)
     else:
         table = rule.reader.table(str(given.table), given.sheet, given.encoding)
-    decided = rule.decided(table, Cap(given.max_grants, given.max_amount), refer=given.refer)
+    cap = Cap(given.max_grants, given.max_amount)
+    decided = rule.decided(table, cap, refer=given.refer, pilot=given.pilot)
     try:
         if output:
             write_csv(decided.table, output)

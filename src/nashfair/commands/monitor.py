@@ -23,7 +23,7 @@ def watch(given: Namespace) -> int:
         raise InputError(f"{table} is the log, and would be lost. Give -o another folder.")
     rule = load_rule(given.rule)
     found = monitor(
-        rule, *read_log(rule, given.log, given.by, given.decision, given.sheet, given.encoding)
+        rule, read_log(rule, given.log, given.by, given.decision, given.sheet, given.encoding)
     )
     checksums = {path.name: sha256(path) for path in (given.rule, given.log)}
     config = {"method": rule.method, "seed": rule.seed, "by": given.by}

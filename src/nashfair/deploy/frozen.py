@@ -18,6 +18,7 @@ from nashfair.deploy.cap import Cap
 from nashfair.deploy.drift import Seen, binnable
 from nashfair.deploy.log import read_log
 from nashfair.deploy.monitoring import monitor
+from nashfair.deploy.pilot import Run
 from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
 from nashfair.deploy.required import score_for, searched
 from nashfair.errors import InputError, RowError, counted, kind_of
@@ -73,21 +74,23 @@ class FrozenRule(storing.StoredRule):
         max_grants: int | None = None,
         max_amount: float | None = None,
         refer: bool = False,
+        pilot: float | None = None,
     ) -> pd.DataFrame:
         """The cases of a file or a frame, each with its decision and the reasons for it.
 
         With a cap, grants are served in order of merit until it is met. With `refer`, a row that
-        can't be decided gets a blank decision, and does not stop the others. What the command
+        can't be decided gets a blank decision, and does not stop the others. With `pilot`,
+        today's decisions stand, but that share of the swap-ins is approved. What the command
         would say of the cases comes as warnings, but for the count of the decisions.
         """
-        cap = Cap(max_grants, max_amount)
+        decided = partial(self.decided, cap=Cap(max_grants, max_amount), refer=refer, pilot=pilot)
         if isinstance(cases, pd.DataFrame):
             table = self.reader.table_of(cases)
-            (found, messages), own = self.decided(table, cap, refer=refer), cases.iloc[table.rows]
+            (found, messages), own = decided(table), cases.iloc[table.rows]
             added = found.iloc[:, table.cells.shape[1] :].set_axis(own.index)
             found = pd.concat([own, added], axis="columns")
         elif isinstance(cases, str | PathLike):
-            found, messages = self.decided(self.reader.table(fspath(cases)), cap, refer=refer)
+            found, messages = decided(self.reader.table(fspath(cases)))
         else:
             raise InputError(f"Give cases as a pandas DataFrame or a path, not a {kind_of(cases)}.")
         for message in messages[1:]:
@@ -106,16 +109,20 @@ class FrozenRule(storing.StoredRule):
         With `by`, they are given for each month or label of that column too. `decision` names
         the column of real decisions. What was skipped in reading the log comes as warnings.
         """
-        found = monitor(self, *read_log(self, log, by, decision))
+        found = monitor(self, read_log(self, log, by, decision))
         for message in found.messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found.table
 
-    def decided(self, table: Table, cap: Cap, *, refer: bool = False) -> Decided:
+    def decided(
+        self, table: Table, cap: Cap, *, refer: bool = False, pilot: float | None = None
+    ) -> Decided:
         """Every row as it was written, then the added columns. The first message counts them."""
+        run = None if pilot is None else Run.of(self.reader, table, pilot, cap, refer=refer)
         usable, _, causes = self.usable(table) if refer else (table, None, [])
         try:
-            columns, messages = self._added(usable, cap)
+            # A pilot's decisions are not the rule's, so they are not held to its limits.
+            columns, messages = (replace(self, asked=None) if run else self)._added(usable, cap)
         except RowError as error:
             raise InputError(f"{error} {_REFER}") from None
         added = pd.DataFrame(columns, copy=False)
@@ -125,7 +132,11 @@ class FrozenRule(storing.StoredRule):
         for cause, rows in causes:
             added.loc[rows, ["method", "reason"]] = self.method, cause
             count = counted(int(rows.sum()), "case")
-            messages.append(warning(f"{count} referred, in {table.named(rows)}: {cause}."))
+            fate = "left as today" if run else "referred"
+            messages.append(warning(f"{count} {fate}, in {table.named(rows)}: {cause}."))
+        if run:
+            added, messages[:1] = run.applied(added, usable, self.seed)
+            messages += self._twins(table, added["grant_chance"].to_numpy())
         taken = {fold(cell) for cell in table.cells.columns}
         added = added.rename(columns=partial(_free, taken=taken))
         return Decided(

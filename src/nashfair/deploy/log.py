@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from os import PathLike, fspath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from nashfair.cases import weights
 from nashfair.cases.columns import Columns, Decision
 from nashfair.cases.decisions import read_decisions
 from nashfair.cases.record import Cases, case_rows, read_record
+from nashfair.deploy.pilot import PILOT, PROPOSED, Pilot
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import InputError, counted, kind_of, listing
 from nashfair.measures.record import OVERRIDDEN, RECORDED
@@ -23,17 +25,26 @@ from nashfair.scores.features import FALSE, TRUE
 from nashfair.tables.numbers import Numerals
 from nashfair.tables.reading import read_table
 from nashfair.tables.table import Table
-from nashfair.tables.text import fold
+from nashfair.tables.text import fold, name_among
 from nashfair.tables.writing import as_written
 
 WHOLE = "all"
 _MOST_PERIODS = 120
 _LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1\d\d")
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.
-_ADDED, _PREFIXES = ("decision", "method", "reason", "probability", "grant_chance"), 3
+_ADDED = ("decision", "method", "reason", "probability", "grant_chance", PILOT, PROPOSED)
+_PREFIXES = 3
 #: A log is another rule's if more than this share of its numbers are off by more than rounding.
 #: A spreadsheet may have saved them with two decimals.
 _MOST_STRAY, _ROUNDING = 0.01, 0.0051
+
+
+class Log(NamedTuple):
+    #: Those that have a decision and that the rule can decide.
+    cases: Cases
+    #: The places of each period's cases.
+    periods: dict[str, Ints]
+    pilot: Pilot | None
 
 
 def read_log(
@@ -43,11 +54,8 @@ def read_log(
     decision: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-) -> tuple[Cases, dict[str, Ints]]:
-    """The cases that have a decision and that the rule can decide, and the rows of each period.
-
-    `decide` writes UTF-8, whatever the study's own table was in.
-    """
+) -> Log:
+    """`decide` writes UTF-8, whatever the study's own table was in."""
     if not isinstance(log, str | PathLike | pd.DataFrame):
         raise InputError(f"Give the log as a pandas DataFrame or a path, not a {kind_of(log)}.")
     reader, frame = rule.reader, log if isinstance(log, pd.DataFrame) else None
@@ -76,7 +84,9 @@ def read_log(
         said = " ".join(message.text for message in messages)
         raise InputError(f"{path} has no case that was decided and can be checked. {said}")
     chance = rule.rule.chance(batch)
-    messages += [*_signs_of_another_rule(rule, usable, batch, chance), *_repeats(usable)]
+    today = reader.columns.decision if _is_pilot(table, reader.columns) else None
+    messages += _signs_of_another_rule(rule, usable, batch, None if today else chance)
+    messages += _repeats(usable)
     if (person := reader.columns.person) and not columns.person:
         messages.append(note(f"With no column {person!r}, each row counts as a person."))
     messages += weights.described(usable, columns)
@@ -86,13 +96,19 @@ def read_log(
         batch, chance = batch.take(places), chance[places]
     cases = read_record(usable, columns, repeated=True)
     granted, periods = cases.decisions[RECORDED], _periods(usable, by) if by else {}
-    return replace(
+    decisions = {RECORDED: granted, OVERRIDDEN: _overridden(usable, granted, chance)}
+    pilot = None
+    if today:
+        pilot, decisions[PROPOSED] = _pilot(usable, cases, today, chance)
+        decisions[OVERRIDDEN] = granted != (pilot.today | (pilot.drawn > 0))
+    cases = replace(
         cases,
-        decisions={RECORDED: granted, OVERRIDDEN: _overridden(usable, granted, chance)},
+        decisions=decisions,
         batch=replace(batch, points=None),
         inputs=reader.inputs(usable),
         messages=(*messages, *cases.messages, *usable.messages),
-    ), periods
+    )
+    return Log(cases, periods, pilot)
 
 
 def _repeats(table: Table) -> Iterator[Message]:
@@ -113,17 +129,18 @@ def _columns(table: Table, columns: Columns, decision: str | None) -> Columns:
         outcome=columns.outcome if _has(table, columns.outcomes) else None,
         groups=columns.groups * has_groups,
         unknown=columns.unknown * has_groups,
-        decision=_decision(table, decision, columns.decision),
+        decision=_decision(table, decision, columns),
         person=columns.person if columns.person and _has(table, [columns.person]) else None,
         count=columns.count if columns.count and _has(table, [columns.count]) else None,
         weight=columns.weight if columns.weight and _has(table, [columns.weight]) else None,
     )
 
 
-def _decision(table: Table, name: str | None, recorded: Decision | None) -> Decision:
-    """The column of real decisions. It may have the labels of the study's `recorded` ones."""
-    path, ours = table.source.path, _added(table, "decision")
-    if not name and ours not in (None, "decision"):
+def _decision(table: Table, name: str | None, study: Columns) -> Decision:
+    """The column of real decisions. It may have the labels of the study's recorded ones."""
+    path, ours, recorded = table.source.path, _added(table, "decision"), study.decision
+    is_todays = recorded and "decision" in table.source.origins([recorded.column])
+    if not name and ours not in (None, "decision") and not (is_todays and _is_pilot(table, study)):
         raise InputError(
             f"{path} has both 'decision' and {ours!r}, which `decide` added. Say which of them "
             "holds what was really decided, such as --decision decision, or decision= in Python."
@@ -182,13 +199,49 @@ def _added(table: Table, name: str) -> str | None:
 
 
 def _has(table: Table, names: Collection[str]) -> bool:
-    """Whether the log has these columns, or those that they are derived from."""
-    source = table.source
-    return all(map(table.has, source.origins(names) & {*map(fold, (*source.formats, *names))}))
+    return not table.lacking(names)
+
+
+def _is_pilot(table: Table, columns: Columns) -> bool:
+    """A column of that name which the study read is the user's own."""
+    name = _added(table, PILOT)
+    return bool(name and columns.decision and not name_among(name, table.source.formats))
+
+
+def _pilot(table: Table, cases: Cases, today: Decision, chance: Floats) -> tuple[Pilot, Bools]:
+    """With what the rule would have decided, which the log tells where that is left to chance."""
+
+    def flags(name: str, decision: Decision | None = None, rows: Bools | bool = True) -> Bools:
+        yes, no = read_decisions(table, decision or Decision(name, TRUE, FALSE))
+        if (neither := rows & ~(yes | no)).any():
+            remedy = "Give only rows that `decide --pilot` wrote, and monitor any others apart."
+            table.refuse(name, neither, "not as in a pilot's log", remedy)
+        return yes
+
+    for name in table.lacking([today.column]):
+        raise InputError(
+            f"{table.source.path} is a pilot's log, and has no column {name!r} with today's "
+            "decisions. Keep every column that `decide --pilot` wrote."
+        )
+    proposed, drawn = chance >= 1, 1.0 * flags(_added(table, PILOT) or PILOT)
+    if (by_lot := (chance > 0) & ~proposed).any():
+        proposed |= by_lot & flags(_added(table, PROPOSED) or PROPOSED, rows=by_lot)
+    if column := _added(table, "grant_chance"):
+        share = np.where(drawn, _logged(table, column), 1)
+        drawn = drawn / share if (share > 0).all() else drawn
+    unit = cases.person
+    if unit is None and cases.columns.count:  # the cases of one row share its draw
+        unit = np.unique(cases.rows, return_inverse=True)[1]
+    return Pilot(flags(today.column, today), drawn, unit), proposed
+
+
+def _logged(table: Table, column: str) -> Floats:
+    """`decide` writes a point, whatever the input's mark, but a spreadsheet writes its own."""
+    return Numerals(table.column(column).str.replace(",", ".")).values(".")
 
 
 def _signs_of_another_rule(
-    rule: StoredRule, table: Table, batch: Batch, chance: Floats
+    rule: StoredRule, table: Table, batch: Batch, chance: Floats | None
 ) -> Iterator[Message]:
     cause = f"{table.source.path} seems to be the log of another rule"
     remedy = "Give the rule.json that made it, and monitor each rule's rows apart."
@@ -197,10 +250,8 @@ def _signs_of_another_rule(
         methods = f"its method is {listing(others)}, and this rule's is {rule.method}"
         raise InputError(f"{cause}: {methods}. {remedy}")
     for name, own in (("probability", batch.probability), ("grant_chance", chance)):
-        if column := _added(table, name):
-            # `decide` writes a point, whatever the input's mark, but a spreadsheet writes its own.
-            logged = Numerals(table.column(column).str.replace(",", ".")).values(".")
-            stray = np.abs(logged - own) > _ROUNDING
+        if own is not None and (column := _added(table, name)):
+            stray = np.abs(_logged(table, column) - own) > _ROUNDING
             said = f"{column!r} is not what this rule gives in {table.named(stray)}"
             if stray.mean() > _MOST_STRAY:
                 raise InputError(f"{cause}, or its inputs have been changed: {said}. {remedy}")

@@ -1,6 +1,6 @@
 """Auditing a log of decisions against the rule that made them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,20 +13,21 @@ from nashfair.arrays import Ints
 from nashfair.cases.record import Cases
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, binnable
-from nashfair.deploy.log import WHOLE
+from nashfair.deploy.log import WHOLE, Log
+from nashfair.deploy.pilot import PROPOSED, Counted, Pilot
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import listing
 from nashfair.intervals import Interval
 from nashfair.measures.hiding import left_out
 from nashfair.measures.limits import SHOWN_AT_ONCE, intervals_of, measured, overall
-from nashfair.measures.pairs import TAIL
+from nashfair.measures.pairs import TAIL, widened
 from nashfair.measures.record import EVERYONE, OVERRIDDEN, RECORDED, Record
 from nashfair.measures.resampling import LEVEL
 from nashfair.measures.sums import by_group
-from nashfair.messages import Message
+from nashfair.messages import Message, warning
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Batch
-from nashfair.rules.limits import Limit, Limits
+from nashfair.rules.limits import BadGrantShare, Limit, Limits
 from nashfair.rules.optimal.rule import OptimalRule
 from nashfair.rules.settings import Settings
 from nashfair.welfare.lending import loans_of
@@ -65,7 +66,8 @@ class Monitored(NamedTuple):
         return bool((self.table["status"][of_limits] == "broken").any())
 
 
-def monitor(rule: StoredRule, log: Cases, periods: Mapping[str, Ints]) -> Monitored:
+def monitor(rule: StoredRule, read: Log) -> Monitored:
+    log, periods, pilot = read
     pa.default_memory_pool().release_unused()  # the room of the log's text, which NumPy can now use
     asked = rule.asked or Asked(getattr(rule.rule, "limits", Limits()), Settings.small_group)
     withheld = np.zeros(len(log), dtype=bool)
@@ -73,13 +75,17 @@ def monitor(rule: StoredRule, log: Cases, periods: Mapping[str, Ints]) -> Monito
         withheld[places] = log.people(places) < FEWEST_ROWS
     log = replace(log, withheld=withheld)
     # Half of the false alarms go to the whole log, and the periods share the rest.
-    whole = _Period(rule, asked, log, log, _FALSE_ALARMS / (2 if periods else 1))
-    rows = [{"period": WHOLE} | row for row in (*whole.rows(), *_not_stored(rule))]
+    whole = _Period(rule, asked, log, pilot, log, _FALSE_ALARMS / (2 if periods else 1))
+    verdict = list(whole.counted.rows()) if whole.counted else []
+    rows = [{"period": WHOLE} | row for row in (*verdict, *whole.rows(), *_not_stored(rule))]
     for name, places in periods.items():
-        part = _Period(rule, asked, log, log.take(places), whole.alarms / len(periods))
+        part = _Period(rule, asked, log, pilot, log.take(places), whole.alarms / len(periods))
         rows += [{"period": name} | row for row in part.rows()]
     found = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64"})
-    return Monitored(found, [*log.messages, *left_out(log.people(~log.counted))], asked.limits)
+    messages = [*log.messages, *left_out(log.people(~log.counted))]
+    if whole.counted and (obstacle := whole.counted.obstacle):
+        messages.append(warning(f"The pilot has no verdict: {obstacle}."))
+    return Monitored(found, messages, asked.limits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +93,7 @@ class _Period:
     rule: StoredRule
     asked: Asked
     log: Cases
+    pilot: Pilot | None
     #: The log, or this period's part of it.
     record: Record
     #: Its share of the false alarms.
@@ -94,7 +101,8 @@ class _Period:
 
     def rows(self) -> Iterator[Row]:
         table = measured(self.record, self.asked.small_group, SHOWN_AT_ONCE)
-        logged, overridden = (table[table["method"] == name] for name in (RECORDED, OVERRIDDEN))
+        judged = PROPOSED if self.pilot else RECORDED
+        logged, overridden = (table[table["method"] == name] for name in (judged, OVERRIDDEN))
         for limit in self.asked.limits:
             yield from self._limit(limit, logged)
         yield from ({"check": "approval_rate"} | row for row, _ in self._shares(logged))
@@ -103,6 +111,10 @@ class _Period:
             yield row | {"check": "overrides", "note": remark}
         yield from self._drift()
         yield from self._results()
+
+    @cached_property
+    def counted(self) -> Counted | None:
+        return self.pilot and Counted(self.record, self.pilot.take(self.record.places))
 
     @property
     def _batch(self) -> Batch:
@@ -126,6 +138,8 @@ class _Period:
             return f"the log has no outcomes ({self.rule.outcome.column})"
         if limit.on_errors and self.record.selective:
             return "it needs the outcomes of refused cases"
+        if limit.metric in _OF_OUTCOMES and self.counted and self.counted.obstacle:
+            return "it needs the outcomes of the pilot's loans"
         return None
 
     def _limit(self, limit: Limit, table: pd.DataFrame) -> Iterator[Row]:
@@ -136,6 +150,8 @@ class _Period:
             return
         unknown = {a.name: int(a.unknown[a.of_cell[record.cell]].sum()) for a in record.attributes}
         for attribute, interval in intervals_of(limit, table, record.attributes, self._tail):
+            if self.counted and isinstance(limit, BadGrantShare):
+                interval = Interval(*widened(np.array(self.counted.default_rate()), self._tail))
             status, blank = limit.status(interval), unknown.get(attribute, 0)
             remark = f"{blank:,} of {len(record):,} cases are of no known group" * bool(blank)
             yield (

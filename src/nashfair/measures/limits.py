@@ -21,9 +21,13 @@ _RESAMPLES, _BUCKETS = 1_000, 1_000
 _COMPARED = {"impact_ratio": "selection_rate", "fpr_gap": "fpr", "fnr_gap": "fnr"}
 
 
+def resamples_of(record: Record) -> Resamples:
+    return Resamples(record, np.ones(len(record), dtype=int), _RESAMPLES, 0, _BUCKETS)
+
+
 def measured(record: Record, least: float, money: Collection[str]) -> pd.DataFrame:
     """The metrics of each set of decisions, by attribute and group, with their 95% intervals."""
-    resamples = Resamples(record, np.ones(len(record), dtype=int), _RESAMPLES, 0, _BUCKETS)
+    resamples = resamples_of(record)
     [table] = bootstrap(resamples, [(record, record.decisions)], least, worth=only(*money)).values()
     return table
 

@@ -57,6 +57,10 @@ def _checks(found: Monitored) -> list[_Check]:
 def findings(found: Monitored) -> Iterator[Message]:
     limits, checks = {limit.key: limit for limit in found.limits}, _checks(found)
     whole = found.table[found.table["period"] == WHOLE]
+    for row in whole[(whole["check"] == "pilot") & whole["status"].notna()].itertuples():
+        said = "nothing clear yet" if row.status == "unclear" else f"{row.status} the rule"
+        change = Interval(*whole.loc[[row.Index], ["estimate", "low", "high"]].iloc[0])
+        yield note(f"The pilot says: {said}. It changes the profit per applicant by {change}.")
     for check in checks:
         if check.name in limits:
             said = (

@@ -3,7 +3,7 @@
 Every complaint names the file, the column and the rows, numbered as an editor shows them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -89,6 +89,11 @@ class Table:
 
     def has(self, name: str) -> bool:
         return fold(name) in self._positions or bool(name_among(name, self.source.derived))
+
+    def lacking(self, names: Collection[str]) -> list[str]:
+        """Those of these columns, and of the ones that they are derived from, that it has not."""
+        origins, known = self.source.origins(names), dict.fromkeys((*names, *self.source.formats))
+        return [name for name in known if fold(name) in origins and not self.has(name)]
 
     def require_names(self) -> None:
         """Check `columns`, `missing`, `dates` and `id`, used or not, on the study's own table."""
