@@ -164,6 +164,15 @@ def _parser() -> argparse.ArgumentParser:
     option("--by", metavar="COLUMN", help="also check each month, or each label, in this column")
     folder, about = Path("results/monitor"), "for monitor.csv and report.html (%(default)s)"
     option("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=about)
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    about = "how dates are spelt, if in doubt: applied=%%d/%%m/%%Y"
+    option("--dates", **many, metavar="COLUMN=FORMAT", type=_pair, help=about)
+    about = "check only the rows that meet it: 'applied < \"2024-07-01\"'"
+    option("--where", metavar="CONDITION", help=about)
+    option("--unknown", **many, metavar="LABEL", help="labels of a group that is not known")
+    about = "further ways in which the log writes no value; COLUMN=LABEL for one column alone"
+    option("--missing", **many, metavar="LABEL", help=about)
+    option("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma, if in doubt")
     option("--sheet", help="the worksheet, if several have the columns")
     option("--encoding", help="the log's encoding, if it is not UTF-8")
     return parser

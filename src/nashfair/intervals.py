@@ -60,6 +60,12 @@ def effective_size(
     return np.minimum(size, cases)
 
 
+def cases_worth(weight: Floats | None, person: Ints | None, cases: int) -> float:
+    """Kish's effective number of cases, if those of one person are taken to be alike."""
+    each = weight if person is None else np.bincount(person, weight)
+    return cases if each is None else float(each.sum() ** 2 / (each @ each))
+
+
 def mean_interval(values: Floats, overlap: float = 0) -> Interval:
     """Student's interval. With fewer than two values its ends are NaN.
 

@@ -135,21 +135,8 @@ def _rows(table: Table, columns: Columns, *, repeat: bool) -> tuple[Table, Colum
     notes = [note(f"{counted(len(table), 'row')} read."), *table.messages]
     for name in (*columns.outcomes, *columns.groups, *columns.inputs):
         table.column(name)  # a misspelt name is reported before any cell is
-    if where := columns.where:
-        Evaluator(table).require_quoted_dates(where, "where")
-        truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
-        unknown = np.isnan(truth)
-        kept = ~unknown & (truth != 0)
-        if not kept.any():
-            problem = f"{table.source.path}: no row meets `where: {where}`. Widen it."
-            hints = texts(table.messages, "warning")
-            raise InputError(" ".join([problem, *hints]) + table.blanked(where, unknown))
-        notes.append(note(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}."))
-        if unknown.any():
-            notes.append(
-                note(f"{unknown.sum():,} of those are left out because a cell it needs is blank.")
-            )
-        table = table.take(kept)
+    table, filtered = kept_by(table, columns.where)
+    notes += filtered
     columns = replace(
         columns, decision=columns.decision and settled_decision(table, columns.decision)
     )
@@ -194,3 +181,23 @@ def _with_later(cases: Cases, earlier: Table, table: Table) -> Cases:
         messages=(*cases.messages, *notes),
         later=later,
     )
+
+
+def kept_by(table: Table, where: str | None) -> tuple[Table, list[Message]]:
+    """The rows that meet the condition, if there is one, and their count."""
+    if not where:
+        return table, []
+    Evaluator(table).require_quoted_dates(where, "where")
+    truth = np.broadcast_to(Evaluator(table)(where, "where"), len(table))
+    unknown = np.isnan(truth)
+    kept = ~unknown & (truth != 0)
+    if not kept.any():
+        problem = f"{table.source.path}: no row meets `where: {where}`. Widen it."
+        hints = texts(table.messages, "warning")
+        raise InputError(" ".join([problem, *hints]) + table.blanked(where, unknown))
+    notes = [note(f"The filter keeps {kept.sum():,} and leaves out {(~kept).sum():,}.")]
+    if unknown.any():
+        notes.append(
+            note(f"{unknown.sum():,} of those are left out because a cell it needs is blank.")
+        )
+    return table.take(kept), notes

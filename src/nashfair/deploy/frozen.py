@@ -12,11 +12,13 @@ import pandas as pd
 
 from nashfair.arrays import Floats, blocks
 from nashfair.cases.inputs import imputation_notes
+from nashfair.cases.record import Cases
 from nashfair.deploy import storing
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.cap import Cap
+from nashfair.deploy.causes import Profile
 from nashfair.deploy.drift import Seen, binnable
-from nashfair.deploy.log import read_log
+from nashfair.deploy.log import Reading, read_log
 from nashfair.deploy.monitoring import monitor
 from nashfair.deploy.pilot import Run
 from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
@@ -53,6 +55,17 @@ class FrozenRule(storing.StoredRule):
     def with_statuses(self, statuses: dict[str, Status | None]) -> Self:
         """With how each limit came out on the study's test rows."""
         return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
+
+    def profiled(self, cases: Cases, training: Table) -> Self:
+        """With what the monitor must know of the training rows, which are the first `cases`."""
+        record, policy = cases.take(np.arange(len(training))), self.policy
+        batch, inputs = policy.batch(training), self.reader.inputs(training)
+        weight = np.ones(len(record)) if record.weight is None else record.weight
+        return replace(
+            self,
+            training_rows=self.training_rows.with_others(self.reader, training, weight),
+            profile=Profile.of(policy, record, cases.groups.keys, batch, inputs),
+        )
 
     def explained(
         self, training: Table, weight: Floats, words: Mapping[str, str]
@@ -97,19 +110,13 @@ class FrozenRule(storing.StoredRule):
             warnings.warn(message.text, stacklevel=2)
         return found
 
-    def monitor(
-        self,
-        log: "str | PathLike[str] | pd.DataFrame",
-        *,
-        by: str | None = None,
-        decision: str | None = None,
-    ) -> pd.DataFrame:
+    def monitor(self, log: "str | PathLike[str] | pd.DataFrame", **options: Any) -> pd.DataFrame:
         """monitor.csv: the limits, overrides, drift and results in a log of this rule's decisions.
 
-        With `by`, they are given for each month or label of that column too. `decision` names
-        the column of real decisions. What was skipped in reading the log comes as warnings.
+        The `options` are the command's, such as `by` and `decision`, and are given as a study's
+        keys are. What was skipped in reading the log comes as warnings.
         """
-        found = monitor(self, read_log(self, log, by, decision))
+        found = monitor(self, read_log(self, log, Reading(**options)))
         for message in found.messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found.table
@@ -154,7 +161,9 @@ class FrozenRule(storing.StoredRule):
         columns["reason"][capped := granted & ~served] = NO_CAPACITY
         columns |= {"decision": 1 * served, "overruled": 1 * (served != columns["baseline"])}
         breaches = (
-            list(self.asked.messages(self.reader, table, batch, served)) if self.asked else []
+            list(self.asked.messages(self.reader, table, batch, served, self.training_rows.rows))
+            if self.asked
+            else []
         )
         columns |= self._required(table, batch, columns.get("required_probability"))
         if self.factors:

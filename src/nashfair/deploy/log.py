@@ -1,8 +1,7 @@
 """Reading a log: what `decide` wrote, with any groups, dates and outcomes that it has gained."""
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from typing import NamedTuple
 
@@ -11,9 +10,12 @@ import pandas as pd
 
 from nashfair.arrays import Bools, Floats, Ints, members
 from nashfair.cases import weights
+from nashfair.cases.cases import kept_by
 from nashfair.cases.columns import Columns, Decision
 from nashfair.cases.decisions import read_decisions
 from nashfair.cases.record import Cases, case_rows, read_record
+from nashfair.deploy.causes import sampled
+from nashfair.deploy.drift import other_columns
 from nashfair.deploy.pilot import PILOT, PROPOSED, Pilot
 from nashfair.deploy.storing import StoredRule
 from nashfair.errors import InputError, counted, kind_of, listing
@@ -22,15 +24,19 @@ from nashfair.messages import Message, note, warning
 from nashfair.rules.batch import Batch
 from nashfair.rules.rule import NO_CAPACITY
 from nashfair.scores.features import FALSE, TRUE
+from nashfair.tables.dates import Dates, readings
+from nashfair.tables.expressions import mentioned
 from nashfair.tables.numbers import Numerals
 from nashfair.tables.reading import read_table
+from nashfair.tables.source import Label, Mark, Source
 from nashfair.tables.table import Table
 from nashfair.tables.text import fold, name_among
 from nashfair.tables.writing import as_written
 
+Labels = Label | Sequence[Label]
+
 WHOLE = "all"
 _MOST_PERIODS = 120
-_LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1\d\d")
 #: The columns of `decide` that are read, and how often one's name can have been prefixed.
 _ADDED = ("decision", "method", "reason", "probability", "grant_chance", PILOT, PROPOSED)
 _PREFIXES = 3
@@ -39,40 +45,82 @@ _PREFIXES = 3
 _MOST_STRAY, _ROUNDING = 0.01, 0.0051
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What the user says of a log. The rest is read as the study's table was."""
+
+    by: str | None = None
+    decision: str | None = None
+    sheet: str | None = None
+    #: `decide` writes UTF-8, whatever the study's own table was in.
+    encoding: str | None = None
+    decimal: Mark | None = None
+    where: str | None = None
+    #: These add to the study's keys.
+    dates: Mapping[str, str] | None = None
+    missing: Labels | Mapping[str, Labels] | None = None
+    unknown: Labels | None = None
+
+    def source(self, study: Source, path: str) -> Source:
+        by_column, everywhere = dict(study.missing_by_column), study.missing
+        if isinstance(self.missing, Mapping):
+            for name, labels in self.missing.items():
+                by_column[name] = (*by_column.get(name, ()), *_listed(labels))
+        else:
+            everywhere += _listed(self.missing)
+        dates = {k: each for k, each in study.dates.items() if not name_among(k, self.dates or ())}
+        formats = {
+            name: replace(form, decimal=form.decimal or self.decimal)
+            for name, form in study.formats.items()
+        }
+        return replace(
+            study,
+            path=path,
+            sheet=self.sheet,
+            encoding=self.encoding or "utf-8",
+            decimal=self.decimal or study.decimal,
+            formats=formats,
+            dates=dates | dict(self.dates or {}),
+            missing=everywhere,
+            missing_by_column=by_column,
+        )
+
+
 class Log(NamedTuple):
     #: Those that have a decision and that the rule can decide.
     cases: Cases
     #: The places of each period's cases.
     periods: dict[str, Ints]
     pilot: Pilot | None
+    #: The cases that a cap refused.
+    capped: Bools
+    #: The further columns that are watched for drift.
+    others: pd.DataFrame
+    #: The places of some of the cases and their cells, on which to try other values.
+    sampled: Ints
+    sample: Table
 
 
-def read_log(
-    rule: StoredRule,
-    log: "str | PathLike[str] | pd.DataFrame",
-    by: str | None,
-    decision: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> Log:
-    """`decide` writes UTF-8, whatever the study's own table was in."""
+def read_log(rule: StoredRule, log: "str | PathLike[str] | pd.DataFrame", said: Reading) -> Log:
     if not isinstance(log, str | PathLike | pd.DataFrame):
         raise InputError(f"Give the log as a pandas DataFrame or a path, not a {kind_of(log)}.")
     reader, frame = rule.reader, log if isinstance(log, pd.DataFrame) else None
     path = "The log" if isinstance(log, pd.DataFrame) else fspath(log)
-    source = replace(reader.source, path=path, sheet=sheet, encoding=encoding or "utf-8")
+    source, by = said.source(reader.source, path), said.by
     added = ("nashfair_" * k + name for name in _ADDED for k in range(_PREFIXES + 1))
-    others = filter(None, (decision, source.id, by))
+    named = [*(said.dates or ()), *(said.missing if isinstance(said.missing, Mapping) else ())]
+    others = filter(None, (said.decision, source.id, by, *named, *mentioned(said.where or 0)))
     table = read_table(
         source, {*reader.wanted, *reader.columns.wanted, *added, *others}, frame, only=True
     )
     table = replace(table, cells=table.cells.apply(as_written))
-    columns, messages = (
-        _columns(table, reader.columns, decision),
-        [note(f"{counted(len(table), 'row')} read.")],
-    )
+    for name in named:
+        table.column(name)  # so that a misspelt one is reported
+    messages = [note(f"{counted(len(table), 'row')} read.")]
+    table, filtered = kept_by(table, said.where)
+    columns = _columns(table, reader.columns, said)
     table, left_out = case_rows(table, columns)
-    messages += left_out
+    messages += filtered + left_out
 
     # An id only seeds a lot, and those are drawn. Batches that were joined may share ids.
     anonymous = replace(reader, source=replace(reader.source, id=None))
@@ -81,8 +129,8 @@ def read_log(
         count = f"{counted(int(rows.sum()), 'row')} left out ({table.named(rows)})"
         messages.append(warning(f"{count}, which the rule can't decide: {cause}."))
     if batch is None:
-        said = " ".join(message.text for message in messages)
-        raise InputError(f"{path} has no case that was decided and can be checked. {said}")
+        told = " ".join(message.text for message in messages)
+        raise InputError(f"{path} has no case that was decided and can be checked. {told}")
     chance = rule.rule.chance(batch)
     today = reader.columns.decision if _is_pilot(table, reader.columns) else None
     messages += _signs_of_another_rule(rule, usable, batch, None if today else chance)
@@ -96,19 +144,25 @@ def read_log(
         batch, chance = batch.take(places), chance[places]
     cases = read_record(usable, columns, repeated=True)
     granted, periods = cases.decisions[RECORDED], _periods(usable, by) if by else {}
-    decisions = {RECORDED: granted, OVERRIDDEN: _overridden(usable, granted, chance)}
-    pilot = None
+    pilot, capped = None, _capped(usable, granted)
+    # A random draw or a cap is no override.
+    decisions = {
+        RECORDED: granted,
+        OVERRIDDEN: np.where(granted, chance <= 0, chance >= 1) & ~capped,
+    }
     if today:
         pilot, decisions[PROPOSED] = _pilot(usable, cases, today, chance)
         decisions[OVERRIDDEN] = granted != (pilot.today | (pilot.drawn > 0))
     cases = replace(
         cases,
         decisions=decisions,
-        batch=replace(batch, points=None),
+        batch=batch,
         inputs=reader.inputs(usable),
         messages=(*messages, *cases.messages, *usable.messages),
     )
-    return Log(cases, periods, pilot)
+    seen, some = rule.training_rows, sampled(len(cases))
+    watched = other_columns(usable, [k for k in seen.others if _has(usable, [k])], seen.labels)
+    return Log(cases, periods, pilot, capped, watched, some, usable.take(some))
 
 
 def _repeats(table: Table) -> Iterator[Message]:
@@ -121,15 +175,19 @@ def _repeats(table: Table) -> Iterator[Message]:
             )
 
 
-def _columns(table: Table, columns: Columns, decision: str | None) -> Columns:
+def _listed(labels: Labels | None) -> tuple[Label, ...]:
+    return (labels,) if isinstance(labels, str | float | int) else tuple(labels or ())
+
+
+def _columns(table: Table, columns: Columns, said: Reading) -> Columns:
     """Those of the study's that the log has."""
-    has_groups = _has(table, columns.groups)
+    groups = tuple(name for name in columns.groups if _has(table, [name]))
     return replace(
         columns,
         outcome=columns.outcome if _has(table, columns.outcomes) else None,
-        groups=columns.groups * has_groups,
-        unknown=columns.unknown * has_groups,
-        decision=_decision(table, decision, columns),
+        groups=groups,
+        unknown=(*columns.unknown, *_listed(said.unknown)) * bool(groups),
+        decision=_decision(table, said.decision, columns),
         person=columns.person if columns.person and _has(table, [columns.person]) else None,
         count=columns.count if columns.count and _has(table, [columns.count]) else None,
         weight=columns.weight if columns.weight and _has(table, [columns.weight]) else None,
@@ -160,32 +218,46 @@ def _decision(table: Table, name: str | None, study: Columns) -> Decision:
     return decision
 
 
-def _overridden(table: Table, granted: Bools, chance: Floats) -> Bools:
-    """A random draw or a cap is no override."""
-    overridden = np.where(granted, chance <= 0, chance >= 1)
-    if reason := _added(table, "reason"):
-        overridden &= granted | (table.column(reason) != NO_CAPACITY).to_numpy()
-    return overridden
+def _capped(table: Table, granted: Bools) -> Bools:
+    reason = _added(table, "reason")
+    return ~granted & ((table.column(reason) == NO_CAPACITY).to_numpy() if reason else False)
+
+
+def _days(table: Table, name: str) -> Dates | None:
+    """If the column holds dates. Their spelling is worked out, unless it is given."""
+    if table.holds_dates(name):
+        return table.dates(name)
+    filled = ~table.blank(name)
+    if not filled.any() or not (found := readings(table.column(name)[filled])):
+        return None
+    if len(found) > 1:
+        place = (found[0] != found[1]).argmax()
+        raise InputError(
+            f"{table.source.path}, column {name!r}: {table.column(name)[filled].iloc[place]!r} "
+            f"could be {found[0][place]} or {found[1][place]}. Say how dates are spelt, such as "
+            f'`dates: {{{name}: "%d/%m/%Y"}}`, where %d is the day and %m the month.'
+        )
+    days = np.full(len(table), np.datetime64("NaT", "D"))
+    days[filled] = found[0]
+    if (wrong := np.isnat(days) & filled).any():
+        remedy = "Correct it, or list it under `missing` if it means no value."
+        table.refuse(name, wrong, "not a date like the others", remedy)
+    return days
 
 
 def _periods(table: Table, name: str) -> dict[str, Ints]:
     """Months if the column has dates, and otherwise its labels."""
     codes: Ints
-    if table.holds_dates(name):
-        months, codes = np.unique(table.dates(name).astype("M8[M]"), return_inverse=True)
+    if (days := _days(table, name)) is not None:
+        months, codes = np.unique(days.astype("M8[M]"), return_inverse=True)
         names = ["" if np.isnat(month) else str(month) for month in months]
     else:
         codes, _, names = table.labels(name)
-        if day := next(filter(_LOCAL_DATE.match, names), None):
-            raise InputError(
-                f"{table.source.path}, column {name!r}: in dates such as {day!r}, the day or the "
-                "month could come first. Write them as 2024-12-31, or save the log as xlsx."
-            )
     if len(names) > _MOST_PERIODS:
         raise InputError(
             f"{table.source.path}: the column {name!r} makes {len(names):,} periods, and the "
-            f"limit is {_MOST_PERIODS}. Write dates as 2024-12-31 to get months, or give --by a "
-            "coarser column."
+            f"limit is {_MOST_PERIODS}. If it holds dates, say how they are spelt with `dates`. "
+            "If not, give --by a coarser column."
         )
     shown = [{"": "(blank)", WHOLE: f"{WHOLE} (period)"}.get(each, each) for each in names]
     rows = dict(zip(shown, members(codes, len(names)), strict=True))

@@ -19,7 +19,7 @@ from nashfair.cases.decisions import read_decisions
 from nashfair.cases.reader import TableReader
 from nashfair.deploy.cap import Cap
 from nashfair.errors import InputError, counted, listing
-from nashfair.intervals import Interval, Z
+from nashfair.intervals import Interval, Z, cases_worth
 from nashfair.measures.limits import resamples_of
 from nashfair.measures.pairs import TAIL
 from nashfair.measures.record import Record
@@ -34,7 +34,7 @@ from nashfair.welfare.stakes import Gains
 PILOT, PROPOSED = "pilot", "proposed"
 ADOPT, DO_NOT_ADOPT, UNCLEAR = "adopt", "do not adopt", "unclear"
 #: Loans are too young to judge while more than this share of them have no outcome.
-MOST_RUNNING = 0.1
+_MOST_RUNNING = 0.1
 #: The normal quantile of four in five, which is how likely the further loans are to settle it.
 _LIKELY = 0.8416
 #: Nothing is promised of a pilot that would have to grow by more than this factor.
@@ -193,16 +193,22 @@ class Counted:
         both, ins, _ = self._sets
         return _interval(self._defaults(self._mean(both, _DEFAULTS), ins))
 
-    def _verdict(self, change: Interval, loans: int) -> dict[str, str]:
-        for name, each in zip(("the pilot's loans", "the swap-outs"), self._sets[1:], strict=True):
+    @property
+    def running(self) -> str | None:
+        """What to say if the loans are too young."""
+        names = "the pilot's loans", "the swap-outs"
+        for name, each in zip(names, self._sets[1:], strict=True):
             made = (each.loans > 0) & self.record.counted
-            running = 1 - self._ended(each).sum() / max(made.sum(), 1)
-            if running > MOST_RUNNING and self.record.people(made) >= FEWEST_ROWS:
-                remark = (
-                    f"{running:.0%} of {name} have no outcome yet, and those that end first are "
-                    "not typical. Wait, or keep only the older applications with `where`"
-                )
-                return {"status": UNCLEAR, "note": remark}
+            if self.record.people(made) >= FEWEST_ROWS and (
+                said := running(self.record, made, name)
+            ):
+                return said
+        return None
+
+    def _verdict(self, change: Interval, loans: int) -> dict[str, str]:
+        if remark := self.running:
+            remedy = "Wait, or keep only the older applications with `--where`"
+            return {"status": UNCLEAR, "note": f"{remark}. {remedy}"}
         if change.low > 0 or change.high < 0:
             return {"status": ADOPT if change.low > 0 else DO_NOT_ADOPT}
         reach = change.estimate - (change.low if change.estimate > 0 else change.high)
@@ -256,9 +262,8 @@ class Counted:
             return divide(np.vstack([expected, ends]) @ weight, weight.sum(), empty=0)[:, None]
         loans = some.loans * self._ended(some)
         top, bottom = self._sum(loans * gains.expected(1.0 * record.good)), self._sum(loans)
-        each: Any = loans * self._weight
-        each = each if self.pilot.unit is None else np.bincount(self.pilot.unit, each)
-        more = self._resamples[3][some is self._sets[1]] * (each @ each) / each.sum()
+        one = bottom[0] / cases_worth(loans * self._weight, self.pilot.unit, len(record))
+        more = one * self._resamples[3][some is self._sets[1]]
         widened = ((top + more * end) / (bottom + more) for end in (ends.min(), ends.max()))
         return np.array([top / bottom, *widened])
 
@@ -271,6 +276,15 @@ class Counted:
         """The default rate of these and of those that both approve, whose own rate is `shared`."""
         both, own = self._sum(self._sets[0].cases), self._sum(swapped.cases)
         return divide(both * shared + own * self._mean(swapped, _DEFAULTS), both + own)
+
+
+def running(record: Record, loans: Bools, name: str) -> str | None:
+    """What to say if many of these loans have not ended."""
+    if loans.any() and (share := 1 - record.has_outcome[loans].mean()) > _MOST_RUNNING:
+        return (
+            f"{share:.0%} of {name} have no outcome yet, and those that end first are not typical"
+        )
+    return None
 
 
 def _interval(draws: Floats) -> Interval:

@@ -15,6 +15,7 @@ from nashfair.arrays import Bools
 from nashfair.cases.columns import Outcome
 from nashfair.cases.reader import TableReader
 from nashfair.deploy.breaches import Asked
+from nashfair.deploy.causes import Profile
 from nashfair.deploy.drift import Seen
 from nashfair.deploy.reasons import Factor
 from nashfair.errors import InputError, RowError, listing
@@ -50,6 +51,10 @@ class StoredRule:
     training_rows: Seen
     #: None in a file of format 1.
     asked: Asked | None = None
+    #: What the monitor explains a change by, and the study's `labels` and `currency` for its page.
+    profile: Profile | None = None
+    words: dict[str, str | None] = field(default_factory=dict)
+    currency: str | None = None
     #: By column, what the reasons for a refusal are measured against. Empty if it gives none.
     factors: dict[str, Factor] = field(default_factory=dict)
 

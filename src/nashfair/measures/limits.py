@@ -41,6 +41,13 @@ def overall(table: pd.DataFrame, metric: str, tail: float) -> Interval:
     return Interval(estimate, max(low, 0), high if metric == "lent_per_case" else min(high, 1))
 
 
+def compared_rates(limit: Limit, table: pd.DataFrame, attribute: Attribute) -> pd.DataFrame:
+    """The table's rows with the rates that a limit on groups compares."""
+    rows = table[table["attribute"] == attribute.name]
+    known = rows["group"].isin(np.compress(~attribute.unknown, attribute.groups))
+    return rows[known & (rows["metric"] == _COMPARED[limit.metric])].dropna(subset=LEVEL)
+
+
 def intervals_of(
     limit: Limit, table: pd.DataFrame, attributes: Sequence[Attribute], tail: float = TAIL
 ) -> Iterator[tuple[str, Interval]]:
@@ -52,10 +59,8 @@ def intervals_of(
         yield "", overall(table, limit.metric, tail)
         return
     for attribute in attributes:
-        rows = table[table["attribute"] == attribute.name]
-        interval = overall(rows, limit.metric, tail)
-        known = rows["group"].isin(np.compress(~attribute.unknown, attribute.groups))
-        rates = rows[known & (rows["metric"] == _COMPARED[limit.metric])].dropna(subset=LEVEL)
+        interval = overall(table[table["attribute"] == attribute.name], limit.metric, tail)
+        rates = compared_rates(limit, table, attribute)
         if len(rates) > 1 and not np.isnan(interval.estimate):
             ends = rates[LEVEL].to_numpy(float).T
             if limit.is_floor:

@@ -107,10 +107,10 @@ class Record:
         if self.whole and not self.is_sample:
             return self.whole.hidden
         decisions = (granted for name, granted in self.decisions.items() if name != OVERRIDDEN)
-        parts = (self._by_cell(rows) for granted in decisions for rows in (granted, ~granted))
-        return hidden(self._by_cell(slice(None)), self.attributes, parts)
+        parts = (self.people_by_cell(rows) for granted in decisions for rows in (granted, ~granted))
+        return hidden(self.people_by_cell(slice(None)), self.attributes, parts)
 
-    def _by_cell(self, rows: Bools | slice) -> Floats | Ints:
+    def people_by_cell(self, rows: Bools | slice) -> Floats | Ints:
         """How many people these rows have in each intersection."""
         cell, count = self.cell[rows], take_any(self.count, rows)
         if self.person is not None:

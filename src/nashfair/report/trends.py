@@ -1,4 +1,6 @@
-"""One check of a monitored log, period by period."""
+"""The checks of a monitored log, period by period. A series is rows of monitor.csv, by period."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -6,71 +8,75 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nashfair.deploy.drift import MAJOR_SHIFT, MODERATE_SHIFT
-from nashfair.display.sheet import NARROW, wrapped
-from nashfair.display.style import as_file, house_style
+from nashfair.display.rendering import Picture
+from nashfair.display.sheet import NARROW, distinct_labels, wrapped
+from nashfair.display.style import as_file, house_style, in_per_cent
 
-_MEASURES = {
-    "grant_rate": "Share granted",
-    "amount_per_case": "Lent per case",
-    "impact_ratio": "Lowest grant rate over highest",
-    "fpr_gap": "Gap in bad cases granted",
-    "fnr_gap": "Gap in good cases refused",
-    "bad_grant_share": "Share of grants that default",
-    "approval_rate": "Share approved",
-    "overrides": "Share against the rule",
-    "defaults": "Share of grants that default",
-    "profit": "Profit per grant",
-}
-_WITHOUT_LIMIT = ("approval_rate", "overrides")
 _BLUE, _RED, _GREY = "#0072B2", "#D55E00", "#555555"
-#: For the score, and the inputs that drift most.
-_DRIFT_LOOKS = [("#000000", "o"), ("#0072B2", "s"), ("#009E73", "^"), ("#CC79A7", "D")]
+_COLOURS, _MARKERS = (_RED, _BLUE, "#009E73", "#CC79A7", "#000000", "#E69F00"), "os^Dv*"
 
 
-def drawn(title: str, series: list[pd.DataFrame]) -> bytes:
-    """As SVG. Each series is rows of monitor.csv. Only drift has several, with the score first."""
-    check, periods = series[0]["check"].iloc[0], series[0]["period"].tolist()
-    with house_style():
-        figure = NARROW.figure(2.4)
-        axes, shown = figure.subplots(), dict(enumerate(period[:14] for period in periods))
-        if check == "drift":
-            _drift(axes, *series)
-        else:
-            _level(axes, check, series[0])
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        axes.xaxis.set_major_formatter(lambda place, _: shown.get(round(place), ""))
-        axes.tick_params(axis="x", labelrotation=30)
-        axes.set(title=wrapped(title, 2.6), xlim=(-0.5, len(periods) - 0.5))
-        axes.grid(axis="y")
-        if check not in _WITHOUT_LIMIT:
-            NARROW.legend(figure, [axes])
-        return as_file(figure, "svg")
-
-
-def _level(axes: Axes, check: str, rows: pd.DataFrame) -> None:
-    places, broken = np.arange(len(rows)), (rows["status"] == "broken").to_numpy()
-    expected = check in ("defaults", "profit")
-    alarm = "Clearly worse" if expected else "Broken"
+@house_style()
+def level(title: str, rows: pd.DataFrame, unit: str | None, *, is_limit: bool) -> Picture:
+    """With no `unit` it is a share."""
+    axes, places = _axes(), np.arange(len(rows))
+    broken = (rows["status"] == "broken").to_numpy()
+    alarm = "Broken" if is_limit else "Clearly worse"
     for own, colour, marker, label in ((~broken, _BLUE, "o", None), (broken, _RED, "X", alarm)):
         if own.any():
             axes.vlines(places[own], rows["low"][own], rows["high"][own], color=colour)
             axes.plot(places[own], rows["estimate"][own], marker, color=colour, ms=5, label=label)
-    if expected:
+    if is_limit:
+        axes.axhline(rows["limit"].max(), linestyle="--", color=_GREY, label="Limit")
+    elif rows["limit"].notna().any():
         axes.plot(places, rows["limit"], "_--", color=_GREY, label="Expected")
-    elif check in _WITHOUT_LIMIT:
-        axes.set_ylim(bottom=0)
+    if unit:
+        axes.set_ylabel(unit)
     else:
-        axes.axhline(rows["limit"].iloc[0], linestyle="--", color=_GREY, label="Limit")
-    axes.set_ylabel(wrapped(_MEASURES[check], 1.5))
+        in_per_cent(axes)
+    return _finished(axes, title, rows)
 
 
-def _drift(axes: Axes, score: pd.DataFrame, *inputs: pd.DataFrame) -> None:
-    places, most = np.arange(len(score)), sorted(inputs, key=lambda rows: -rows["estimate"].max())
-    axes.bar(places, score["chance"], width=1, color="#e4e4e4", label="Chance alone, for the score")
-    for rows, (colour, marker) in zip((score, *most), _DRIFT_LOOKS, strict=False):
+@house_style()
+def by_group(title: str, lines: Mapping[str, pd.DataFrame]) -> Picture:
+    rows = _lines(axes := _axes(), lines)
+    in_per_cent(axes)
+    return _finished(axes, title, rows)
+
+
+@house_style()
+def drift(title: str, lines: Mapping[str, pd.DataFrame]) -> Picture:
+    rows = _lines(axes := _axes(), lines)
+    for height, dashes, label in ((MODERATE_SHIFT, ":", "Moderate"), (MAJOR_SHIFT, "--", "Major")):
+        axes.axhline(height, linestyle=dashes, color=_GREY, label=label)
+    axes.set(ylabel="Stability index", ylim=(0, None))
+    return _finished(axes, title, rows)
+
+
+def _axes() -> Axes:
+    return NARROW.figure(2.4).subplots()
+
+
+def _lines(axes: Axes, lines: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    names = distinct_labels(list(lines), 36)
+    for name, rows, colour, marker in zip(names, lines.values(), _COLOURS, _MARKERS, strict=False):
         # After a space, since a legend leaves out a label that starts with an underscore.
-        label = "The score" if rows is score else f" {rows['attribute'].iloc[0][:24]}"
-        axes.plot(places, rows["estimate"], color=colour, marker=marker, label=label)
-    for level in (MODERATE_SHIFT, MAJOR_SHIFT):
-        axes.axhline(level, linestyle="--", color=_GREY)
-    axes.set_ylabel("Stability index")
+        axes.plot(rows["estimate"].to_numpy(), color=colour, marker=marker, label=f" {name}")
+    axes.set_ylim(bottom=0, top=1.1 * axes.get_ylim()[1])
+    return rows
+
+
+def _finished(axes: Axes, title: str, rows: pd.DataFrame) -> Picture:
+    shown, figure = (
+        dict(enumerate(period[:14] for period in rows.index)),
+        axes.get_figure(root=True),
+    )
+    assert figure is not None
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(lambda place, _: shown.get(round(place), ""))
+    axes.tick_params(axis="x", labelrotation=30)
+    axes.set(title=wrapped(title, 2.6), xlim=(-0.5, len(rows) - 0.5))
+    axes.grid(axis="y")
+    if axes.get_legend_handles_labels()[0]:
+        NARROW.legend(figure, [axes])
+    return Picture(as_file(figure, "svg"))

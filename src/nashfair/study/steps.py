@@ -1,6 +1,7 @@
 """Each step of a study, from reading its cases to its result tables."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -109,10 +110,15 @@ def fitted(work: Work) -> tuple[FrozenRule, pd.DataFrame]:
     """The rule, with how often it gives each reason."""
     keys, split = work.keys, _split(work, final_scores(work))
     frozen = split.frozen(keys.method, keys.settings, keys.seed)
+    table = split.cases.rows_in(
+        work.sources.reader(keys)(frozen.reader.source, frozen.reader.wanted)
+    )
+    frozen = replace(
+        frozen.profiled(split.cases, table), words=vars(keys.labels), currency=keys.currency
+    )
     if "reasons.csv" in keys.lacking:
         return frozen, pd.DataFrame()
-    cells = work.sources.reader(keys)(frozen.reader.source, frozen.reader.wanted)
-    return frozen.explained(split.cases.rows_in(cells), split.training.weights, keys.reasons)
+    return frozen.explained(table, split.training.weights, keys.reasons)
 
 
 def rule(work: Work) -> FrozenRule:

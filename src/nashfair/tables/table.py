@@ -75,13 +75,14 @@ class Table:
         vars(part).update(_formats=self._formats, _read=numbers)
         return part
 
-    def replaced(self, name: str, value: Floats | float | str) -> "Table":
-        """As if the column had one number or label, or these numbers. Derived columns follow."""
+    def replaced(self, name: str, value: "Floats | float | str | pd.Series[str]") -> "Table":
+        """As if the column had one number or label, or one for each row. Derived columns follow."""
         own, origins = fold(name), self.source.origins
         kept = {key: found for key, found in self._read.items() if own not in origins(key[1:])}
-        if not np.ndim(value):
-            kept["text", own] = pd.Series(str(value), self.cells.index, dtype="str")
-        if not isinstance(value, str):
+        if not isinstance(value, np.ndarray) or not value.ndim:
+            cells = value.to_numpy() if isinstance(value, pd.Series) else str(value)
+            kept["text", own] = pd.Series(cells, self.cells.index, dtype="str")
+        if not isinstance(value, str | pd.Series):
             kept["numbers", own] = np.broadcast_to(value, len(self))
         changed = replace(self, messages=[])
         vars(changed).update(_formats=self.formats, _sound=self._sound, _read=kept)

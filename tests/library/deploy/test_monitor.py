@@ -113,7 +113,7 @@ def test_overrides_are_counted_by_group_but_a_cap_or_a_referral_is_none(rule):
     found = found.query("check == 'overrides'").set_index("group")
     sizes = log[3:]["group"].value_counts()
     assert found["estimate"].tolist() == pytest.approx([30 / 2997, 0, 30 / sizes["b"]])
-    assert found["note"]["b"] == "30 granted and 0 refused against the rule"
+    assert found["note"]["b"] == "30 approved and 0 refused against the rule"
 
 
 def test_drift_is_the_stability_index_beside_what_chance_gives(rule):
@@ -229,8 +229,11 @@ def test_a_rule_just_at_its_limits_is_seldom_called_broken_in_any_month(rule):
         (lambda log: log.assign(probability=0.5), "another rule.*'probability' is not what"),
         (lambda log: log.assign(grant_chance=1), "another rule.*'grant_chance' is not what"),
         (lambda log: log.replace({"paid": {"no": "current"}}), "'current'.*Leave an outcome blank"),
-        (lambda log: log.assign(applied=log.index), "3,000 periods.*Write dates as"),
-        (lambda log: log.assign(applied="01/02/2024"), "'01/02/2024'.*Write them as 2024-12-31"),
+        (lambda log: log.assign(applied=log.index), "3,000 periods.*how they are spelt"),
+        (
+            lambda log: log.assign(applied="01/02/2024"),
+            "'01/02/2024' could be 2024-02-01 or 2024-01-02.*`dates",
+        ),
         (lambda log: log.drop(columns="applied"), "has no column 'applied'"),
     ],
 )

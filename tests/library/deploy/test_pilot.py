@@ -6,7 +6,7 @@ import pytest
 
 from book import study_of
 from nashfair.cli import main
-from nashfair.deploy.log import read_log
+from nashfair.deploy.log import Reading, read_log
 from nashfair.deploy.pilot import Counted
 from nashfair.errors import InputError
 
@@ -204,7 +204,7 @@ def test_a_verdict_is_seldom_false_and_its_interval_holds_the_truth(rule):
     found = []
     for hidden, noise in ((0, 1.5), (0.6, 0.7), (1.5, 0)):
         cases = history(90_000, 1, hidden, noise)
-        log, truth = read_log(rule, log_of(rule, cases), None), true_change(rule, cases)
+        log, truth = read_log(rule, log_of(rule, cases), Reading()), true_change(rule, cases)
         for rows in np.split(np.arange(len(cases)), 36):
             row = next(Counted(log.cases.take(rows), log.pilot.take(rows)).rows())
             false = row["status"] == ("do not adopt" if truth > 0 else "adopt")
