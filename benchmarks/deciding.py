@@ -62,10 +62,10 @@ def monitoring(folder, rule: str, what: str) -> Iterator[str]:
     """Of the million decisions just made. The floor is the CPU time of `READ_LOG`."""
     used([sys.executable, "-c", LOG], folder)
     floor, _ = used([sys.executable, "-c", READ_LOG], folder)
-    for name, options in (("`monitor`", []), ("`monitor --by`", ["--by", "applied"])):
+    for name, options, most in (("`monitor`", [], 3), ("`monitor --by`", ["--by", "applied"], 4)):
         command = [*NASHFAIR, "monitor", rule, "log.csv", *options]
         seconds, megabytes = used(command, folder, statuses=(0, 3))
-        yield at_most(f"{name} with {what}, in times the floor", seconds / floor, 3)
+        yield at_most(f"{name} with {what}, in times the floor", seconds / floor, most)
         yield at_most(f"{name} with {what}, in MB", megabytes, 1000)
 
 

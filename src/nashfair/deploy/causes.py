@@ -4,8 +4,8 @@ It goes from the study's value to the log's in three steps, so the parts add up:
 groups, then to the log's applicants within each group, and then to what was really decided.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -64,10 +64,8 @@ class Profile:
             sums = (np.bincount(cell, weight * among * each) for each in (values, 1))
             return divide(*sums, empty=0)
 
-        sides = [
-            [record.people((cell == k) & rows) for k in range(len(kept))]
-            for rows in (chance > 0, chance < 1)
-        ]
+        pooled = replace(record, cell=cell)
+        sides = [pooled.people_by_cell(rows)[: len(kept)] for rows in (chance > 0, chance < 1)]
         exposed = np.logical_or(*np.isin(sides, range(1, FEWEST_ROWS)))
 
         def guarded(values: Floats, among: Floats) -> Floats:
@@ -133,30 +131,30 @@ class Causes:
 
     def moved(self, attribute: Attribute | None, groups: Ints, rows: int) -> list[str]:
         """The inputs whose points moved the most within one of these groups of `rows` rows."""
-        cell, weight, changes = self._changes
+        cell, weight, shifts = self._shifts
         in_study, in_log = self._groups(attribute)
-        moves = dict.fromkeys(changes, 0.0)
+        moves = dict.fromkeys(shifts, 0.0)
         for group in groups:
             own, before = in_log[cell] == group, rows * self.profile.share[in_study == group].sum()
             if not (before and own.any()):
                 continue
             noise = np.sqrt((weight[own] ** 2).sum() / weight[own].sum() ** 2 + 1 / before)
-            for name, change in changes.items():
-                move = abs(float(np.average(change[own], weights=weight[own])))
-                if move > _CLEARLY * noise * change[own].std():
+            for name, shift in shifts.items():
+                move = abs(float(np.average(shift[own], weights=weight[own])))
+                if move > _CLEARLY * noise * shift[own].std():
                     moves[name] = max(moves[name], move)
         least = _BESIDE_LARGEST * max(moves.values(), default=0)
         return sorted((k for k in moves if moves[k] > least), key=lambda k: -moves[k])[:_MOST_MOVED]
 
     @cached_property
-    def _changes(self) -> tuple[Ints, Floats, Mapping[str, Floats]]:
+    def _shifts(self) -> tuple[Ints, Floats, Mapping[str, Floats]]:
         """Some of the cases: their cells, their weights, and their points less the study's."""
         record, rows = self.record, sampled(len(self.record))
         assert record.batch is not None
         inputs = self.log.inputs.iloc[rows if record.places is None else record.places[rows]]
         points, cell = _points(self.policy, record.batch.take(rows), inputs), record.cell[rows]
-        changes = {k: points[k] - self._in_log(self.profile.points[k])[cell] for k in points}
-        return cell, np.ones(len(rows)) if record.weight is None else record.weight[rows], changes
+        shifts = {k: points[k] - self._in_log(self.profile.points[k])[cell] for k in points}
+        return cell, np.ones(len(rows)) if record.weight is None else record.weight[rows], shifts
 
     @cached_property
     def _keys(self) -> list[tuple[str, ...]]:
@@ -199,6 +197,21 @@ class Causes:
             known = record.has_outcome | (approved & ~self.decided)
             parts = _fraction(metric, 1.0 * approved, record.batch.amount, bad, known)
         return np.array([np.bincount(record.cell, weight * each, record.cells) for each in parts])
+
+
+def changes(log: Cases, periods: Collection[Ints], changed: Bools, metric: str) -> Bools:
+    """Of the decisions that are not the rule's, those whose part in a metric may be shown.
+
+    A few in one period would give their money or outcomes away, so they count as the rule's.
+    """
+    if metric in OF_DECISIONS:
+        return changed
+    shown, changed = np.zeros(len(log), dtype=bool), changed & log.counted
+    kinds = [True] if metric == "lent_per_case" else [log.has_outcome, ~log.has_outcome]
+    for own in (changed & kind for kind in kinds):
+        for places in periods or [np.arange(len(log))]:
+            shown[places[own[places]]] = log.people(places[own[places]]) >= FEWEST_ROWS
+    return shown
 
 
 def sampled(rows: int, most: int = 50_000) -> Ints:

@@ -1,8 +1,8 @@
 """Auditing a log of decisions against the rule that made them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from nashfair.arrays import Bools, Ints
 from nashfair.deploy.breaches import Asked, with_error_of_fit
-from nashfair.deploy.causes import IN_STUDY, PARTS, Causes
+from nashfair.deploy.causes import IN_STUDY, PARTS, Causes, changes
 from nashfair.deploy.drift import DRIFTING, unscored_columns
 from nashfair.deploy.log import WHOLE, Log
 from nashfair.deploy.pilot import PROPOSED, Counted, running
@@ -24,7 +24,7 @@ from nashfair.measures.limits import SHOWN_AT_ONCE, compared_rates, intervals_of
 from nashfair.measures.pairs import TAIL, widened
 from nashfair.measures.record import EVERYONE, OVERRIDDEN, RECORDED, Record
 from nashfair.measures.resampling import LEVEL
-from nashfair.measures.sums import OF_DECISIONS, by_group
+from nashfair.measures.sums import by_group
 from nashfair.messages import Message, warning
 from nashfair.privacy import FEWEST_ROWS
 from nashfair.rules.batch import Attribute
@@ -81,15 +81,17 @@ def monitor(rule: StoredRule, log: Log) -> Monitored:
     pa.default_memory_pool().release_unused()  # the room of the log's text, which NumPy can now use
     asked = rule.asked or Asked(getattr(rule.rule, "limits", Limits()), Settings.small_group)
     cases, withheld = log.cases, np.zeros(len(log.cases), dtype=bool)
-    changed = cases.decisions[OVERRIDDEN] | log.capped
-    shown = changed.copy()
-    for places in log.periods.values() or [np.arange(len(cases))]:  # a period is a group too
-        withheld[places] = bool(log.periods) and cases.people(places) < FEWEST_ROWS
-        shown[places] &= cases.people(places[changed[places]]) >= FEWEST_ROWS
+    for places in log.periods.values():  # a period is a group too
+        withheld[places] = cases.people(places) < FEWEST_ROWS
+    if log.pilot:
+        withheld |= Counted(cases, log.pilot).few
     log = log._replace(cases=(cases := replace(cases, withheld=withheld)))
+    changed = cache(
+        partial(changes, cases, log.periods.values(), cases.decisions[OVERRIDDEN] | log.capped)
+    )
     # Half of the false alarms go to the whole log, and the periods share the rest.
     alarms = _FALSE_ALARMS / (2 if log.periods else 1)
-    whole = _Period(rule, asked, log, Watch(rule, log), changed, shown, cases, alarms)
+    whole = _Period(rule, asked, log, Watch(rule, log), changed, cases, alarms)
 
     def period(name: str) -> _Period:
         if name == WHOLE:
@@ -120,10 +122,8 @@ class _Period:
     asked: Asked
     log: Log
     watch: Watch
-    #: The log's cases that were overridden or capped, and those of them that are not just a few in
-    #: their period, so that their money and outcomes may have a figure of their own.
-    changed: Bools
-    shown: Bools
+    #: By metric, the log's cases that count as overridden or capped.
+    changed: Callable[[str], Bools]
     #: The log's cases, or this period's part of them.
     record: Record
     #: Its share of the false alarms.
@@ -148,7 +148,7 @@ class _Period:
         """Of a column's drift, on the rule's approval rate."""
         columns = self.rule.reader.columns
         if name in columns.groups and name not in columns.inputs and self.rule.profile:
-            return self._causes(self.changed).effect_of_mix()
+            return self._causes("selection_rate").effect_of_mix()
         return self.watch.effect(name, self.record)
 
     @cached_property
@@ -228,17 +228,17 @@ class _Period:
                 row |= {end: own["group"], f"{end}_rate": own["estimate"]}
         if not self.rule.profile or (self.counted and limit.metric in _OF_OUTCOMES):
             return row
-        causes = self._causes(self.changed if limit.metric in OF_DECISIONS else self.shown)
+        causes = self._causes(limit.metric)
         row |= causes.split(limit, attribute, groups)
         if status == "broken":
             moved = causes.moved(attribute, groups[[0, -1]], self.rule.training_rows.rows)
             row["moved"] = ", ".join(moved) or None
         return row
 
-    def _causes(self, changed: Bools) -> Causes:
+    def _causes(self, metric: str) -> Causes:
         rule, record, decided = self.rule, self.record, self.record.decisions[self._judged]
         assert rule.profile
-        changed = changed if record.places is None else changed[record.places]
+        changed = self.changed(metric)[slice(None) if record.places is None else record.places]
         ruled, groups = decided if self.counted else decided ^ changed, rule.reader.columns.groups
         return Causes(rule.policy, rule.profile, groups, self.log.cases, record, decided, ruled)
 

@@ -182,11 +182,17 @@ class Counted:
             return "no swap-in was drawn. Decide more cases, or raise --pilot"
         if self._is_known(ins):
             return None
-        some = f"under {FEWEST_ROWS}" if self._ended(ins).any() else "none"
+        some = f"under {FEWEST_ROWS}" if (ins.loans * self.record.has_outcome).any() else "none"
         return (
             f"{some} of the pilot's {counted(loans, 'loan')} have an outcome yet. Add the "
             "outcomes to the log once the loans have ended, and monitor it again"
         )
+
+    @property
+    def few(self) -> Bools:
+        """The loans of a set with a few outcomes, which a total less the others would give away."""
+        few = [self._ended(each) & (not self._is_known(each)) for each in self._sets]
+        return np.logical_or.reduce(few)
 
     def default_rate(self) -> Interval:
         """Of all that the rule would approve."""

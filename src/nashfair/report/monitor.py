@@ -44,6 +44,8 @@ _REFIT = (
 _MOST_DRIFTING, _MOST_LINES = 3, 6
 #: A part is worth a step if it is this share of all that moved a limit's value the wrong way.
 _MATERIAL = 0.25
+#: A smaller change in the approval rate is told as none.
+_NO_EFFECT = 0.001
 
 
 class Finding(NamedTuple):
@@ -63,7 +65,7 @@ class _Check(NamedTuple):
     def having(self, *statuses: str) -> list[Any]:
         return [row for row in (self.whole, *self.periods) if row.status in statuses]
 
-    def when(self, opening: str, *statuses: str) -> list[str]:
+    def when(self, opening: str, *statuses: str | None) -> list[str]:
         periods = [row.period for row in self.periods if row.status in statuses]
         return [f"{opening} in {joined(periods, most=12)}."] if periods else []
 
@@ -82,8 +84,9 @@ class Account:
             said = said or f"says: {pilot.status} the rule"
             return f"The pilot {said}" + ". The rule would break a limit" * bool(broken)
         if broken:
-            periods = [row.period for row in broken]
-            when = "" if WHOLE in periods else f" in {joined(sorted(set(periods)), most=3)}"
+            periods = {row.period for row in broken}
+            named = [each for each in self.found.table["period"].unique()[1:] if each in periods]
+            when = f" in {joined(named, most=3)}" if named else ""
             several = len({row.check for row in broken})
             return ("A limit is" if several == 1 else f"{several} limits are") + f" broken{when}"
         statuses = {check.whole.status for check in self._of_limits}
@@ -99,8 +102,9 @@ class Account:
         said = f"{self.name} has {cases:,} {self._words.people}"
         if len(periods) > 1:
             said += f" in {len(periods)} periods, from {periods[0]} to {periods[-1]}"
-        would = "the rule would have " if self._whole(PILOT) else "it shows "
-        return f"{said}, of whom {would}{percent(check.whole.estimate)} {self._words.is_granted}."
+        were = "would be {} by the rule" if self._whole(PILOT) else "were {}"
+        share = percent(check.whole.estimate)
+        return f"{said}. Of them, {share} {were.format(self._words.is_granted)}."
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -202,7 +206,7 @@ class Account:
         sentences = [
             f"The rule changes {gain} by {estimate} ({low} to {high}) for each {CASES:,} "
             f"{words.people}. That is counted from the outcomes of {row.n:,} that the pilot "
-            f"{words.is_granted} at random, and the verdict rests on it alone.",
+            f"{words.is_granted} at random. The verdict goes by this change alone.",
             f"It changes {self._title(self._whole('defaults'))} by "
             f"{_ranged(points(_interval(defaults)))}, and the gain of {words.people} by "
             f"{_ranged(gain_points(_interval(welfare)))}{' of their income' * lends}.",
@@ -226,11 +230,12 @@ class Account:
         yield Finding(_TAGS[row.status], title, sentences, [step], Table(title, headers, rows))
 
     def _limit(self, check: _Check) -> Finding:
-        """It tells of the whole log, unless the limit is broken in some periods alone."""
+        """It tells of the whole log, or else of the worst of the few periods that break it."""
         row, limit, words = check.whole, self._limits[check.whole.check], self._words
         sign = -1 if limit.is_floor else 1
-        if row.status != "broken":
-            row = max(check.having("broken"), key=lambda each: sign * each.estimate, default=row)
+        periods = [each for each in check.periods if each.status == "broken"]
+        if row.status != "broken" or 2 * len(periods) < len(check.periods):
+            row = max(periods, key=lambda each: sign * each.estimate, default=row)
         title = capital(words.limit(limit)) + f", by {row.attribute}" * bool(row.attribute)
         if isinstance(limit, AmountPerCase):
             most = f"{limit.value:,.10g}"
@@ -284,7 +289,9 @@ class Account:
             why += f" What moved the score the most: {row.moved}."
         elif applicants:
             why += " No input of the score has clearly moved."
-            drifting = [self._title(each) for each in self._drifting if each.effect]
+            drifting = [
+                self._title(each) for each in self._drifting if abs(each.effect or 0) >= _NO_EFFECT
+            ]
             why += f" But there is drift in {joined(drifting, 3)}." * bool(drifting)
         if limit.metric not in ("selection_rate", "lent_per_case", "impact_ratio"):
             why += f" The part of the {people} includes how their cases turned out."
@@ -327,16 +334,19 @@ class Account:
         sentences = []
         for row in drifting[:_MOST_DRIFTING]:
             said = f"{_where(row)}, {self._title(row)} has a {row.status} shift"
-            if row.effect is not None:
+            if row.effect is not None and abs(row.effect) < _NO_EFFECT:
+                said += f", which hardly moves the share {words.is_granted}"
+            elif row.effect is not None:
                 said += f", which moves the share {words.is_granted} by about "
                 said += f"{fixed(100 * row.effect, 1, signed=True)} points"
-            when = checks[row.attribute].when(" It drifts", *DRIFTING)
+            check = checks[row.attribute]
+            when = check.when(" It drifts", *DRIFTING) * (len(check.having(*DRIFTING)) > 1)
             sentences.append("".join([f"{said}.", *when]))
         if rest := [self._title(row) for row in drifting[_MOST_DRIFTING:]]:
             sentences.append(f"There is also drift in {joined(rest)}.")
         major = any(check.having("major") for check in checks.values())
         step = "Check that these columns have the same meaning and units as in the study. If so, "
-        step += "refit on newer rows." if major else "go on watching them."
+        step += "refit on newer rows." if major or self.found.broken else "go on watching them."
         return Finding(_TAGS["major" if major else "moderate"], title, sentences, [step])
 
     def _results(self) -> Iterator[Finding]:
@@ -350,6 +360,7 @@ class Account:
                 *check.when("It is clearly worse than expected", "broken"),
                 *[f"{capital(row.note)}."] * (row.status is None),
                 *check.when("It is as expected", "met", "near") * (row.status is None),
+                *check.when("It is too early to tell", None) * (row.status is not None),
             ]
             worse = bool(check.having("broken"))
             tag = _AS_EXPECTED["broken" if worse else row.status]

@@ -46,10 +46,11 @@ def by_group(title: str, lines: Mapping[str, pd.DataFrame]) -> Picture:
 
 @house_style()
 def drift(title: str, lines: Mapping[str, pd.DataFrame]) -> Picture:
-    rows = _lines(axes := _axes(), lines)
+    axes = _axes()
     for height, dashes, label in ((MODERATE_SHIFT, ":", "Moderate"), (MAJOR_SHIFT, "--", "Major")):
         axes.axhline(height, linestyle=dashes, color=_GREY, label=label)
-    axes.set(ylabel="Stability index", ylim=(0, None))
+    rows = _lines(axes, lines)
+    axes.set_ylabel("Stability index")
     return _finished(axes, title, rows)
 
 
