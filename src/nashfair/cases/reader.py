@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -42,7 +43,7 @@ class TableReader:
     blind: bool = False
     requirements: Requirements = field(default_factory=Requirements)
 
-    @property
+    @cached_property
     def group_columns(self) -> set[str]:
         """The folded names of the groups' columns, and of those that they are made from."""
         return self.source.origins(self.columns.groups) & set(map(text.fold, self.source.formats))
@@ -52,7 +53,9 @@ class TableReader:
 
     def uses_of_groups(self, rule: Rule) -> list[str]:
         """How a group's column, or one that it is made from, reaches the rule's decisions."""
-        users = {"the classifier": self.columns.inputs, "the utilities": self.utilities.wanted}
+        columns = self.columns.champion if isinstance(rule, BaselineRule) else None
+        users: dict[str, Collection[str]] = {"the classifier": (columns or self.columns).inputs}
+        users["the utilities"] = self.utilities.wanted
         if isinstance(rule, BaselineRule) or (rule.safest_first and rule.screen.aversion is None):
             del users["the utilities"]
         users = ({} if rule.blind else users) | {"the requirements": self.requirements.wanted}

@@ -39,8 +39,12 @@ def calls(monkeypatch):
 def test_a_frame_a_file_and_a_config_give_the_same_study_on_any_cores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("book.csv", index=False)
-    keys = {"splits": 2, "apply_to": "book.csv", "what_if": {"free": {"limits": None}}}
-    keys |= {"limits": {"grant_rate": 0.3, "impact_ratio": 0.8}}
+    keys = {
+        "splits": 2,
+        "apply_to": "book.csv",
+        "what_if": {"free": {"limits": {"grant_rate": None}}},
+    }
+    keys |= {"limits": {"grant_rate": 0.3, "impact_ratio": 0.8, "safest_first": True}}
     config = {"studies": {"study": KEYS | keys | {"table": "book.csv"}}}
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
     study_of(tmp_path.joinpath("book.csv").relative_to(tmp_path), **keys).save("file")
@@ -48,7 +52,7 @@ def test_a_frame_a_file_and_a_config_give_the_same_study_on_any_cores(tmp_path, 
     written = files(tmp_path / "file")
     assert written == files(tmp_path / "config")
 
-    limits = Limits(grant_rate=0.3, impact_ratio=0.8)
+    limits = Limits(grant_rate=0.3, impact_ratio=0.8, safest_first=True)
     study = Study(
         TABLE.set_axis(TABLE.index * 2), **KEYS | keys | {"limits": limits, "apply_to": TABLE}
     )
@@ -114,7 +118,13 @@ def test_a_report_has_the_checksum_of_the_file_as_it_was_read(tmp_path):
         ({"grups": ["a"]}, "Unknown key `(studies.s.)?grups`. Did you mean 'groups'"),
         ({"limits": {"grant_rate": 30}}, r"limits`: The limit `grant_rate` .* 30% as 0\.3"),
         ({"splits": 0}, "splits`: 0 is less than the minimum of 1"),
-        ({"features": ["risk"]}, "either `features`.*or your own `score`"),
+        ({"features": ["risk"], "method": "baseline"}, "has no use for `features`"),
+        ({"refused_risk": [4, 1]}, r"`refused_risk` has its highest value first. Write \[1, 4\]"),
+        ({"refused_risk": [0, 4]}, "`refused_risk` must be a number above 0.* 1 trusts the score"),
+        ({"refused_risk": -1}, "`refused_risk` must be a number above 0"),
+        ({"refused_risk": [1, 2, 4]}, "`refused_risk` must be .* not \\[1"),
+        ({"limits": {"grant_rate": "now"}}, "grant_rate`, 'now': Give a number, or `today`"),
+        ({"limits": {"impact_ratio": "today"}}, "impact_ratio`: 'today' is not of type"),
         ({"groups": ["grop"]}, "has no column 'grop'. Did you mean 'group'"),
         ({"test": "lost.csv"}, "test`: there is no file lost.csv"),
         ({"what_if": {"odd": {"limit": {}}}}, r"(?s)what_if\.odd`.*Did you mean 'limits'"),
