@@ -76,12 +76,13 @@ class Bins:
         both = both[:, both.any(axis=0)] + 0.5
         before, after = both / both.sum(axis=1, keepdims=True)
         index = float((after - before) @ np.log(after / before))
-        chance, most = chdtri(max(len(after) - 1, 1), [0.05, alarms]) * (
-            1 / rows + 1 / counts.sum()
-        )
+        usual, most = chdtri(max(len(after) - 1, 1), [0.05, alarms])
+        # Chance is ruled out by the G-test, since with small bins the index has a heavier tail.
+        alike = np.outer(both.sum(axis=1), both.sum(axis=0)) / both.sum()
+        is_clear = 2 * (both * np.log(both / alike)).sum() > most
         grade = "major" if index >= MAJOR_SHIFT else "moderate"
-        status = "stable" if index < MODERATE_SHIFT else "unclear" if index <= most else grade
-        return Shift(index, float(chance), status)
+        status = "stable" if index < MODERATE_SHIFT else grade if is_clear else "unclear"
+        return Shift(index, float(usual * (1 / rows + 1 / counts.sum())), status)
 
     def restored(self, column: Binnable, weight: Floats) -> Floats:
         """The values in the same order, but spread over the bins as the training rows were."""

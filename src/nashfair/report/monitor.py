@@ -90,7 +90,8 @@ class Account:
             several = len({row.check for row in broken})
             return ("A limit is" if several == 1 else f"{several} limits are") + f" broken{when}"
         statuses = {check.whole.status for check in self._of_limits}
-        said = "Every limit is met" if statuses == {"met"} else "No limit is shown to be broken"
+        said = "Every limit is met" if statuses == {"met"} else "No limit is clearly broken"
+        said = said if any(statuses) else "No limit is checked"
         if any(check.having("broken") for check in self._named("defaults", "profit")):
             return f"{said}, but results are worse than expected"
         return said + f", but the {self._words.people} have changed" * bool(self._drifting)
@@ -99,7 +100,7 @@ class Account:
     def scope(self) -> str:
         [check] = [each for each in self._named("approval_rate") if each.whole.group == EVERYONE]
         cases, periods = check.whole.n, [row.period for row in check.periods]
-        said = f"{self.name} has {cases:,} {self._words.people}"
+        said = f"{self.name} has {cases:,} {self._words.subject if cases == 1 else self._words.people}"
         if len(periods) > 1:
             said += f" in {len(periods)} periods, from {periods[0]} to {periods[-1]}"
         were = "would be {} by the rule" if self._whole(PILOT) else "were {}"
@@ -313,7 +314,7 @@ class Account:
             return Finding(Tag("None", "supported"), "Overrides", ["No decision was overridden."])
         said = f"{percent(everyone.estimate)} of the decisions are overrides: {everyone.note}."
         groups.sort(key=lambda row: -row.estimate)
-        shares = [f"{percent(row.estimate)} of “{row.group}”" for row in groups]
+        shares = [f"{percent(row.estimate)} of “{row.group}”" for row in groups if row.estimate]
         said += f" They are {joined(shares, most=4)}." * bool(shares)
         return Finding(Tag("To review", "assumed"), "Overrides", [said], self._review())
 

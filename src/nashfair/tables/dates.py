@@ -30,11 +30,13 @@ def readings(cells: "pd.Series[str]") -> list[Dates]:
     ['2025-02-01', '2025-01-02']
     >>> [str(days[0]) for days in readings(pd.Series(["01/02/2025", "1/31/2025 4:05 PM"]))]
     ['2025-01-02']
+    >>> readings(pd.Series(["2025-W05"]))
+    []
     """
     codes, distinct = pd.factorize(cells)
     bare = pd.Series(distinct).str.strip().str.replace(_TIME, "", regex=True)
     again, distinct = pd.factorize(bare.str.replace(_MARKS, "-", regex=True))
-    days = pd.Series(distinct)
+    days = pd.Series(distinct).replace(r"^[0-9]{4}-?W.*", "", regex=True)  # a week is no day
     likely = (k for k in _USUAL if np.isnat(dates_of(days[:_FIRST], k)).mean() < 0.5)
     found = {(each := dates_of(days, k)).tobytes(): each for k in likely}.values()
     fewest = min((np.isnat(each).sum() for each in found), default=0)
