@@ -295,7 +295,12 @@ def _pilot(table: Table, cases: Cases, today: Decision, chance: Floats) -> tuple
             f"{table.source.path} is a pilot's log, and has no column {name!r} with today's "
             "decisions. Keep every column that `decide --pilot` wrote."
         )
-    proposed, drawn = chance >= 1, 1.0 * flags(_added(table, PILOT) or PILOT)
+    marks = _added(table, PILOT) or PILOT
+    proposed, drawn = chance >= 1, 1.0 * flags(marks)
+    approved = flags(today.column, today)
+    if (stray := approved & (drawn > 0)).any():
+        remedy = "If that column is your own, and not what `decide --pilot` wrote, rename it."
+        table.refuse(marks, stray, "today approves a pilot's loan", remedy)
     if (by_lot := (chance > 0) & ~proposed).any():
         proposed |= by_lot & flags(_added(table, PROPOSED) or PROPOSED, rows=by_lot)
     if column := _added(table, "grant_chance"):
@@ -304,7 +309,7 @@ def _pilot(table: Table, cases: Cases, today: Decision, chance: Floats) -> tuple
     unit = cases.person
     if unit is None and cases.columns.count:  # the cases of one row share its draw
         unit = np.unique(cases.rows, return_inverse=True)[1]
-    return Pilot(flags(today.column, today), drawn, unit), proposed
+    return Pilot(approved, drawn, unit), proposed
 
 
 def _logged(table: Table, column: str) -> Floats:

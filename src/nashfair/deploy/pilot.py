@@ -179,7 +179,7 @@ class Counted:
         if not ins.cases.any():
             return "the rule approves no case that today refuses, so it needs no pilot"
         if not (loans := int(np.count_nonzero(ins.loans))):
-            return "no swap-in was drawn. Decide more cases, or raise --pilot"
+            return "no swap-in was drawn. Decide more cases, or raise `--pilot`"
         if self._is_known(ins):
             return None
         some = f"under {FEWEST_ROWS}" if (ins.loans * self.record.has_outcome).any() else "none"

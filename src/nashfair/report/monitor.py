@@ -100,7 +100,9 @@ class Account:
     def scope(self) -> str:
         [check] = [each for each in self._named("approval_rate") if each.whole.group == EVERYONE]
         cases, periods = check.whole.n, [row.period for row in check.periods]
-        said = f"{self.name} has {cases:,} {self._words.subject if cases == 1 else self._words.people}"
+        said = (
+            f"{self.name} has {cases:,} {self._words.subject if cases == 1 else self._words.people}"
+        )
         if len(periods) > 1:
             said += f" in {len(periods)} periods, from {periods[0]} to {periods[-1]}"
         were = "would be {} by the rule" if self._whole(PILOT) else "were {}"

@@ -183,6 +183,8 @@ def test_a_log_that_mixes_a_pilot_with_other_rows_is_refused(rule):
     log = pd.concat([log_of(rule, NEW[:100]), rule.decide(NEW[100:200])])
     with pytest.raises(InputError, match=r"'pilot', rows 100, .* monitor any others apart"):
         rule.monitor(log)
+    with pytest.raises(InputError, match="If that column is your own"):
+        rule.monitor(rule.decide(NEW[:100].assign(pilot=1)))
 
 
 def test_the_commands_take_a_pilot_to_its_page(rule, tmp_path, monkeypatch, capsys):
