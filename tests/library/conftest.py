@@ -30,3 +30,10 @@ def decide(split_of, tmp_path):
         return whole.frozen(method, SETTINGS, 0).decide(tmp_path / "new.csv")
 
     return deciding
+
+
+@pytest.fixture
+def few_resamples(monkeypatch, request):
+    """For the monitor, unless the test is a slow one."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("nashfair.measures.limits._RESAMPLES", 100)

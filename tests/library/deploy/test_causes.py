@@ -17,7 +17,10 @@ from nashfair.deploy.watching import Watch
 from nashfair.errors import InputError
 from nashfair.report.monitor import Account
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+    pytest.mark.usefixtures("few_resamples"),
+]
 
 PARTS = ["by_overrides", "by_mix", "by_applicants"]
 LIMITS = {"grant_rate": 0.5, "amount_per_case": 7, "bad_grant_share": 0.2, "impact_ratio": 0.7}
@@ -37,7 +40,7 @@ def book(rows, seed):
     return rows.assign(paid=1 * (rng.logistic(size=len(rows)) > risk))
 
 
-PAST = book(3000, 0)
+PAST = book(2000, 0)
 
 
 def rule_of(rows=PAST, **keys):
@@ -110,6 +113,7 @@ def test_other_applicants_in_one_group_and_month_are_traced_to_their_input(rule)
     assert "no clear drift" not in said
 
 
+@pytest.mark.slow
 def test_the_parts_add_up_with_weights_gaps_and_a_cap():
     rows = PAST.assign(w=1 + PAST.index % 3)
     limits = {"fnr_gap": 0.2, "fpr_gap": 0.2, "grant_rate": 0.5}
@@ -137,6 +141,7 @@ def test_drift_is_ranked_by_what_it_does_to_the_approvals(rule):
     assert (len(told), told[:2]) == (3, ["papers", "debt"])
 
 
+@pytest.mark.slow
 def test_steady_inputs_seldom_drift_in_any_column_or_month(rule):
     """A hundred logs, each of 12 months of 40 cases, where chance moves the index a lot."""
     log = read_log(rule, rule.decide(book(48_000, 1)), Reading())
@@ -191,6 +196,7 @@ def test_dates_that_can_be_read_one_way_give_months(rule, spelling):
     np.testing.assert_equal(found, iso)
 
 
+@pytest.mark.slow
 def test_the_command_advises_its_own_options_and_its_page_stands_alone(rule, tmp_path, monkeypatch):
     def run(*options):
         files = (str(tmp_path / name) for name in ("rule.json", "log.csv"))

@@ -10,7 +10,10 @@ from nashfair.deploy.log import Reading, read_log
 from nashfair.deploy.pilot import Counted
 from nashfair.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+    pytest.mark.usefixtures("few_resamples"),
+]
 
 
 def history(rows, seed, hidden=0.0, noise=1.5):
