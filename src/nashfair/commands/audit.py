@@ -1,15 +1,14 @@
 """`nashfair audit`: a table of decisions in, findings out, with no config."""
 
-import re
-import shutil
 import sys
-import textwrap
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nashfair.commands.printing import say
+from nashfair.commands.options import missing_labels, with_options
+from nashfair.commands.printing import filled, say
 from nashfair.errors import InputError
 from nashfair.messages import texts
 from nashfair.report.audit import Audited
@@ -31,6 +30,7 @@ _OPTIONS = {key: f"--{key.replace('_', '-')}" for key in (*_PLAIN, *_PAIRED)} | 
     "outcome.bad": "--bad",
     "table": "TABLE",
 }
+_with_options = partial(with_options, _OPTIONS)
 #: The tables that only some audits have, each with the start of its header.
 _FURTHER = {
     "terms": b"term,attribute,group,",
@@ -57,7 +57,7 @@ def audit(given: Namespace) -> None:
         raise InputError(f"{given.output} cannot be written: {error.strerror}.") from None
     for level in ("warning", "caution"):
         for text in texts(study.messages, level):
-            print(_filled(f"{level.capitalize()}: {_with_options(text)}"), file=sys.stderr)
+            print(filled(f"{level.capitalize()}: {_with_options(text)}"), file=sys.stderr)
     say("\n\n".join((*_findings(study.audited), "\n".join(map(str, (page, *tables))))))
 
 
@@ -81,12 +81,7 @@ def _keys(given: Namespace) -> dict[str, Any]:
     keys["estimated"] = dict(_probabilities(*each) for each in given.estimated or ())
     if len(keys["estimated"]) < len(given.estimated or ()):
         raise InputError("Give --estimated each name once, with all of its groups after it.")
-    if any("=" in each for each in given.missing or ()):
-        keys["missing"] = {}
-        for column, equals, label in (each.partition("=") for each in given.missing):
-            if not equals:
-                raise InputError(f"Give --missing a column for each label or for none: {column!r}.")
-            keys["missing"].setdefault(column, []).append(label)
+    keys["missing"] = given.missing and missing_labels(given.missing)
     if given.outcome or given.good or given.bad:
         if not (given.outcome and given.good):
             raise InputError("Error rates need both --outcome COLUMN and --good LABEL.")
@@ -105,43 +100,18 @@ def _probabilities(name: str, *given: str) -> tuple[str, dict[str, str]]:
     return name, columns
 
 
-def _with_options(text: str) -> str:
-    """
-    >>> _with_options("List it under `decision.refused`, or widen `where: age > 3`.")
-    'List it under `--refused`, or widen `--where age > 3`.'
-    >>> _with_options('Set `dates: {day: "%d/%m/%Y"}`, or correct `columns.age`.')
-    'Set `--dates day="%d/%m/%Y"`, or correct `--columns age`.'
-    """
-    text = re.sub(r"`(missing|dates): \{(.+?): \[?(.+?)\]?\}`", r"`--\1 \2=\3`", text)
-    text = re.sub(r"`(columns|dates)\.", r"`--\1 ", text)
-    text = re.sub(
-        r"^Cannot use the study:\s*|\nconfig/README.md .*| \(for new cases, .*?\)", "", text
-    )
-    keys = "|".join(map(re.escape, _OPTIONS))
-    return re.sub(f"`({keys})(?::(?= )|(?=`))", lambda found: f"`{_OPTIONS[found[1]]}", text)
-
-
 def _findings(audited: Audited) -> Iterator[str]:
     for part in audited.parts:
-        yield from map(_filled, (part.headline, part.scope, *part.error_gaps))
+        yield from map(filled, (part.headline, part.scope, *part.error_gaps))
         for gap in part.told:
             found = [gap.overall.finding]
             found += [f"{gap.alike.finding} among like cases"] if gap.alike else []
             title = "; ".join(each for each in found if not each.startswith("none"))
             yield (
-                _filled(f"{gap.row['title']} ({title})") + "\n" + _filled(gap.account, indent="  ")
+                filled(f"{gap.row['title']} ({title})") + "\n" + filled(gap.account, indent="  ")
             )
-        yield from map(_filled, (*part.of_terms, *part.remarks))
-    yield _filled(
+        yield from map(filled, (*part.of_terms, *part.remarks))
+    yield filled(
         "Four-fifths is a rule of thumb that lenders borrow from US employment guidelines. A ratio "
         "under it is evidence of adverse impact, not a verdict of law."
     )
-
-
-def _filled(text: str, indent: str = "") -> str:
-    """In lines if a person reads it. A label's control characters do not reach the terminal."""
-    text = indent + "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
-    if not sys.stdout.isatty():
-        return text
-    width = min(shutil.get_terminal_size().columns, 100)
-    return textwrap.fill(text, width, subsequent_indent=indent)

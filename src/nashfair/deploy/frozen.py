@@ -13,12 +13,15 @@ import pandas as pd
 
 from nashfair.arrays import Floats, blocks
 from nashfair.cases.inputs import imputation_notes
+from nashfair.cases.record import Cases
 from nashfair.deploy import storing
 from nashfair.deploy.breaches import Asked
 from nashfair.deploy.cap import Cap
+from nashfair.deploy.causes import Profile
 from nashfair.deploy.drift import Seen, binnable
-from nashfair.deploy.log import read_log
+from nashfair.deploy.log import Reading, read_log
 from nashfair.deploy.monitoring import monitor
+from nashfair.deploy.pilot import Run
 from nashfair.deploy.reasons import Appraisal, reason_columns, reason_counts
 from nashfair.deploy.required import score_for, searched
 from nashfair.errors import InputError, RowError, counted, kind_of
@@ -54,6 +57,17 @@ class FrozenRule(storing.StoredRule):
         """With how each limit came out on the study's test rows."""
         return replace(self, asked=self.asked and replace(self.asked, statuses=statuses))
 
+    def profiled(self, cases: Cases, training: Table) -> Self:
+        """With what the monitor must know of the training rows, which are the first `cases`."""
+        record, policy = cases.take(np.arange(len(training))), self.policy
+        batch, inputs = policy.batch(training), self.reader.inputs(training)
+        weight = np.ones(len(record)) if record.weight is None else record.weight
+        return replace(
+            self,
+            training_rows=self.training_rows.with_others(self.reader, training, weight),
+            profile=Profile.of(policy, record, cases.groups.keys, batch, inputs),
+        )
+
     def explained(
         self, training: Table, weight: Floats, words: Mapping[str, str]
     ) -> tuple[Self, pd.DataFrame]:
@@ -83,49 +97,49 @@ class FrozenRule(storing.StoredRule):
         max_grants: int | None = None,
         max_amount: float | None = None,
         refer: bool = False,
+        pilot: float | None = None,
     ) -> pd.DataFrame:
         """The cases of a file or a frame, each with its decision and the reasons for it.
 
         With a cap, grants are served in order of merit until it is met. With `refer`, a row that
-        can't be decided gets a blank decision, and does not stop the others. What the command
+        can't be decided gets a blank decision, and does not stop the others. With `pilot`,
+        today's decisions stand, but that share of the swap-ins is approved. What the command
         would say of the cases comes as warnings, but for the count of the decisions.
         """
-        cap = Cap(max_grants, max_amount)
+        decided = partial(self.decided, cap=Cap(max_grants, max_amount), refer=refer, pilot=pilot)
         if isinstance(cases, pd.DataFrame):
             table = self.reader.table_of(cases)
-            (found, messages), own = self.decided(table, cap, refer=refer), cases.iloc[table.rows]
+            (found, messages), own = decided(table), cases.iloc[table.rows]
             added = found.iloc[:, table.cells.shape[1] :].set_axis(own.index)
             found = pd.concat([own, added], axis="columns")
         elif isinstance(cases, str | PathLike):
-            found, messages = self.decided(self.reader.table(fspath(cases)), cap, refer=refer)
+            found, messages = decided(self.reader.table(fspath(cases)))
         else:
             raise InputError(f"Give cases as a pandas DataFrame or a path, not a {kind_of(cases)}.")
         for message in messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found
 
-    def monitor(
-        self,
-        log: "str | PathLike[str] | pd.DataFrame",
-        *,
-        by: str | None = None,
-        decision: str | None = None,
-    ) -> pd.DataFrame:
+    def monitor(self, log: "str | PathLike[str] | pd.DataFrame", **options: Any) -> pd.DataFrame:
         """monitor.csv: the limits, overrides, drift and results in a log of this rule's decisions.
 
-        With `by`, they are given for each month or label of that column too. `decision` names
-        the column of real decisions. What was skipped in reading the log comes as warnings.
+        The `options` are the command's, such as `by` and `decision`, and are given as a study's
+        keys are. What was skipped in reading the log comes as warnings.
         """
-        found = monitor(self, *read_log(self, log, by, decision))
+        found = monitor(self, read_log(self, log, Reading(**options)))
         for message in found.messages[1:]:
             warnings.warn(message.text, stacklevel=2)
         return found.table
 
-    def decided(self, table: Table, cap: Cap, *, refer: bool = False) -> Decided:
+    def decided(
+        self, table: Table, cap: Cap, *, refer: bool = False, pilot: float | None = None
+    ) -> Decided:
         """Every row as it was written, then the added columns. The first message counts them."""
+        run = None if pilot is None else Run.of(self.reader, table, pilot, cap, refer=refer)
         usable, _, causes = self.usable(table) if refer else (table, None, [])
         try:
-            columns, messages = self._added(usable, cap)
+            # A pilot's decisions are not the rule's, so they are not held to its limits.
+            columns, messages = (replace(self, asked=None) if run else self)._added(usable, cap)
         except RowError as error:
             raise InputError(f"{error} {_REFER}") from None
         added = pd.DataFrame(columns, copy=False)
@@ -135,7 +149,11 @@ class FrozenRule(storing.StoredRule):
         for cause, rows in causes:
             added.loc[rows, ["method", "reason"]] = self.method, cause
             count = counted(int(rows.sum()), "case")
-            messages.append(warning(f"{count} referred, in {table.named(rows)}: {cause}."))
+            fate = "left as today" if run else "referred"
+            messages.append(warning(f"{count} {fate}, in {table.named(rows)}: {cause}."))
+        if run:
+            added, messages[:1] = run.applied(added, usable, self.seed)
+            messages += self._twins(table, added["grant_chance"].to_numpy())
         taken = {fold(cell) for cell in table.cells.columns}
         added = added.rename(columns=partial(_free, taken=taken))
         return Decided(
@@ -155,7 +173,9 @@ class FrozenRule(storing.StoredRule):
             columns["baseline"] = self._by_champion(table, self.champion)
         columns |= {"decision": 1 * served, "overruled": abs(columns["baseline"] - served)}
         breaches = (
-            list(self.asked.messages(self.reader, table, batch, served)) if self.asked else []
+            list(self.asked.messages(self.reader, table, batch, served, self.training_rows.rows))
+            if self.asked
+            else []
         )
         columns |= self._required(table, batch, columns.get("required_probability"))
         if self.factors or self.reader.requirements.conditions:
