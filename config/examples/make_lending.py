@@ -56,7 +56,7 @@ def main() -> None:
     book.to_csv(options.folder / "synthetic_loans.csv", index=False)
     applicants(200, rng).to_csv(options.folder / "synthetic_applicants.csv", index=False)
 
-    past, later = (both := applications(16_000, rng))[:8000], both[8000:]
+    past, later = (both := applications(32_000, rng))[:8000], both[8000:]
     past = past.assign(status=past["status"].where(past["today"] == "approved"))
     past.to_csv(options.folder / "synthetic_applications.csv", index=False)
     later.drop(columns="status").to_csv(options.folder / "synthetic_next.csv", index=False)
