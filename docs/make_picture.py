@@ -19,7 +19,8 @@ def main(report: Path) -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.goto(report.resolve().as_uri())
         bottom = page.locator("#answer").evaluate("each => each.getBoundingClientRect().bottom")
-        picture = page.screenshot(clip={"x": 0, "y": 0, "width": 1280, "height": bottom})
+        clip = {"x": 0, "y": 0, "width": 1280, "height": bottom}
+        picture = page.screenshot(clip=clip, full_page=True)
     few_colours = Image.open(io.BytesIO(picture)).quantize(64, Image.Quantize.FASTOCTREE)
     few_colours.save(Path(__file__).with_name("report.png"), optimize=True)
 
