@@ -159,7 +159,7 @@ class Seen:
         spread = np.sqrt(max(self.grant_rate * (1 - self.grant_rate), 1 / len(score)))
         if abs(granted.mean() - self.grant_rate) > _FAR_RATE + 3 * spread * noise:
             yield warning(
-                f"The rule grants {granted.mean():.1%} of these cases, and {self.grant_rate:.1%} "
+                f"The rule approves {granted.mean():.1%} of these cases, and {self.grant_rate:.1%} "
                 "of the training rows, so what the study found may not hold here."
             )
 

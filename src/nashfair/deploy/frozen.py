@@ -184,7 +184,7 @@ class FrozenRule(storing.StoredRule):
                 cases, self.factors, ~served, capped, columns["grant_chance"] > 0
             )
 
-        count = f"{counted(len(table), 'case')} decided: {served.sum():,} granted, "
+        count = f"{counted(len(table), 'case')} decided: {served.sum():,} approved, "
         count += f"{capped.sum():,} {NO_CAPACITY}, " * bool(capped.any())
         messages = [
             note(f"{count}and {columns['overruled'].sum():,} decided against the baseline."),

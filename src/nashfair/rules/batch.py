@@ -190,5 +190,5 @@ class Training:
         if self.selective:
             raise InputError(
                 "It equalises error rates, which can't be measured when outcomes are known only "
-                "for granted cases."
+                "for approved cases."
             )

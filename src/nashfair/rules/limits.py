@@ -83,8 +83,8 @@ class Limit:
     def in_words(
         self,
         *,
-        grant: str = "grant",
-        granted: str = "granted",
+        grant: str = "approve",
+        granted: str = "approved",
         refused: str = "refused",
         cases: str = "cases",
         institution: str = "the institution",

@@ -10,7 +10,7 @@ from nashfair.rules.rule import Ranking, reasons
 
 #: Scores are compared to so many decimals, so that 1 − 0.091 is not a hair under 0.909.
 DECIMALS = 12
-_REASONS = ("refused: its score is below the cut-off", "granted: its score reaches the cut-off")
+_REASONS = ("refused: its score is below the cut-off", "approved: its score reaches the cut-off")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -25,7 +25,7 @@ from nashfair.study.splits import Split
 from nashfair.tables.source import Source
 from nashfair.welfare.settings import NashSettings
 
-pytestmark = pytest.mark.filterwarnings("ignore:The rule grants|Feature|These decisions break")
+pytestmark = pytest.mark.filterwarnings("ignore:The rule approves|Feature|These decisions break")
 
 
 def book(rows, seed):
@@ -154,7 +154,7 @@ def test_cases_unlike_the_training_rows_get_a_warning(tmp_path, recwarn):
     rule.decide(NEW.head(1).assign(points=0.7))
     scores, rate, unit = (str(each.message) for each in recwarn)
     assert scores.startswith("These scores are far from the training rows'")
-    assert rate.startswith("The rule grants")
+    assert rate.startswith("The rule approves")
     assert "1 case is far outside" in unit
 
 
@@ -164,7 +164,7 @@ def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(printed.stdout)), expected, check_dtype=False
     )
-    assert printed.stderr.startswith("300 cases decided: 50 granted")
+    assert printed.stderr.startswith("300 cases decided: 50 approved")
 
     script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
     command = [

@@ -169,7 +169,7 @@ def test_where_every_input_carries_the_group_it_says_that_it_found_no_rule():
     assert study.summary["verdict"].dropna().tolist() == ["misses limits"]
     [said] = [text for _, text in study.messages if text.startswith("No rule was found")]
     assert "keeps `impact_ratio: 0.8` without reading the group" in said
-    assert "one may exist. The nearest grants" in said
+    assert "one may exist. The nearest approves" in said
 
 
 @pytest.mark.parametrize("method", ["nwp_optimal", "reweighted"])

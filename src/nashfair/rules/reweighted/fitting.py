@@ -197,7 +197,7 @@ class _Search:
         own, plain = (each.totals.sum(axis=0) for each in (trial, self._tried(self.plain)))
         said = (
             f"No rule was found that keeps {listing(missed, most=7)} without reading the group. "
-            f"The search is local, so one may exist. The nearest grants {own[ONE]:.1%} of the "
+            f"The search is local, so one may exist. The nearest approves {own[ONE]:.1%} of the "
             f"training cases, against {plain[ONE]:.1%} with no input turned down"
         )
         if plain[INSTITUTION] > 0:
