@@ -20,17 +20,17 @@ _NOTHING = 1e-12
 
 @dataclass(frozen=True)
 class LoanColumns:
-    #: The amount of the loan, as a column or an expression.
+    #: The amount of the loan. Each key of `lending` can be a column or an expression.
     amount: Expression
     #: The borrower's income, in the same unit.
     income: Expression
-    #: The bank's gain on a repaid loan, as a share of it: 0.08 for 8%, or an expression.
+    #: The bank's gain, as a share of a repaid loan: 0.08 for 8%.
     interest: Expression
-    #: The bank's loss on a default, as a share of the loan.
+    #: Its loss on a default, as a share of the loan.
     loss: Expression
-    #: The borrower's gain from a repaid loan, as a share of it. If not set, the simulation's.
+    #: The borrower's gain, as a share of a repaid loan.
     gain: Expression = PAPERS_TERMS["gain"]
-    #: The borrower's loss on a default, as a share of the loan. If not set, the simulation's.
+    #: Their loss on a default, as a share of the loan.
     harm: Expression = PAPERS_TERMS["harm"]
 
 

@@ -56,12 +56,11 @@ Today = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class LimitKeys(Limits):
-    #: The largest share of cases that any method may approve. This limit, `amount_per_case` and
-    #: `bad_grant_share` can be `today`: what today's decisions came to on the training rows.
+    #: The largest share of cases to approve, or `today`.
     grant_rate: float | Today | None = None  # type: ignore[assignment]
-    #: The most that any method may lend for each applicant, approved or not.
+    #: With `lending`, the most to lend for each applicant, approved or not, or `today`.
     amount_per_case: float | Today | None = None  # type: ignore[assignment]
-    #: The highest expected default rate: the share of approvals with a bad outcome.
+    #: The highest expected default rate among approvals, or `today`.
     bad_grant_share: float | Today | None = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
@@ -80,44 +79,41 @@ class LimitKeys(Limits):
 
 @dataclass(frozen=True)
 class OutcomeKeys:
-    #: The column with each case's outcome. A blank means that it is not known. An audit needs none.
+    #: The outcomes, blank where unknown. An audit needs none.
     column: str
     #: The label, or labels, of the good outcome.
     good: OneOrMore
-    #: Those of the bad outcome. Needed only if there are several.
+    #: Those of the bad outcome, if several.
     bad: OneOrMore = ()
 
 
 @dataclass(frozen=True)
 class DecisionKeys:
-    #: The column with each case's decision as it was recorded, which is then audited. Every rule
-    #: is compared with these decisions.
+    #: The recorded decisions, to audit and compare rules with.
     column: str
     #: The label, or labels, of an approval.
     granted: OneOrMore
-    #: Those of a refusal. Needed only if there are more than two labels. Rows with any
-    #: other, such as `withdrawn`, are then counted and left out.
+    #: Those of a refusal. Rows with any other are counted and left out.
     refused: OneOrMore = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreKeys:
-    #: The column with your own score. Beside `features` it is today's, which the model challenges.
+    #: Your own score.
     column: str | None = None
-    #: In place of `column`: columns that add up to your model's log odds, such as SHAP values.
+    #: Or columns that add up to your model's log odds, such as SHAP values.
     parts: Several[str] = ()
-    #: Points or deciles are a `rank`. Log odds or a classifier's signed distance are a `margin`.
-    #: Both are calibrated on the outcomes, while a `probability` is taken as given. `parts` are a
-    #: margin, unless you say `probability` to take their sum as calibrated log odds.
+    #: Points or deciles are a `rank`. Log odds, and by default `parts`, are a `margin`. Both are
+    #: calibrated, while a `probability` is taken as given.
     kind: Kind | None = None
-    #: Whether a higher score means a better case or a worse one.
+    #: What a higher score means.
     higher_is: Literal["better", "worse"]
-    #: Your threshold. A score equal to it counts as high: with `worse` and 5, 5 and up are refused.
+    #: Today's cut-off. A score equal to it counts as high: with `worse` and 5, 5 and up are
+    #: refused.
     cutoff: float | None = None
-    #: Scores that look like codes, such as a repeated 8888, but are real.
+    #: Real scores that look like codes, such as 8888.
     accept: tuple[float, ...] = ()
-    #: The columns that hold a bought score's own reasons, the main one first. A case that its score
-    #: refuses is told these.
+    #: The columns of a bought score's own reasons for a refusal, main one first.
     reasons: Several[str] = ()
 
     def __post_init__(self) -> None:
@@ -142,11 +138,10 @@ class CellKeys:
 @dataclass(frozen=True)
 class UtilityKeys:
     lending: LoanColumns | None = None
-    #: `granted_good`, `granted_bad`, `refused_good` and `refused_bad`: what each is worth to the
-    #: person, as a positive number or an expression.
-    #: With no `utilities`, a study is an audit alone.
+    #: Without `lending`, what `granted_good`, `granted_bad`, `refused_good` and `refused_bad` are
+    #: worth to the person.
     subject: CellKeys | None = None
-    #: The same four for the institution.
+    #: The same for the institution.
     institution: CellKeys | None = None
     #: Named expressions, for use inside the others.
     terms: dict[str, Expression] = field(default_factory=dict)
@@ -158,31 +153,31 @@ class UtilityKeys:
 
 @dataclass(frozen=True)
 class PleissKeys:
-    #: The error rate that calibrated equalized odds equalises between groups.
+    #: The error rate that calibrated equalized odds equalises.
     cost: Cost = Settings.cost
 
 
 @dataclass(frozen=True)
 class Grid:
-    #: The values of the institution's weight (w_inst) to try.
+    #: The institution's weights (w_inst) to try.
     institution_weights: Several[PositiveShare] = (0.05, 0.2, 0.35, 0.5, 0.75, 1)
-    #: The values of `nwp.strength` (λ) to try.
+    #: Values of `nwp.strength` to try.
     strengths: Several[Share] = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
 class Dynamics:
-    #: The number of people in each run of the simulation.
+    #: People in each run.
     population: Annotated[int, Meta(ge=2)] = 1000
     #: Rounds of lending.
     epochs: Count = 6
     #: Independent runs.
     replicates: Count = 200
-    #: How much a rise in income raises a person's score, for each unit of log income (κ).
+    #: The rise in score for each unit of log income (κ).
     feedback: Size = 1.0
-    #: How loosely the outcome follows the score: the standard deviation of the noise (σ).
+    #: The standard deviation of the outcome's noise (σ).
     outcome_noise: Positive = 1.0
-    #: The most that the bank lends in a round, as a share of its capital.
+    #: The share of its capital that the bank may lend in a round.
     lend_fraction: Positive | None = None
 
 
@@ -201,28 +196,28 @@ class Shared:
 class Options:
     """The keys that a study inherits from `study_defaults`."""
 
-    #: How many times the rows are split at random into training and test rows.
+    #: Random splits into training and test rows.
     splits: Count = 3
-    #: The share of rows that are test rows.
+    #: The share of test rows.
     test_share: Annotated[float, Meta(gt=0, le=0.9)] = 0.3
-    #: How many times the paper's rule updates its weights on the training rows (M).
+    #: How many times the paper's rule updates its weights (M).
     epochs: Whole = Settings.epochs
-    #: The rule that the report is about, that `rule.json` holds, and that decides `apply_to`.
+    #: The rule that the report is about, and that `rule.json` holds.
     method: Method = "nwp_optimal"
-    #: The rivals that it is compared with, besides the baseline.
+    #: Its rivals, besides the baseline.
     methods: Several[Rival] = tuple(_RIVALS)
-    #: The kind of score to train on `features`.
+    #: The score to train on `features`.
     model: Literal["logistic", "scorecard", "svm"] = "logistic"
     balance: Search = field(default_factory=Search)
     optimal: Objective = field(default_factory=Objective)
     limits: LimitKeys = field(default_factory=LimitKeys)
-    #: How many times riskier than their scores say, in odds, the refused cases with no outcome are:
-    #: a lowest and a highest value, or one number. 1 trusts the score.
+    #: How many times riskier than their scores say, in odds, the refused are: a range, or one
+    #: number.
     refused_risk: float | tuple[float, ...] = astuple(RefusedRisk())
-    #: The fewest rows that a group needs: training rows for a limit to apply to it, and a split's
-    #: test rows, or in an audit the table's rows, for its rates to be judged.
+    #: The fewest rows for a group to be constrained (training rows) or judged (a split's test rows,
+    #: or an audit's table).
     small_group: Size = Settings.small_group
-    #: Bootstrap resamples behind the report's intervals.
+    #: Bootstrap resamples for intervals.
     resamples: Annotated[int, Meta(ge=100)] = 1000
     frontier: Grid = Grid()
     simulation: Dynamics = Dynamics()
@@ -232,89 +227,78 @@ class Options:
 class Description(Options, Shared):
     """A study, with what each stage of the work takes from it."""
 
-    #: A CSV, TSV, xlsx or Parquet file, relative to the folder that you run in.
+    #: A CSV, TSV, xlsx or Parquet file.
     table: File
-    #: The encoding of text files, if not UTF-8: `cp1252`, say.
+    #: The encoding of text files, such as `cp1252`.
     encoding: str = Source.encoding
-    #: The decimal mark. Needed only if the file leaves it in doubt.
+    #: The decimal mark, if in doubt.
     decimal: Literal[".", ","] | None = None
-    #: The worksheet. Needed only if several have the study's columns.
+    #: The worksheet, if several have the columns.
     sheet: str | None = None
-    #: A later period's file to test the rules on, in place of random splits.
+    #: A later period's file to test on, in place of random splits.
     test: File | None = None
-    #: Its worksheet, if several have the columns.
+    #: Its worksheet.
     test_sheet: str | None = None
-    #: The column that identifies a case. Error messages show it, and it seeds random tie-breaks.
+    #: The column that identifies a case, in errors and random draws.
     id: str | None = None
-    #: The column that says whose case a row is, if a person can have several. Their rows then stay
-    #: together in splits and resamples.
+    #: The column that identifies a person, whose rows then stay together.
     person: str | None = None
-    #: The column that says how many like cases a row stands for. It is like repeating the row.
+    #: The column of how many like cases a row stands for.
     count: str | None = None
-    #: The column of sampling weights, as in a survey or an undersampled table. They enter every fit
-    #: and estimate, and only their ratios matter.
+    #: The column of sampling weights. Only their ratios matter.
     weight: str | None = None
-    #: Derived columns, of numbers or of text. Each can be used wherever a column can.
+    #: Derived columns, each a name and an expression.
     columns: dict[str, Expression] = field(default_factory=dict)
-    #: Further words or codes that mean a missing value: `[unknown, -999]` for all columns, or
-    #: `{bureau: [0]}` by column.
+    #: Further codes for a missing value: `[unknown, -999]`, or by column `{bureau: [0]}`.
     missing: OneOrMore | dict[str, OneOrMore] = ()
-    #: By column, how dates are spelt: `{applied: "%d/%m/%Y"}`. ISO dates and typed cells need none.
+    #: How dates are spelt: `{applied: "%d/%m/%Y"}`.
     dates: dict[str, str] = field(default_factory=dict)
-    #: Use only the rows that meet this condition: `age >= 18`.
+    #: The rows to use: `age >= 18`.
     where: str | None = None
     decision: DecisionKeys | None = None
     outcome: OutcomeKeys | None = None
-    #: The column, or columns, of the groups to compare. Required, unless an audit has `estimated`.
+    #: The columns of groups to compare. Required without `estimated`.
     groups: Several[str] = ()
-    #: For an audit alone, groups that are given as columns of probabilities, in shares or per cent:
-    #: `{race: {White: p_white, Black: p_black}}`.
+    #: For an audit alone, columns of each group's probability: `{race: {White: p_white, Black:
+    #: p_black}}`.
     estimated: dict[str, Annotated[dict[str, str], Meta(min_length=1)]] = field(
         default_factory=dict
     )
-    #: With several columns, what is compared: their `intersections`, the groups of `each` column
-    #: among themselves, or `both`. It holds for the limits and for every table by group.
+    #: Which groups of several columns to compare.
     compare: Compare = Columns.compare
-    #: Labels of a group that mean "not known". Like a blank, they are counted and shown, but are in
-    #: no ratio, gap or limit.
+    #: Labels that mean an unknown group. Like blanks, they are shown, but are in no ratio or limit.
     unknown: OneOrMore = ()
-    #: By column, the group that the audit compares the others with: `{race: White}`. By default it
-    #: is the one with the highest rate, unless a larger group shows more gaps.
+    #: The group that the audit compares others with: `{race: White}`.
     reference: dict[str, Label] = field(default_factory=dict)
-    #: Columns such as the product or the department. The audit also compares like with like, among
-    #: the cases that share their labels.
+    #: Columns, such as the product, within which the audit also compares.
     within: Several[str] = ()
-    #: Columns that may rightly bear on a decision, such as the income. The audit also gives each
-    #: gap with these held equal, and pairs of files to compare.
+    #: Columns that may rightly bear on a decision, which the audit holds equal.
     controls: Several[str] = ()
-    #: Numbers that approved cases are given, such as the interest rate, for the audit to compare.
+    #: Numbers given to approved cases, such as the interest rate, to audit.
     terms: Several[str] = ()
     #: Columns to train the model on.
     features: Several[str] = ()
-    #: The features or controls whose numbers are really categories, such as a branch number.
+    #: Features or controls whose numbers are really categories.
     categorical: Several[str] = ()
-    #: For `model: scorecard`, the way that a number's points may move as it rises, such as
-    #: `{income: increasing, debt: decreasing, age: free}`. More points mean a likelier good
-    #: outcome. By default they move only the way of its rank correlation with the outcome.
+    #: Which way a scorecard's points may move as a number rises: `{income: increasing, debt:
+    #: decreasing, age: free}`. More points are better.
     monotone: dict[str, Direction] = field(default_factory=dict)
     score: ScoreKeys | None = None
     utilities: UtilityKeys | None = None
-    #: How well off a person is, such as their income. The paper's rule gives more weight to those
-    #: with less. With `lending`, it is that income unless you set it.
+    #: How well off a person is, for the paper's rule. With `lending`, by default their income.
     standing: Expression | None = None
-    #: Conditions that every approved case must meet, each under the words that an applicant who
-    #: fails it reads: `{Too short a time in work: seniority >= 1}`.
+    #: Conditions for every approval, each under the words that a refused applicant reads.
     require: dict[str, Expression] = field(default_factory=dict)
-    #: Named scenarios, each with the keys of this study that it changes.
+    #: Named scenarios, each with the keys that it changes.
     what_if: Overrides = field(default_factory=dict)
     labels: Words = field(default_factory=Words)
-    #: By column, the words that a refused person reads as a reason, in place of its name.
+    #: By column, the words for it in a refusal's reasons.
     reasons: dict[str, str] = field(default_factory=dict)
-    #: The unit of the amounts, as the report writes it before them: `EUR` or `$`.
+    #: The unit written before amounts: `EUR` or `$`.
     currency: str | None = None
     #: A file of new cases to decide.
     apply_to: File | None = None
-    #: Its worksheet, if several have the columns.
+    #: Its worksheet.
     apply_to_sheet: str | None = None
 
     def __post_init__(self) -> None:

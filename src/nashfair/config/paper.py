@@ -28,14 +28,14 @@ _BUILT_IN = (*METHODS, "borrower", "lookahead", "bargain", "most_income")
 
 @dataclass(frozen=True)
 class Publishers:
-    #: The address of UCI's zip archive.
+    #: UCI's zip archive.
     adult: str = "https://archive.ics.uci.edu/static/public/2/adult.zip"
-    #: The address of ProPublica's file.
+    #: ProPublica's file.
     compas: str = (
         f"{_GITHUB}/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
         "/compas-scores-two-years.csv"
     )
-    #: The address of the folder that holds the three TransRisk tables.
+    #: The folder of the three TransRisk tables.
     fico: str = (
         f"{_GITHUB}/fairmlbook/fairmlbook.github.io/a76b9802cd20d599ce0669ab60e4cd8ae14ddc79"
         "/code/creditscore/data/"
@@ -44,7 +44,7 @@ class Publishers:
 
 @dataclass(frozen=True)
 class Shards:
-    #: The most runs of the simulation in one job. Large populations get fewer.
+    #: The most runs in one job.
     replicates: Count = 1000
     #: The most splits in one job.
     splits: Count = 50
@@ -54,41 +54,41 @@ class Shards:
 class IncomeKeys:
     #: The standard deviation added to the 0/1 income label.
     noise: Positive = 0.25
-    #: The lowest income in each population.
+    #: A population's lowest income.
     lowest: Positive = 100
-    #: The highest income.
+    #: Its highest.
     highest: Positive = 1000
 
 
 @dataclass(frozen=True)
 class RequestKeys:
-    #: The mean loan asked for, as a share of income.
+    #: The mean request, as a share of income.
     mean: Positive = 0.3
     #: Its standard deviation.
     spread: Size = 0.1
-    #: The smallest share requested.
+    #: The smallest share.
     lowest: Positive = 0.01
-    #: The largest share requested.
+    #: The largest.
     highest: Positive = 1
 
 
 @dataclass(frozen=True)
 class LendingKeys:
-    #: The bank's gain on a repaid loan, as a share of it: 0.08 for 8%.
+    #: The bank's gain, as a share of a repaid loan.
     interest: Annotated[float, Meta(gt=0, le=2)] = PAPERS_TERMS["interest"]
-    #: The bank's loss on a default, as a share of the loan.
+    #: Its loss on a default.
     loss: PositiveShare = PAPERS_TERMS["loss"]
-    #: The borrower's gain from a repaid loan, as a share of it.
+    #: The borrower's gain from a repaid loan.
     gain: Size = PAPERS_TERMS["gain"]
-    #: The borrower's loss on a default, as a share of the loan.
+    #: Their loss on a default.
     harm: Size = PAPERS_TERMS["harm"]
 
 
 @dataclass(frozen=True)
 class Market:
-    #: The interest rates that the policy `bargain` may offer.
+    #: The interest rates that `bargain` may offer.
     rates: Several[Annotated[float, Meta(ge=0, le=2)]] = tuple(k / 20 for k in range(2, 11))
-    #: How much a borrower's score falls for each unit that their rate is above `interest` (β).
+    #: The fall in score for each unit of rate above `interest` (β).
     price_response: Size = 0
     #: Whoever the SVM would approve can borrow elsewhere at `interest`.
     rival: bool = False
@@ -101,18 +101,18 @@ class Simulation(Dynamics):
     lend_fraction: Positive = 1.0
     #: Races in Adult, drawn in equal numbers. Ratios are the last over the first.
     groups: Several[str] = ("White", "Black")
-    #: The columns of Adult that the SVM sees.
+    #: Adult's columns for the SVM.
     features: Several[str] = (
         *("age", "education_num", "capital_gain", "capital_loss", "hours_per_week"),
         *("workclass", "marital_status", "occupation", "relationship", "sex"),
     )
     incomes: IncomeKeys = IncomeKeys()
-    #: The income at which a person's starting weight is 1.
+    #: The income whose starting weight is 1.
     standing_unit: Positive = 1000
     requests: RequestKeys = RequestKeys()
     lending: LendingKeys = LendingKeys()
     bargain: Market = Market()
-    #: Your own policies, each a name and a Python file. The file is run as code, like a Snakefile.
+    #: Your own policies: names, and Python files that are run as code.
     policies: dict[Name, File] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -137,18 +137,18 @@ class Tradeoff(Grid):
 
 @dataclass(frozen=True)
 class Bargaining:
-    #: How many populations of training rows the bargaining policies are tuned on.
+    #: Populations to tune the policies on.
     populations: Count = 200
-    #: The bank's weights to try, of which the Nash bargain picks one.
+    #: The bank's weights to try.
     institution_weights: Several[Share] = tuple(k / 20 for k in range(1, 20))
-    #: What may be added to `interest` to make the best flat rate.
+    #: Additions to `interest` to try as the flat rate.
     markups: Several[float] = (-0.01, 0, 0.01, 0.02, 0.03, 0.04, 0.05)
-    #: The thresholds on the score to try with the flat rate.
+    #: Cut-offs to try with it.
     cutoffs: Several[float] = (-0.5, -0.4, -0.3, -0.2, -0.1, 0, 0.1)
-    #: How fine the grid of backward induction is. Time grows with its cube.
+    #: Steps in the planning grid. Time grows with their cube.
     steps: Annotated[int, Meta(ge=10)] = 50
-    #: Named overrides of `simulation`, in each of which the parties bargain anew. They may change
-    #: `epochs`, `feedback`, `outcome_noise`, `lend_fraction`, `requests`, `lending` and `bargain`.
+    #: Named changes to `simulation` under which to bargain anew: `epochs`, `feedback`,
+    #: `outcome_noise`, `lend_fraction`, `requests`, `lending` or `bargain`.
     worlds: Overrides = field(
         default_factory=lambda: {
             "rival": {"simulation": {"bargain": {"rival": True}}},
@@ -162,7 +162,7 @@ class Bargaining:
 
 @dataclass(frozen=True)
 class Evidence:
-    #: How many splits of COMPAS its two claims are judged on.
+    #: Splits of COMPAS for its two claims.
     splits: Annotated[int, Meta(ge=2)] = 50
     tradeoff: Tradeoff = Tradeoff()
     bargaining: Bargaining = field(default_factory=Bargaining)
@@ -170,11 +170,11 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Shared):
-    #: A folder that holds the raw files. It is tried first.
+    #: A folder of raw files, tried first.
     data_mirror: str | None = None
-    #: Where to get the raw files, in order.
+    #: Where to get them, in order.
     data_sources: tuple[Literal["publisher", "package"], ...] = ("publisher", "package")
-    #: Seconds of silence after which a server is given up.
+    #: Seconds to wait for a silent server.
     data_timeout: Positive = 30
     publisher_urls: Publishers = Publishers()
     shards: Shards = Shards()
@@ -182,7 +182,7 @@ class Config(Shared):
     evidence: Evidence = field(default_factory=Evidence)
     study_defaults: Options = field(default_factory=Options)
     studies: dict[Name, Description] = field(default_factory=dict)
-    #: Named overrides of this config that switch parts of NWP off.
+    #: Named changes that switch parts of NWP off.
     controls: Overrides = field(default_factory=dict)
-    #: Named overrides of this config, under each of which every claim is judged again.
+    #: Named changes under which every claim is judged again.
     variants: Overrides = field(default_factory=dict)

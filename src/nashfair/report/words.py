@@ -20,21 +20,21 @@ OF_LOANS = {
 class Words:
     #: The report's verb for an approval, such as `release`.
     grant: str = "approve"
-    #: Its verb for a refusal, such as `detain`.
+    #: Its verb for a refusal.
     refuse: str = "refuse"
-    #: The participle of `grant`, if it is irregular.
+    #: The participle of `grant`, if irregular.
     granted: str | None = None
-    #: The participle of `refuse`, if it is irregular.
+    #: That of `refuse`.
     refused: str | None = None
-    #: The good outcome, such as `no new offence`. With `lending` it is `no default`.
+    #: The good outcome. With `lending`, `no default`.
     good: str = "a good outcome"
-    #: The bad outcome. With `lending` it is `a default`.
+    #: The bad outcome. With `lending`, `a default`.
     bad: str = "a bad outcome"
-    #: The person who is decided on, such as `defendant`. With `lending` it is `applicant`.
+    #: Who is decided on. With `lending`, `applicant`.
     subject: str = "person"
-    #: The plural of `subject`, if it is irregular.
+    #: Its plural, if irregular.
     subjects: str | None = None
-    #: Who decides, such as `society`. With `lending` it is `the lender`.
+    #: Who decides. With `lending`, `the lender`.
     institution: str = "the institution"
 
     @property

@@ -290,29 +290,25 @@ class Limits:
     grant_rate: float | None = None
     #: The most that any method may lend for each applicant, approved or not.
     amount_per_case: float | None = None
-    #: The lowest approval rate of a group, as a share of the highest. The four-fifths rule is 0.8.
+    #: The lowest group's approval rate over the highest's. Four-fifths is 0.8.
     impact_ratio: float | None = None
-    #: The largest gap between groups in the share of bad cases that are approved.
+    #: The largest gap between groups in the share of bad cases approved.
     fpr_gap: float | None = None
-    #: The largest gap between groups in the share of good cases that are refused.
+    #: The same for good cases refused.
     fnr_gap: float | None = None
-    #: Every group must gain at least what it gains under the baseline.
+    #: Each group expects at least the welfare of today's rule under the same budget.
     no_group_worse_off: bool = False
-    #: The share of the most profit that the other limits allow, which the institution must keep.
+    #: The share to keep of the most profit that the other limits allow.
     profit_share: float | None = None
     #: The highest expected default rate: the share of approvals with a bad outcome.
     bad_grant_share: float | None = None
-    #: The highest chance of a bad outcome that any method may approve. A safest-first rule has 0.5
-    #: unless you set it.
+    #: The highest chance of default to approve. Safest first, 0.5 by default.
     max_risk: float | None = None
-    #: Makes `nwp_optimal`, `reweighted` and `most_profit` a cut-off on risk. It is true in a study
-    #: with `utilities.lending`, unless you set it.
+    #: Approve by a cut-off on risk. With `lending`, true by default.
     safest_first: bool = False
-    #: The chance that `impact_ratio` and the gaps all hold on new cases. With `null`, they hold
-    #: only on average.
+    #: The chance that `impact_ratio` and the gaps all hold. With `null`, they hold on average.
     confidence: float | None = field(default=0.95, metadata={"if_absent": None})
-    #: The size of a batch of new cases in which they must hold with that chance. Without it, they
-    #: must hold in the whole population.
+    #: The size of a batch in which they must hold. By default, the whole population.
     cases: int | None = None
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ Cost = Literal["weighted", "fpr", "fnr"]
 
 @dataclass(frozen=True)
 class Search:
-    #: How many times `nwp_balanced` adjusts the groups' weights to balance their error rates.
+    #: How many times `nwp_balanced` adjusts the groups' weights.
     steps: Count = 100
     #: The size of each adjustment (η_f).
     rate: Annotated[float, Meta(gt=0, le=100)] = 2.0
@@ -22,11 +22,10 @@ class Search:
 
 @dataclass(frozen=True)
 class Objective(Checked):
-    #: How much the institution counts in `nwp_optimal` and `reweighted` (w_inst). At 0 only people
-    #: count, and at 1 only the institution.
+    #: How much the institution counts in `nwp_optimal` and `reweighted`, from 0 to 1.
     institution_weight: Share = 0.5
-    #: Aversion to inequality (η). At 0 a sum of money counts the same for everyone, and at 1 it
-    #: counts double at half the income. As it grows, only the worst off count.
+    #: Aversion to inequality (η). At 0 money counts the same for everyone, and at 1 double at half
+    #: the income.
     aversion: Annotated[float, Meta(ge=0, le=100)] = 1
 
 

@@ -96,12 +96,11 @@ class Svm(Learner):
     kernel: Literal["linear", "rbf"] = "linear"
     #: The penalty on hinge loss.
     C: Positive = 1.0
-    #: The width of `rbf`. It has no effect on `linear`.
+    #: The width of `rbf`.
     gamma: Positive = 0.5
-    #: A fit that has not converged by then is an error.
+    #: Not converging by then is an error.
     max_iterations: Count = 10_000_000
-    #: `balanced` makes both outcomes count equally. Use it if one is so rare that the SVM
-    #: approves everyone.
+    #: `balanced` counts both outcomes equally, for when the SVM approves everyone.
     class_weight: Literal["none", "balanced"] = "none"
 
     @property

@@ -13,22 +13,21 @@ Reading = Literal["expected", "deltas"]
 
 @dataclass(frozen=True)
 class NashSettings(Checked):
-    #: The policy goal, which chooses how people's weights are updated. `profit` also sets
-    #: `strength` and `institution_weight` to 1.
+    #: How weights are updated. `profit` also sets `strength` and `institution_weight` to 1.
     goal: Goal = "mixed"
-    #: Which of two readings of the paper's Eq. 2 and 3 to use.
+    #: How to read the paper's Eq. 2 and 3.
     reading: Reading = "expected"
     #: How far welfare can overrule the classifier (λ). At 0 it never does, and at 1 it decides.
     strength: Share = 0.5
     #: How much the institution counts in the paper's rule (w_inst). At 1 the person does not.
     institution_weight: PositiveShare = 0.5
-    #: Give every group the same weight, so that the rule needs no group.
+    #: Weigh all groups alike, and read none.
     group_blind: bool = False
-    #: How fast groups' weights move to balance their error rates (η_f). 0 turns that off.
+    #: How fast groups' weights move to balance error rates (η_f). 0 turns that off.
     fairness_rate: Annotated[float, Meta(ge=0, le=100)] = 0.5
-    #: How fast the weights of the poor are raised (η_w). 0 turns that off.
+    #: How fast the weights of the poor rise (η_w). 0 turns that off.
     welfare_rate: Share = 0.3
-    #: A group's error rates are pulled toward everyone's, as if it had so many more cases.
+    #: Made-up cases that pull a group's error rates toward everyone's.
     pseudo_cases: Size = 5
     #: Group weights stay within this factor of 1.
     weight_limit: Annotated[float, Meta(ge=1)] = 10
