@@ -36,6 +36,9 @@ class RefusedRisk:
             )
         return cls(*ends)
 
+    def __str__(self) -> str:
+        return " to ".join(f"{k:g}" for k in self.ends or [self.low])
+
     @property
     def middle(self) -> float:
         return math.sqrt(self.low * self.high)

@@ -133,7 +133,9 @@ class Total(NamedTuple):
     def change(self) -> Cell:
         if not self.is_relative:
             return difference(self.metric, self.new.change, self.setting)
-        return in_hundredths(Interval(*(x / self.old.level.estimate for x in self.new.change)), "%")
+        least = -1 if self.metric in (*_COUNTS, "lent_per_case") else -math.inf  # none is below 0
+        shares = (max(x / self.old.level.estimate, least) for x in self.new.change)
+        return in_hundredths(Interval(*shares), "%")
 
     @property
     def is_nil(self) -> bool:

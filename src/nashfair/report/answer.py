@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from nashfair.display.rendering import number, percent
+from nashfair.measures.record import CUTOFF
 from nashfair.report.amounts import Total
 from nashfair.report.findings import Findings, Span
 from nashfair.report.swaps import assumption
@@ -27,7 +28,7 @@ TERMS = {
 def meaning(findings: Findings, method: str) -> str:
     """What a method is, in a phrase."""
     setting, config, words = findings.setting, findings.config, findings.setting.words
-    if method != setting.baseline:
+    if method not in (setting.baseline, CUTOFF):
         cost = number(findings.boundary / max(1 - findings.boundary, 1e-9), digits=2)
         about = METHODS[method].about
         return about.format(
@@ -36,17 +37,25 @@ def meaning(findings: Findings, method: str) -> str:
             refused=words.is_refused,
             institution=words.institution,
         )
-    if setting.recorded:
+    if method == setting.baseline and setting.recorded:
         return "the decisions that your table records"
     score = "your score"
     if "score" not in config:
-        score = f"a stand-in for your own rule: {_MODELS[config['model']]} trained on your table"
-    if findings.tightened is None:
+        score = "a stand-in for your own rule: " * (not setting.recorded)
+        score += f"{_MODELS[config['model']]} trained on your table"
+    checks = ["fail a requirement"] * bool(config.get("require"))
+    if (most := findings.result.limits.max_risk) is not None:
+        checks.append(f"have a risk above {100 * most:g}%")
+    screened = f", less those who {' or '.join(checks)}" * bool(checks)
+    if setting.recorded:
+        return f"{score}, at its cut-off, tightened to fit any budget{screened}"
+    if (tightened := findings.tightened) is None:
         return f"{score}, at its own cut-off"
-    return (
-        f"{score}, with the cut-off tightened to fit the budget (at its own it would "
-        f"{words.grant} {percent(findings.tightened, 0)})"
-    )
+    own = f"it would {words.grant} {percent(tightened.own, 0)}"
+    if not tightened.by_budget:
+        return f"{score}, at its own cut-off{screened} (with those, {own})"
+    alone = "at its own cut-off alone" if checks else "at its own"
+    return f"{score}, with the cut-off tightened to fit the budget{screened} ({alone} {own})"
 
 
 def at_random(findings: Findings, method: str) -> str:

@@ -126,6 +126,14 @@ class Pilot(NamedTuple):
     at_worst: float
 
 
+class Tightened(NamedTuple):
+    """Today's score is held to the budget or to the screen."""
+
+    #: The share that it approves at its cut-off alone.
+    own: float
+    by_budget: bool
+
+
 class Result(NamedTuple):
     """The study's method against the baseline, under one set of limits."""
 
@@ -204,6 +212,8 @@ class Findings:
     #: None if no outcome is assumed. The break-even is NaN if there is none.
     refused_risk: RefusedRisk | None
     break_even: float
+    #: At each end of that range, if it is one.
+    verdicts: Sequence[str]
     pilot: Pilot | None
     #: Whether the table has only cases that were approved.
     booked_only: bool
@@ -213,8 +223,7 @@ class Findings:
     #: p_c on the first split, and whether outcomes are known only for grants.
     boundary: float
     selective: bool
-    #: If the budget moved the baseline's cut-off, the share that it grants at its own.
-    tightened: float | None
+    tightened: Tightened | None
     #: The ways in which a group's column reaches the decisions of the study's method.
     uses_of_groups: Sequence[str]
     #: On the study, and on the cases of `apply_to`.

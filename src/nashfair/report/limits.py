@@ -8,7 +8,7 @@ from nashfair.display.rendering import fixed, percent
 from nashfair.display.tables import Cell, Row, Table, Tag
 from nashfair.intervals import Interval
 from nashfair.measures.sums import FOUR_FIFTHS
-from nashfair.report.amounts import Total, in_currency, interval_in
+from nashfair.report.amounts import CASES, Total, in_currency, interval_in
 from nashfair.report.comparison import metric_names
 from nashfair.report.findings import Findings, Measure, Result, Setting
 from nashfair.report.words import capital, joined
@@ -59,7 +59,7 @@ def lines(findings: Findings) -> Iterator[Line]:
     for limit, row in zip(result.limits, findings.rows("limits"), strict=False):
         measured = result.measured[setting.method][limit.key]
         status, asked = result.statuses[setting.method][limit.key], in_words(limit, setting)
-        asked += ", as today" * (limit.key in result.as_today)
+        asked += ", as today on the training rows" * (limit.key in result.as_today)
         later = _on_new_cases(limit, measured, row, findings)
         yield Line(STATUSES[status], asked, came_to(limit, result, setting), later)
 
@@ -70,11 +70,13 @@ def other_order(findings: Findings) -> str:
     rows = [row for row in findings.rows("limits") if row["limit"] == SafestFirst.key]
     if not rows or math.isnan(rows[0]["subject_welfare_cost"]) or findings.result.exposes:
         return ""
-    changes = [
-        f"{names[metric].lower()} by {_gain(findings, metric, rows[0], f'{metric}_cost').text}"
-        for metric in ("subject_welfare", setting.earned, "bad_grants_per_case")
-    ]
-    return f"Going by gain, whatever the risk, would change {joined(changes)}.".replace("none", "0")
+    changes = []
+    for metric in ("subject_welfare", setting.earned, "bad_grants_per_case"):
+        if (change := _gain(findings, metric, rows[0], f"{metric}_cost").text) != "none":
+            is_total = not change.endswith(("%", "points"))
+            change += f" per {CASES:,} {setting.words.people}" * is_total
+            changes.append(f"{names[metric].lower()} by {change}")
+    return f"Going by gain, whatever the risk, would change {joined(changes or ['nothing'])}."
 
 
 def unheld_ratio(findings: Findings) -> str:

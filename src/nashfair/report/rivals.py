@@ -82,8 +82,9 @@ def _about(findings: Findings, method: str) -> Iterator[str]:
         ("near", "Narrowly misses"),
         ("unchecked", "Can't be checked against"),
     ):
-        if row[column]:
-            yield f"{verb} the {words.limits_on(row[column].split())}."
+        own = findings.result.as_today if method == setting.baseline and column == "near" else ()
+        if keys := [key for key in row[column].split() if key not in own]:
+            yield f"{verb} the {words.limits_on(keys)}."
     if not (row["within_limits"] or row["breaks"] or row["near"] or row["unchecked"]):
         yield "Not likely enough to keep the limits on new cases."
     if not (setting.recorded and method == setting.baseline):

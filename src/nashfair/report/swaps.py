@@ -64,9 +64,16 @@ def swaps_table(findings: Findings) -> Table:
     )
 
 
+def is_withheld(findings: Findings) -> bool:
+    table = findings.tables["swaps"]
+    return bool((table["known"].notna() & table["bad_share"].isna()).any())
+
+
 def _source(row: Mapping[str, Any]) -> Tag | None:
     if math.isnan(row["bad_share"]):
-        return Tag("too few to show") if row["share"] else None
+        if not row["share"]:
+            return None
+        return Tag("too few to show" if math.isnan(row["known"]) else "not shown")
     if row["known"] > 1 - _NEARLY_ALL:
         return Tag("known", "supported")
     return Tag(percent(1 - row["known"], 0).replace("100%", "") + " assumed", "assumed")
@@ -83,9 +90,24 @@ def times(risk: float) -> str:
 def assumption(findings: Findings) -> str:
     if (risk := findings.refused_risk) is None:
         return ""
-    words, factor = findings.setting.words, " to ".join(f"{k:g}" for k in risk.ends or [risk.low])
+    words = findings.setting.words
     fail = "default" if findings.setting.lends else f"have {words.bad}"
-    return f"Those {words.is_refused} today {fail} at {factor} times the odds that the score gives."
+    return f"Those {words.is_refused} today {fail} at {risk} times the odds that the score gives."
+
+
+def breaks_even_in_range(findings: Findings) -> bool:
+    risk = findings.refused_risk
+    return bool(risk and risk.low < findings.break_even < risk.high)
+
+
+def verdicts(findings: Findings) -> str:
+    """Why the verdict is `test first`. The cause may be people's gain or a limit, not profit."""
+    assert findings.refused_risk
+    (low, high), (best, worst) = findings.refused_risk.ends, findings.verdicts
+    return (
+        f"The verdict is “{best}” if the {findings.setting.words.is_refused} have {low:g} times "
+        f"the odds of {findings.setting.words.bad} that the score gives, and “{worst}” at {high:g}."
+    )
 
 
 def break_even(findings: Findings) -> str:
@@ -107,7 +129,8 @@ def break_even(findings: Findings) -> str:
         return f"The rule raises {what} only if {those} over {risk} {odds}."
     if findings.break_even < 1:
         return f"The rule raises {what} only if {those} under {risk} {odds}."
-    return f"The gain in {what} is gone if {those} {risk} {odds}."
+    gain = "in profit" if setting.lends else f"for {words.institution}"
+    return f"The gain {gain} is gone if {those} {risk} {odds}."
 
 
 def pilot(findings: Findings) -> Iterator[str]:
@@ -135,7 +158,9 @@ def tells(table: pd.DataFrame, setting: Setting) -> bool:
 def draw(table: pd.DataFrame, setting: Setting) -> Figure:
     figure, words = NARROW.figure(2.7 if len(table) else 0.4), setting.words
     if table.empty:
-        figure.text(0.5, 0.5, "No outcome is assumed", ha="center", va="center")
+        figure.text(
+            0.5, 0.5, "Few or no assumed outcomes bear on the change", ha="center", va="center"
+        )
         return figure
     axes, colour = figure.subplots(), style.colour(setting.method)
     table = table.set_index("refused_risk") * (CASES if setting.lends else 1)

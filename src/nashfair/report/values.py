@@ -5,6 +5,7 @@ from typing import Any
 
 from nashfair.display.rendering import percent
 from nashfair.display.tables import Cell, Row, Table, Tag
+from nashfair.measures.refused import RefusedRisk
 from nashfair.report.amounts import difference, gain_points, interval_in
 from nashfair.report.answer import TERMS, term_share
 from nashfair.report.comparison import VERDICTS, metric_names
@@ -14,6 +15,16 @@ from nashfair.report.rivals import impact_ratio
 from nashfair.report.words import capital, joined
 from nashfair.rules.limits import KINDS
 from nashfair.rules.methods import METHODS
+
+#: What a scenario sets, by the key and the one above it.
+_PHRASES = {
+    ("score", "cutoff"): "your score's cut-off is {:g}",
+    ("limits", "confidence"): "the limits are to hold with a chance of {:.0%}",
+    ("limits", "cases"): "the limits are to hold in batches of {:,}",
+    ("optimal", "institution_weight"): "{institution} has {:.0%} of the weight",
+    ("optimal", "aversion"): "the aversion to inequality is {:g}",
+    ("", "where"): "only the rows where {}",
+}
 
 
 def values_table(findings: Findings) -> Table:
@@ -60,7 +71,9 @@ def scenarios_table(findings: Findings) -> Table:
 def _changed(keys: Mapping[str, Any], setting: Setting, above: str = "") -> Iterator[str]:
     words, limits = setting.words, {limit.key for limit in KINDS}
     for key, value in keys.items():
-        if isinstance(value, Mapping):
+        if above == "require":
+            yield f"no requirement “{key}”" if value is None else f"“{key}” requires {value}"
+        elif isinstance(value, Mapping):
             yield from _changed(value, setting, key)
         elif above == "limits" and key in limits:
             if value is None:
@@ -73,6 +86,11 @@ def _changed(keys: Mapping[str, Any], setting: Setting, above: str = "") -> Iter
                 yield asked[0].lower() + asked[1:]
         elif above == "lending" and key in TERMS and value is not None:
             yield TERMS[key].format(term_share(value), institution=words.institution)
+        elif key == "refused_risk" and value is not None:
+            factor = RefusedRisk.of(value)
+            yield f"the {words.is_refused} have {factor} times the odds that the score gives"
+        elif (above, key) in _PHRASES and value is not None:
+            yield _PHRASES[above, key].format(value, institution=words.institution)
         elif key == "method" and value in METHODS:
             yield f"the method “{words.method(value, lends=setting.lends)}”"
         else:

@@ -93,7 +93,7 @@ class Words:
             "fpr_gap": f"the gap in the share wrongly {self.is_granted}",
             "fnr_gap": f"the gap in the share wrongly {self.is_refused}",
             "no_group_worse_off": "any group's loss",
-            "profit_share": f"the share that {self.institution} keeps",
+            "profit_share": f"the share that {self.institution} keeps of the most it could gain",
             "bad_grant_share": f"the share of those {self.is_granted} {self.with_bad}",
             "max_risk": f"the highest risk that is {self.is_granted}",
             "safest_first": f"the order in which {self.people} are {self.is_granted}",

@@ -48,10 +48,12 @@ def messages(splits: Splits, trials: Sequence[Trial], words: Words) -> Iterator[
             f"On the test rows, the score ranks cases no better than chance: its Gini coefficient "
             f"is {splits.gini}. No rule on it can be recommended. Check the score, or give more "
             "rows or better features."
+            + f" Only the {words.is_granted} have outcomes, and any score ranks worse among them."
+            * first.record.selective
         )
     if sentence := one_sided(first, trials[0], words):
         yield warning(sentence)
-    yield from _outcomes(first, words)
+    yield from _outcomes(first, trials[0], words)
     yield from (*first.cases.messages, *(m for m in first.valued.messages if m.level != "note"))
     yield from map(warning, (*_score(first), *_groups(first), *_repeats(first)))
     yield from map(caution, _operating_point(first, trials[0], words))
@@ -86,7 +88,7 @@ def one_sided(split: Split, trial: Trial, words: Words) -> str | None:
     )
 
 
-def _outcomes(split: Split, words: Words) -> Iterator[Message]:
+def _outcomes(split: Split, trial: Trial, words: Words) -> Iterator[Message]:
     cases, scale = split.cases, split.cases.by_todays_score.columns.scale
     refused = np.average(split.batch.by_todays_score.epsilon < 0, weights=cases.weight)
     if split.record.selective:
@@ -103,10 +105,12 @@ def _outcomes(split: Split, words: Words) -> Iterator[Message]:
             "say nothing about fairness."
         )
     if (unseen := int(split.unseen.sum())) and not cases.columns.decision:
+        today = np.average(trial.granted[split.baseline], weights=split.sample.weight)
         yield warning(
             f"No outcome is known for {counted(unseen, 'row')} of {len(cases):,}"
             + (
-                f", which are taken to have been {words.is_refused}. "
+                f", which are taken to have been {words.is_refused}. Today's figures are not "
+                f"those decisions, but a cut-off that would {words.grant} {today:.0%}. "
                 if scale is None or scale.cutoff is None
                 else f" that your cut-off would {words.refuse}. "
             )

@@ -30,15 +30,19 @@ def neighbours(limit: Limit) -> list[Limit]:
     >>> for limit in Limits(grant_rate=0.3, amount_per_case=2400, profit_share=0.95):
     ...     print([each.value for each in neighbours(limit)])
     [0.2, 0.25, 0.35, 0.4]
-    [1400, 1900, 2900, 3400]
+    [1400.0, 1900.0, 2900.0, 3400.0]
     [0.8, 0.85, 0.9, 1.0]
+    >>> [each.value for limit in Limits(grant_rate=0.8321) for each in neighbours(limit)]
+    [0.73, 0.78, 0.88, 0.93]
     """
     if isinstance(limit, Switch):
         return [type(limit)(not limit.value)]
-    step = _FLOOR_STEP if limit.is_floor else _round_step(limit.value / 4 or 0.01)
     most = math.inf if isinstance(limit, AmountPerCase) else 1
+    room = min(limit.value / 4 or 0.01, max((most - limit.value) / 2, _FLOOR_STEP))
+    step = _FLOOR_STEP if limit.is_floor else _round_step(room)
+    middle = float(f"{limit.value:.2g}")  # a limit that is as today has more digits
     nearest = (sign * k for k in range(1, _NEIGHBOURS + 1) for sign in (-1, 1))
-    values = [value for k in nearest if 0 < (value := round(limit.value + k * step, 12)) <= most]
+    values = [value for k in nearest if 0 < (value := round(middle + k * step, 12)) <= most]
     return [type(limit)(value) for value in sorted(values[:_NEIGHBOURS])]
 
 

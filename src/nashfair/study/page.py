@@ -101,6 +101,7 @@ def findings(work: Work) -> Findings:
         levelling=dict(checks.levelling(judgement, keys.labels)),
         refused_risk=judgement.refused_risk,
         break_even=judgement.break_even,
+        verdicts=[end.verdict for end in judgement.ends],
         pilot=judgement.pilot,
         booked_only=_booked_only(first),
         rule=steps.fitted(work)[0],

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,8 +34,10 @@ class Unseen(NamedTuple):
     swap_ins: int
 
     @classmethod
-    def of(cls, splits: Splits, trials: Sequence[Trial], method: str, metric: str) -> "Unseen":
-        parts, cases, swapped = [], 0.0, np.zeros(len(splits.cases), dtype=bool)
+    def of(cls, splits: Splits, trials: Sequence[Trial], method: str, metric: str) -> Self | None:
+        """None if they are so few that the change by risk would give their stakes away."""
+        parts, cases = [], 0.0
+        swapped, differ = np.zeros((2, len(splits.cases)), dtype=bool)
         for split, trial in zip(splits, trials, strict=True):
             sample, p = split.sample, split.chance_at(1)[split.test]
             weight = sample.counted * (1.0 if sample.weight is None else sample.weight)
@@ -44,7 +46,10 @@ class Unseen(NamedTuple):
             gains = dict(worth(split.testing))[metric]
             parts.append(np.array(np.broadcast_arrays(p, share, *gains))[:, share != 0])
             swapped[split.test] |= share > 0
+            differ[split.test] |= share != 0
             cases += weight.sum()
+        if 0 < splits.cases.people(differ) < FEWEST_ROWS:
+            return None
         p, share, up, down = np.hstack(parts)
         return cls(p, share / cases, up, down, splits.cases.people(swapped))
 

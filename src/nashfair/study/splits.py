@@ -151,7 +151,8 @@ class Split:
         training, limits = self.training, settings.todays_limits or settings.limits
         own = replace(settings, todays_limits=limits.without(*settings.as_today))
         approved = today(training, own).chance(training.applicants) * training.weights
-        good = np.where(self.cases.has_outcome, self.cases.good, self._probability)[~self.test]
+        assumed = self.chance_at(self.valued.refused_risk.middle)
+        good = np.where(self.cases.has_outcome, self.cases.good, assumed)[~self.test]
         amount, cases = training.applicants.amount, training.weights.sum()
         found = {
             "grant_rate": approved.sum() / cases,

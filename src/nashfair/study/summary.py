@@ -97,7 +97,7 @@ class Judgement:
 
     @property
     def by_refused_risk(self) -> pd.DataFrame:
-        """With intervals at the ends of the range. It has no rows if no outcome is assumed."""
+        """With intervals at the ends of the range. It is empty if next to nothing is assumed."""
         rows = {}
         if self.unseen and (risk := self.refused_risk):
             risks = np.geomspace(min(risk.low, 0.5), max(2 * risk.high, 10), 30).round(3)

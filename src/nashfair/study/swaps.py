@@ -10,6 +10,7 @@ from nashfair.measures.record import EVERYONE
 from nashfair.measures.resampling import LEVEL
 from nashfair.measures.sums import Ledger, Tally, only
 from nashfair.privacy import FEWEST_ROWS
+from nashfair.report.findings import Tightened
 from nashfair.rules.baseline import BaselineRule
 from nashfair.rules.batch import Batch
 from nashfair.study.trials import Splits, Trial
@@ -47,7 +48,10 @@ def swaps_table(splits: Splits, trials: Sequence[Trial], method: str) -> pd.Data
         rows = _rows(splits, (each[name] for each in sets))
         if splits.cases.people(rows) < FEWEST_ROWS:
             table.loc[name, "known":] = np.nan
-            if (rows & splits.cases.has_outcome).any():  # a total less another set would show it
+            # A total less another set would show it. Of the refused, only outcomes have a total.
+            if name != "neither" and rows.any():
+                table[table.loc[:, "bad_share":].columns.drop("income", errors="ignore")] = np.nan
+            elif (rows & splits.cases.has_outcome).any():
                 table.loc[:, "bad_share":"profit_per_case_high"] = np.nan
     return table.reset_index(drop=True)
 
@@ -61,15 +65,18 @@ def exposes(splits: Splits, trials: Sequence[Trial], method: str) -> bool:
     return any(0 < count < FEWEST_ROWS for count in counts)
 
 
-def tightened(splits: Splits, trials: Sequence[Trial]) -> float | None:
-    """If the budget moved the baseline's cut-off, the share that it grants at its own."""
+def tightened(splits: Splits, trials: Sequence[Trial]) -> Tightened | None:
     rules = [trial.rules[splits.scored[0].baseline] for trial in trials]
-    if not any(isinstance(rule, BaselineRule) and rule.bar for rule in rules):
+    if not isinstance(rules[0], BaselineRule):
+        return None
+    by_budget = any(isinstance(rule, BaselineRule) and rule.bar for rule in rules)
+    if not (by_budget or splits.valued.met or rules[0].screen.max_risk is not None):
         return None
     scores = (each.champion or each for each in splits.scored)
     own = [(each.scorer.scale.read(each.score[each.test])[1] >= 0) for each in scores]
     weights = (take_any(splits.cases.weight, each.test) for each in splits.scored)
-    return float(np.mean([np.average(x, weights=w) for x, w in zip(own, weights, strict=True)]))
+    shares = [np.average(x, weights=w) for x, w in zip(own, weights, strict=True)]
+    return Tightened(float(np.mean(shares)), by_budget)
 
 
 def _sets(trial: Trial, method: str) -> dict[str, Bools]:

@@ -205,3 +205,33 @@ def test_the_range_holds_the_truth_where_trusting_the_score_does_not(reads):
     (holds, false), (trusting_holds, _) = np.reshape(found, (-1, 2, 2)).sum(axis=0)
     assert (holds >= 4, false) == (True, 0)
     assert trusting_holds <= 1 if reads else trusting_holds >= 4
+
+
+def first_screen(study):
+    return html.unescape(html.unescape(study._repr_html_()))
+
+
+def test_today_says_that_it_is_held_to_the_requirements_and_the_highest_risk():
+    keys = {"require": {"Too large": "amount < 40"}, "limits": {"max_risk": 0.1}}
+    page = first_screen(study_of(BOOK[:600], test=BOOK[600:900], **keys))
+    own = (BOOK["risk"][600:900] < 0.2).mean()
+    assert "less those who fail a requirement or have a risk above 10%" in page
+    assert f"(with those, it would approve {own:.0%})" in page
+
+
+def test_a_few_swap_ins_follow_from_no_other_set_and_from_no_curve():
+    """The lender breaks even at a risk of 1/6, so it takes in the two refused at 0.01."""
+    today, risk = np.repeat([[0, 1, 1, 0], [0.01, 0.01, 0.4, 0.4]], [2, 98, 50, 50], axis=1)
+    later = LATER[:200].assign(today=today, risk=risk).eval("paid = truth.where(today == 1)")
+    study = study_of(PAST[:1000], test=later, decision=DECISION, method="most_profit")
+    assert study.swaps["share"].tolist() == pytest.approx([0.49, 0.25, 0.01, 0.25])
+    assert study.swaps[["bad_share", "profit_per_case", "risk", "amount"]].isna().all(axis=None)
+    assert study.refused_risk.empty
+    assert first_screen(study).count(">too few to show</span>") == 1
+
+
+def test_a_stand_ins_default_rate_counts_the_refused_as_its_judgement_does():
+    keys = {"score": None, "features": ["risk"], "limits": {"bad_grant_share": "today"}}
+    study = study_of(PAST[:1000], test=PAST[:1000].assign(income=60), **keys)
+    today = study.summary["bad_grant_share"][0]
+    assert study.limits["value"][0] == pytest.approx(today, abs=1e-4)
