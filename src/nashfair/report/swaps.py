@@ -102,11 +102,10 @@ def breaks_even_in_range(findings: Findings) -> bool:
 
 def verdicts(findings: Findings) -> str:
     """Why the verdict is `test first`. The cause may be people's gain or a limit, not profit."""
-    assert findings.refused_risk
-    (low, high), (best, worst) = findings.refused_risk.ends, findings.verdicts
+    lowest, highest = findings.verdicts
     return (
-        f"The verdict is “{best}” if the {findings.setting.words.is_refused} have {low:g} times "
-        f"the odds of {findings.setting.words.bad} that the score gives, and “{worst}” at {high:g}."
+        f"The verdict is “{lowest}” at the lowest risk that you assume for the "
+        f"{findings.setting.words.is_refused}, and “{highest}” at the highest."
     )
 
 
