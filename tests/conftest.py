@@ -18,7 +18,8 @@ settings.load_profile("seeded")
 def pytest_configure():
     """Settings that the workers and the workflow's jobs inherit."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each job compiles its imports anew
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin on the others' cores
+    for library in ("OPENBLAS", "OMP"):  # idle threads spin on the others' cores
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 @pytest.hookimpl(tryfirst=True)

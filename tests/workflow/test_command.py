@@ -1,5 +1,6 @@
 """`nashfair report` and `nashfair --help`."""
 
+import html
 import io
 import os
 import pty
@@ -226,6 +227,24 @@ def test_the_audits_guide_shows_what_its_commands_give(nashfair, tmp_path, capsy
     for side in ("refused", "granted"):
         cells = (pair[f"{side}_{name}"] for name in ("id", "income", "debt_ratio", "history"))
         assert " | ".join(map(str, cells)) in guide
+
+
+@pytest.mark.slow
+def test_the_guide_to_a_pilot_shows_what_its_steps_give(nashfair, tmp_path, capsys):
+    guide = (ROOT / "docs/refused.md").read_text("utf-8").partition("## How often")[0]
+    (tmp_path / "config").symlink_to(ROOT / "config")
+    for kind, block in re.findall(r"```(sh|python)\n(.*?)```", guide, re.S):
+        for line in block.splitlines() if kind == "sh" else ():
+            _, program, *arguments = shlex.split(line)
+            if program == "python":
+                subprocess.run([sys.executable, *arguments], check=True)
+            else:
+                assert nashfair(*arguments) == 0
+        exec(block * (kind == "python"))
+    page = html.unescape((tmp_path / "results/studies/applications/report.html").read_text())
+    said = " ".join((page + capsys.readouterr().out).split())
+    for quoted in re.findall(r"^> (.*)", guide, re.M):
+        assert all(sentence in said for sentence in quoted.split(". "))
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def test_the_config_and_the_python_api_have_the_same_defaults():
         ({"simulation": {"epochs": 2.5}}, "`simulation.epochs`: 2.5 is not of type 'integer'"),
         ({"simulation": {"epochs": None}}, "`simulation.epochs` needs a value"),
         ({"simulation": {"lending": {"harm": 1}}}, "would leave no income"),
-        ({"studies": {"x": STUDY | {"features": ["a"]}}}, "either `features`.*or your own `score`"),
+        ({"studies": {"x": STUDY | {"refused_risk": [4, 1]}}}, "highest value first"),
         ({"studies": {"x": STUDY | {"table": "{year}.csv"}}}, "rename the file"),
         (
             {"studies": {"x": STUDY | {"limits": {"grant_rate": 30}}}},

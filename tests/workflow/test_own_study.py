@@ -81,8 +81,8 @@ def test_the_guides_commands_work_and_download_nothing(guide):
     listed = {path.name for path in results.glob("*.csv")}
     described = re.findall(r"^\| `(\w+\.csv)`", (ROOT / "docs/report.md").read_text(), re.MULTILINE)
     assert listed < set(described) == {name for name in RESULTS if name.endswith(".csv")}
-    links = set(re.findall(r'href="([\w.]+)"', (results / "report.html").read_text()))
-    assert links == listed | {"rule.json"}
+    named = re.findall(r"<code>(\w+\.(?:csv|json))</code>", (results / "report.html").read_text())
+    assert set(named) == listed - {"swaps.csv", "refused_risk.csv"} | {"rule.json"}
     new = pd.read_csv(guide / "data/synthetic_applicants.csv", dtype=str)
     assert pd.read_csv(results / "decisions.csv", dtype=str)[list(new)].equals(new)
     assert (guide / "decided.csv").read_bytes() == (results / "decisions.csv").read_bytes()

@@ -99,7 +99,7 @@ def _convert(keys: Keys, error: ValidationError) -> None:
     holder: Any = keys
     for step in parents:
         holder = holder[step]
-    value, wanted = error.instance, error.schema["type"]
+    value, wanted = error.instance, error.schema.get("type")
     if isinstance(wanted, list):
         wanted = "number" if "number" in wanted else wanted[0] if wanted[1:] == ["null"] else wanted
     with suppress(ValueError, KeyError, OverflowError):
