@@ -115,6 +115,7 @@ def test_a_folder_that_cannot_take_the_report_is_refused(nashfair, tmp_path, opt
     assert {path.name for path in tmp_path.iterdir()} == {"a.yaml", "decisions.csv"}
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_and_snakemake_is_not_imported(config, tmp_path):
     script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
     command, (screen, terminal) = [sys.executable, "-c", script, "report", config], pty.openpty()

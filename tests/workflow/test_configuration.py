@@ -113,6 +113,7 @@ def test_a_variant_is_checked_and_can_remove_a_key():
     assert "where" not in found.entry("variant-everyone", "compas").keys
 
 
+@pytest.mark.slow
 def test_a_variant_shares_the_files_that_it_leaves_unchanged(project):
     variants = SMALL["variants"] | {"everyone": {"studies": {"compas": {"where": None}}}}
     printed = project.run("sensitivity", "--dry-run", variants=variants)

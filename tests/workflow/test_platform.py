@@ -187,6 +187,7 @@ def test_a_fingerprint_covers_libraries_and_what_they_require(
     assert (fingerprint() == before) == (library == "openpyxl")
 
 
+@pytest.mark.slow
 def test_a_new_report_sets_aside_the_results_of_an_earlier_config_and_no_others(
     tmp_path, monkeypatch
 ):

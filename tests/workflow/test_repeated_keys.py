@@ -44,6 +44,7 @@ def test_plain_numbers_need_no_quotes(tmp_path):
     assert read_config(tmp_path / "c.yaml") == {"a": expected}
 
 
+@pytest.mark.slow
 def test_a_run_checks_its_config_files(tmp_path):
     (tmp_path / "c.yaml").write_text("seed: 1\nseed: 2\n")
     command = [*Project(tmp_path).command("--dry-run"), "c.yaml"]

@@ -113,6 +113,7 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(small, change,
         pytest.param("estimators/nash.py", set(), marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_module_reruns_the_rules_that_import_it_and_no_others(small, tmp_path, module, rules):
     shutil.copytree(ROOT / "src", tmp_path / "src")
     (tmp_path / "config").symlink_to(ROOT / "config")

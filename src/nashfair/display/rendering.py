@@ -4,6 +4,7 @@ import base64
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -33,8 +34,8 @@ def pictures(paths: Iterable[str]) -> dict[str, Picture]:
     return {name: Picture(files[f"{name}.svg"], files[f"{name}.narrow.svg"]) for name in names}
 
 
-def rendered(package: str, template: str, **values: Any) -> str:
-    """A page from one of the package's templates. It shows no absolute path of a user's file."""
+@cache
+def _engine(package: str) -> jinja2.Environment:
     engine = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(home) for home in (package, __package__)]),
         autoescape=True,
@@ -46,11 +47,17 @@ def rendered(package: str, template: str, **values: Any) -> str:
     engine.filters["between_backticks"] = re.compile("`([^`]+)`").split
     labels = {name: look.label for name, look in LOOKS.items()}
     engine.filters["method"], engine.tests["finite"] = labels.get, math.isfinite
-    engine.globals["rounded_alike"] = rounded_alike
     versions = {"Python": python_version(), **{name: version(name) for name in _PACKAGES.split()}}
+    engine.globals |= {"rounded_alike": rounded_alike, "methods": labels, "versions": versions}
+    return engine
+
+
+def rendered(package: str, template: str, **values: Any) -> str:
+    """A page from one of the package's templates. It shows no absolute path of a user's file."""
+    engine = _engine(package)
     names = short_names(values["config"], values["checksums"])
     values["config"] = with_names(values["config"], names)  # first, since YAML folds long lines
-    page = engine.get_template(template).render(methods=labels, versions=versions, **values)
+    page = engine.get_template(template).render(**values)
     return without_paths(page, names, engine.filters["escape"])
 
 

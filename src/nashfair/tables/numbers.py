@@ -69,6 +69,8 @@ class Numerals:
     def _split_units(self) -> None:
         codes, distinct = pd.factorize(self.cells)
         cells = pd.Series(distinct)
+        if not cells.str.contains("[0-9]").any():  # labels, and the patterns are slow to compile
+            return
         digits = _without(_without(cells, _AFTER), _BEFORE, keep=r"\1")
         around = _without(cells, "[0-9](?:.*[0-9])?").str.strip("+−-., \u00a0\u2009\u202f")
         unit_codes, units = pd.factorize(around)

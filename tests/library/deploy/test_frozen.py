@@ -15,6 +15,7 @@ from nashfair import Limits, Study, load_rule
 from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
 from nashfair.cases.utilities import LoanColumns, StudyUtilities
+from nashfair.cli import main
 from nashfair.errors import InputError
 from nashfair.rules.methods import METHODS
 from nashfair.rules.settings import Settings
@@ -77,12 +78,14 @@ def files(tmp_path):
     return tmp_path
 
 
-def decide(folder, *arguments, succeeds=True, stdin=""):
-    command = [sys.executable, "-c", "from nashfair.cli import main; main()", "decide", *arguments]
-    done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True)
-    assert done.returncode == (not succeeds), done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+@pytest.fixture
+def command(files, monkeypatch):
+    def run(arguments):
+        monkeypatch.setattr("sys.argv", ["nashfair", "decide", *arguments.split()])
+        main()
+
+    monkeypatch.chdir(files)
+    return run
 
 
 @pytest.mark.parametrize("kind", SCORES)
@@ -158,28 +161,22 @@ def test_cases_unlike_the_training_rows_get_a_warning(tmp_path, recwarn):
     assert "1 case is far outside" in unit
 
 
-def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files):
-    printed = decide(files, "rule.json", "-", "--max-grants", "50", stdin=NEW.to_csv(index=False))
+def test_the_command_writes_what_python_gives_and_imports_nothing_heavy(files, command):
+    script = (
+        "import sys; from nashfair.cli import main; main(); print(*sys.modules, file=sys.stderr)"
+    )
+    piped = [sys.executable, "-c", script, "decide", "rule.json", "-", "--max-grants", "50"]
+    cases = NEW.to_csv(index=False)
+    printed = subprocess.run(piped, input=cases, capture_output=True, text=True, check=True)
     expected = load_rule(files / "rule.json").decide(NEW, max_grants=50)
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(printed.stdout)), expected, check_dtype=False
     )
     assert printed.stderr.startswith("300 cases decided: 50 approved")
 
-    script = "import sys; from nashfair.cli import main; main(); print(*sys.modules)"
-    command = [
-        sys.executable,
-        "-c",
-        script,
-        "decide",
-        "rule.json",
-        "new.csv",
-        "-o",
-        "out.csv",
-        "--max-grants=50",
-    ]
-    modules = subprocess.run(command, cwd=files, capture_output=True, text=True).stdout.split()
+    command("rule.json new.csv -o out.csv --max-grants=50")
     assert (files / "out.csv").read_text() == printed.stdout
+    modules = printed.stderr.splitlines()[-1].split()
     assert "pandas" in modules
     assert not {"snakemake", "sklearn", "scipy", "matplotlib", "fairlearn"} & set(modules)
 
@@ -217,17 +214,15 @@ def test_a_rule_survives_another_tools_layout_and_rounding(files):
     assert load_rule(files / "rule.json").decide(NEW)["decision"].equals(expected)
 
 
-def test_the_command_stops_with_a_message_and_writes_nothing(files):
+def test_the_command_stops_with_a_message_and_writes_nothing(files, command, capsys):
     before = (files / "new.csv").read_bytes()
-    assert (
-        "is an input"
-        in decide(files, "rule.json", "new.csv", "-o", "./new.csv", succeeds=False).stderr
-    )
+    with pytest.raises(SystemExit, match="is an input"):
+        command("rule.json new.csv -o ./new.csv")
     assert (files / "new.csv").read_bytes() == before
     NEW.drop(columns="age").to_csv(files / "new.csv", index=False)
-    stopped = decide(files, "rule.json", "new.csv", "-o", "out.csv", succeeds=False)
-    assert "new.csv has no column 'age'" in stopped.stderr
-    assert not stopped.stdout
+    with pytest.raises(SystemExit, match=r"new\.csv has no column 'age'"):
+        command("rule.json new.csv -o out.csv")
+    assert not capsys.readouterr().out
     assert not list(files.glob("*out.csv*"))
 
 
@@ -439,12 +434,10 @@ def test_a_misspelt_word_for_no_value_is_named(tmp_path):
     assert caution == "In `missing`: no row has 'rnet' in the column 'home'. Did you mean 'rent'?"
 
 
-def test_output_goes_through_a_link_and_a_folder_is_refused(files):
+def test_output_goes_through_a_link_and_a_folder_is_refused(files, command):
     (files / "link.csv").symlink_to("real.csv")
-    decide(files, "rule.json", "new.csv", "-o", "link.csv")
+    command("rule.json new.csv -o link.csv")
     assert (files / "link.csv").is_symlink()
     assert len(pd.read_csv(files / "real.csv")) == len(NEW)
-    assert (
-        "cannot be written"
-        in decide(files, "rule.json", "new.csv", "-o", ".", succeeds=False).stderr
-    )
+    with pytest.raises(SystemExit, match="cannot be written"):
+        command("rule.json new.csv -o .")

@@ -141,6 +141,7 @@ def test_holms_correction_allows_for_a_reference_that_its_rate_chose():
 
 
 @pytest.mark.parametrize("groups", [2, 5, 20])
+@pytest.mark.slow
 def test_equal_rates_give_a_finding_in_at_most_7_of_100_tables(groups, tmp_path):
     rng, file = np.random.default_rng(groups), tmp_path / "people.csv"
     race = np.repeat(np.arange(groups), rng.integers(20, 600, groups))

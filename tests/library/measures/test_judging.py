@@ -105,6 +105,7 @@ def test_bootstrap_intervals_are_as_wide_as_theory_says(split_of, monkeypatch, b
 
 
 @pytest.mark.parametrize("changed", [5, 10, 20, 100])
+@pytest.mark.slow
 def test_with_no_true_effect_at_most_7_in_100_verdicts_say_gains_or_loses(split_of, changed):
     """Each of 500 groups is a table of its own, whose newly granted loans break even on average."""
     draws, tables = np.random.default_rng(changed), 500

@@ -84,6 +84,7 @@ def test_an_audit_a_study_and_the_monitor_agree_on_awkward_rows():
 
 
 @pytest.mark.parametrize("thinned", [True, False], ids=["approvals", "refusals"])
+@pytest.mark.slow
 def test_weights_that_follow_the_decision_seldom_show_a_gap_between_equal_groups(thinned):
     rng, significant = np.random.default_rng(0), []
     for _ in range(150):
@@ -95,6 +96,7 @@ def test_weights_that_follow_the_decision_seldom_show_a_gap_between_equal_groups
     assert np.mean(significant) <= 0.07
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_rate_under_weights_that_are_independent_of_the_decision():
     rng, covered = np.random.default_rng(0), []
     for _ in range(150):

@@ -74,6 +74,7 @@ def holds(limits, granted, group):
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore:The chance of keeping")
+@pytest.mark.slow
 def test_a_limit_holds_in_the_population_as_often_as_is_claimed(limit, by):
     rng, found = np.random.default_rng(0), []
     numbers, columns = ALL.drop(columns=["sex", "age"]), by if len(by) > 1 else by[0]

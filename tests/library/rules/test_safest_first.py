@@ -115,6 +115,7 @@ def test_many_groups_get_cutoffs_that_keep_the_limits_and_fill_the_budget(compar
     assert fit.value_ > 0.97 * fit.bound_
 
 
+@pytest.mark.slow
 def test_four_fifths_holds_in_the_population_as_often_as_is_claimed():
     rng, holds = np.random.default_rng(0), []
     group, p, _, _, given = problem(rng, (20_000, 10_000))

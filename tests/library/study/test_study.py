@@ -36,6 +36,7 @@ def calls(monkeypatch):
     return taken
 
 
+@pytest.mark.slow
 def test_a_frame_a_file_and_a_config_give_the_same_study_on_any_cores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("book.csv", index=False)
