@@ -24,10 +24,14 @@ def split_of(tmp_path):
 
 @pytest.fixture
 def decide(split_of, tmp_path):
+    rules = {}
+
     def deciding(new, method="nwp", book=BOOK, **saved_as):
-        whole = split_of(book, test=np.zeros(len(book), dtype=bool))
+        if (key := (method, book.to_csv())) not in rules:
+            whole = split_of(book, test=np.zeros(len(book), dtype=bool))
+            rules[key] = whole.frozen(method, SETTINGS, 0)
         new.to_csv(tmp_path / "new.csv", index=False, **saved_as)
-        return whole.frozen(method, SETTINGS, 0).decide(tmp_path / "new.csv")
+        return rules[key].decide(tmp_path / "new.csv")
 
     return deciding
 

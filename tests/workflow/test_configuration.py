@@ -87,6 +87,7 @@ def test_the_method_that_decides_new_cases_is_also_judged():
     assert entry(studies={"x": study}).description.compared == ["nwp", "eq_odds"]
 
 
+@pytest.mark.slow
 def test_a_bad_key_stops_the_run_before_any_job(tmp_path):
     printed = Project(tmp_path).run("all", succeeds=False, sead=1)
     assert "Unknown key `sead`. Did you mean 'seed'?" in printed

@@ -62,6 +62,7 @@ def test_the_figures_tables_agree_with_the_others(small):
     assert drawn.tolist() == pytest.approx((errors["nwp"] - errors["svm"]).tolist())
 
 
+@pytest.mark.slow
 def test_a_second_run_does_nothing(small):
     assert "Nothing to be done" in small.run("all")
 

@@ -292,7 +292,11 @@ def test_the_required_score_is_the_worst_that_is_granted_in_the_users_own_unit(
     [
         ("0.04 + 0.5 * risk", {}),
         ("rate", {"rate": "0.05 + 0.9 * risk"}),
-        ('0.3 if grade == "B" else 0.03', {"grade": '"A" if risk < 0.05 else "B"'}),
+        pytest.param(
+            '0.3 if grade == "B" else 0.03',
+            {"grade": '"A" if risk < 0.05 else "B"'},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_score_that_sets_the_price_is_granted_as_it_is_told(tmp_path, method, interest, derived):

@@ -43,7 +43,12 @@ def merit(rule, cases):
 
 
 @pytest.mark.parametrize(
-    "method", ["nwp_optimal", "nwp", "nwp_balanced", "most_profit", "baseline", "reweighted"]
+    "method",
+    ["nwp_optimal", "reweighted"]
+    + [
+        pytest.param(method, marks=pytest.mark.slow)
+        for method in ("nwp", "nwp_balanced", "most_profit", "baseline")
+    ],
 )
 def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(method, tmp_path):
     trained(method=method).rule.save(tmp_path / "rule.json")
