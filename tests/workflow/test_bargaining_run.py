@@ -13,7 +13,7 @@ from nashfair.errors import InputError
 from nashfair.paper.bargaining.experiment import settle
 from nashfair.paper.bargaining.lenders import Planner
 from nashfair.paper.bargaining.problem import Problem
-from nashfair.paper.experiment import World
+from nashfair.paper.experiment import world_of
 from support.plan import Plan
 
 RULES = {"settle_terms", "simulate_bargaining", "tabulate_bargaining", "bargaining"}
@@ -83,7 +83,7 @@ def test_in_every_world_a_wider_and_finer_grid_agrees(replication):
     margin = pd.read_pickle(work / "classifier.pkl")["margin"][people.people]
     income = people.income / people.income.mean(axis=1, keepdims=True)
     for world in settings["worlds"]:
-        scenario = World.of(world, people, margin, seed=0).scenario
+        scenario = world_of(world, people, margin, seed=0).scenario
         problem = Problem.of(scenario, world["requests"]["mean"], world["bargain"]["rates"])
         usual, finer = (
             Planner.solving(problem, world["epochs"], k * settings["steps"]) for k in (1, 2)

@@ -254,7 +254,8 @@ def test_the_workflow_writes_the_commands_bytes_and_does_not_take_them_for_its_o
     printed = run([*command, "--config", "shards={splits: 2}", config], tmp_path)
     assert printed.splitlines()[-1] == report
     assert files(tmp_path) == files(guide)
-    assert set(files(guide)) == set(RESULTS) - {"scorecard.csv", "scorecard.svg"}
+    not_asked = {"scorecard.csv", "scorecard.svg", "pairs.csv", "terms.csv"}
+    assert set(files(guide)) == set(RESULTS) - not_asked
 
     other = example("loans")
     other["studies"]["loans"]["limits"]["grant_rate"] = 0.5

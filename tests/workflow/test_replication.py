@@ -109,9 +109,9 @@ def test_a_config_key_reruns_the_rules_that_read_it_and_no_others(small, change,
     ("module", "rules"),
     [
         ("paper/figures/published.py", {"figure3", "figure4"}),
-        pytest.param("simulation/lenders.py", SIMULATION, marks=pytest.mark.slow),
-        pytest.param("measures/sums.py", STUDY, marks=pytest.mark.slow),
-        pytest.param("estimators/nash.py", set(), marks=pytest.mark.slow),
+        ("simulation/lenders.py", SIMULATION),
+        ("measures/sums.py", STUDY),
+        ("estimators/nash.py", set()),
     ],
 )
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""What is assumed of refused cases, whose outcomes are not known, and intervals that allow for it.
+"""What is assumed of refused cases, whose outcomes are not known.
 
 Their odds of a bad outcome are k times what a score that was fitted on the others gives them.
 """
@@ -7,11 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
 from nashfair.errors import InputError
-from nashfair.measures.resampling import CHANGE, LEVEL
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,3 @@ class RefusedRisk:
     def ends(self) -> tuple[float, ...]:
         """None if the range is one number."""
         return (self.low, self.high) if self.low < self.high else ()
-
-
-def spanned(middle: pd.DataFrame, ends: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The estimates of the middle, each with an interval over those of both ends."""
-    columns = {}
-    for estimate, low, high in (LEVEL, CHANGE):
-        columns[low] = np.min([middle[estimate], *(end[low] for end in ends)], axis=0)
-        columns[high] = np.max([middle[estimate], *(end[high] for end in ends)], axis=0)
-    return middle.assign(**columns)

@@ -361,3 +361,12 @@ def _withheld(
         exposed = table["group"].isin(tiny) & ~table["metric"].isin(sums.OF_DECISIONS)
         table.loc[exposed, LEVEL + CHANGE] = np.nan
     return table.assign(attribute=attribute.name)
+
+
+def spanned(middle: pd.DataFrame, ends: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The estimates of the middle, each with an interval over those of both ends."""
+    columns = {}
+    for estimate, low, high in (LEVEL, CHANGE):
+        columns[low] = np.min([middle[estimate], *(end[low] for end in ends)], axis=0)
+        columns[high] = np.max([middle[estimate], *(end[high] for end in ends)], axis=0)
+    return middle.assign(**columns)

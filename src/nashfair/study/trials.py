@@ -18,8 +18,8 @@ from nashfair.intervals import Interval
 from nashfair.measures import sums
 from nashfair.measures.ranking import gini
 from nashfair.measures.record import CUTOFF
-from nashfair.measures.refused import RefusedRisk, spanned
-from nashfair.measures.resampling import Resamples, bootstrap
+from nashfair.measures.refused import RefusedRisk
+from nashfair.measures.resampling import Resamples, bootstrap, spanned
 from nashfair.measures.sums import Ledger, Tally, Worth
 from nashfair.messages import Message, caution
 from nashfair.rules.confidence import LIKELY, Rates, rates_of
