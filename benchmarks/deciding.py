@@ -61,10 +61,11 @@ def used(command, folder, statuses=(0,)) -> tuple[float, float]:
 def monitoring(folder, rule: str, what: str) -> Iterator[str]:
     """Of the million decisions just made. The floor is the CPU time of `READ_LOG`."""
     used([sys.executable, "-c", LOG], folder)
-    floor, _ = used([sys.executable, "-c", READ_LOG], folder)
-    for name, options, most in (("`monitor`", [], 3), ("`monitor --by`", ["--by", "applied"], 4)):
-        command = [*NASHFAIR, "monitor", rule, "log.csv", *options]
-        seconds, megabytes = used(command, folder, statuses=(0, 3))
+    monitor = [*NASHFAIR, "monitor", rule, "log.csv"]
+    commands = [sys.executable, "-c", READ_LOG], monitor, [*monitor, "--by", "applied"]
+    turns = [[used(command, folder, statuses=(0, 3)) for command in commands] for _ in range(3)]
+    (floor, _), plain, by = map(min, zip(*turns, strict=True))
+    for name, (seconds, megabytes), most in (("`monitor`", plain, 3), ("`monitor --by`", by, 4)):
         yield at_most(f"{name} with {what}, in times the floor", seconds / floor, most)
         yield at_most(f"{name} with {what}, in MB", megabytes, 1000)
 
