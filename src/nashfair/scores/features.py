@@ -23,13 +23,13 @@ BLANK, RARE = " ", " rare"
 SHOWN = {BLANK: "(blank)", RARE: "(rare or new)"}
 #: The spellings of a flag.
 TRUE, FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
-#: A value is wild if it is this many times as far from the median as nine in ten others are.
-_WILD = 10
+#: An outlier is this many times as far from the median as nine in ten others are.
+_OUTLYING = 10
 
 
 @dataclass(frozen=True)
 class Number:
-    """The median stands in for a missing value, and wild values are clipped."""
+    """The median stands in for a missing value, and outliers are clipped."""
 
     median: float
     lowest: float
@@ -41,7 +41,7 @@ class Number:
 
     @classmethod
     def fit(cls, values: Floats, weight: Floats | None = None) -> "Number":
-        """What is a code and what is wild goes by rows, and the rest by their weights."""
+        """What is a code and what an outlier goes by rows, and the rest by their weights."""
         codes = codes_among(values)
         if codes:
             amounts = ~np.isin(values, codes)
@@ -77,7 +77,7 @@ def _median_and_limits(values: Floats, weight: Floats | None) -> tuple[float, fl
     distance = np.sort(away[away > 0])
     if not distance.size or distance.size < FEWEST_ROWS <= values.size - distance.size:
         return median, median, median
-    reach = _WILD * float(distance[int(0.9 * (distance.size - 1))])
+    reach = _OUTLYING * float(distance[int(0.9 * (distance.size - 1))])
     tame = values[away <= reach]
     lowest = tame.min() if (values < median - reach).any() else median - reach
     highest = tame.max() if (values > median + reach).any() else median + reach
@@ -173,7 +173,7 @@ class Encoding:
         return csr_matrix((values.ravel(), columns.ravel(), starts), shape)
 
     def clipping_notes(self, features: pd.DataFrame) -> Iterator[Message]:
-        """Of the values that are not taken as they are: codes, and wild ones."""
+        """Of the values that are not taken as they are: codes, and outliers."""
         for name, number in self.numbers.items():
             low, high, values = number.lowest, number.highest, features[name]
             if (coded := values.isin(number.codes)).any():
@@ -182,9 +182,9 @@ class Encoding:
                     f"far outside the rest ({listing([f'{code:.12g}' for code in number.codes])})."
                     " Each such value is taken as a code, and is a level of its own."
                 )
-            if wild := int((~coded & ((values < low) | (values > high))).sum()):
+            if outliers := int((~coded & ((values < low) | (values > high))).sum()):
                 yield note(
-                    f"Feature {name!r}: {counted(wild, 'wild value')}, clipped to the limits "
+                    f"Feature {name!r}: {counted(outliers, 'outlier')}, clipped to the limits "
                     f"learnt from the training rows, {low:.6g} to {high:.6g}."
                 )
 

@@ -121,7 +121,7 @@ def test_a_few_wild_values_are_clipped_and_counted(learner, wild):
     assert ((usual(FEATURES) >= 0) == (model(FEATURES) >= 0)).mean() > 0.97
     assert not list(usual.encoding.clipping_notes(FEATURES))
     [(_, note)] = model.encoding.clipping_notes(spoilt)
-    assert note.startswith("Feature 'a': 4 wild values, clipped")
+    assert note.startswith("Feature 'a': 4 outliers, clipped")
 
 
 def test_a_feature_that_is_mostly_0_keeps_its_other_values():
