@@ -115,7 +115,8 @@ def came_to(limit: Limit, result: Result, setting: Setting) -> str:
         return f"The least that a group gains is {written(limit, new)}."
     if isinstance(limit, ProfitShare):
         best = " of the most" + " without reading the group" * METHODS[setting.method].blind
-        return f"It comes to {written(limit, new)}{best}{', over 100% by chance' * int(round(new, 3) > 1)}."
+        over = ", over 100% by chance" * int(round(new, 3) > 1)
+        return f"It comes to {written(limit, new)}{best}{over}."
     return f"It comes to {written(limit, new)}, against {written(limit, old)} today."
 
 

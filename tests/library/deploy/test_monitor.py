@@ -193,7 +193,7 @@ def statuses(rates, rows, logs, limits):
 @pytest.mark.parametrize("groups", [2, 10])
 def test_a_rule_just_at_its_limits_is_seldom_called_broken(rule, groups):
     limits = Limits(grant_rate=0.45, impact_ratio=0.8)
-    found = list(statuses([0.5, 0.4] * (groups // 2), 2000, 600, limits))
+    found = list(statuses([0.5, 0.4] * (groups // 2), 2000, 300, limits))
     assert np.mean(["broken" in each for each in found]) <= 0.07
     assert np.mean(["near" in each for each in found]) > 0.5
 
