@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
@@ -75,6 +76,11 @@ class Project:
         return {
             str(path.relative_to(results)): path.read_bytes() for path in results.rglob("*.csv")
         }
+
+
+def slow(*values):
+    """Parameters that are left to the slow tests."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def overlaid(config, changes):

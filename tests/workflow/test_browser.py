@@ -10,10 +10,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and "NASHFAIR_REQUIRE_CHROMIUM" not in os.environ,
-    reason="chromium is not on the PATH",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not CHROMIUM and "NASHFAIR_REQUIRE_CHROMIUM" not in os.environ,
+        reason="chromium is not on the PATH",
+    ),
+]
 
 PHONE, LAPTOP = 390, 1280
 #: A4's 210 mm less the pages' margins, in pixels.
@@ -49,9 +52,7 @@ def show(request, browser, tmp_path):
     context.close()
 
 
-both_pages = pytest.mark.parametrize(
-    "name", [pytest.param("index", marks=pytest.mark.slow), "report"]
-)
+both_pages = pytest.mark.parametrize("name", ["index", "report"])
 
 
 @both_pages
@@ -170,7 +171,6 @@ def test_arrow_keys_move_through_the_choices_which_on_paper_are_one_table(show):
     assert on_paper.locator("tbody tr:not(.group):visible").count() == page.locator("input").count()
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
 def test_a_printed_page_is_numbered_and_has_no_header_or_footer_of_the_browsers(show):
     pdf = show("report", PAPER).pdf(format="A4", display_header_footer=True)

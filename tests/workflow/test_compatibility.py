@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pytest
 import yaml
 
 from helpers import ROOT
@@ -37,6 +38,7 @@ def test_a_study_still_builds_each_file_with_its_columns(guide, tmp_path):
     assert lost(tmp_path, paths) == []
 
 
+@pytest.mark.slow
 def test_the_released_config_and_the_names_of_targets_are_accepted(project):
     config = yaml.safe_load((RELEASED / "config.yaml").read_text()) | project.config
     named = {

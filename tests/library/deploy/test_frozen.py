@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from helpers import slow
 from nashfair import Limits, Study, load_rule
 from nashfair.cases.cases import read_cases, value_cases
 from nashfair.cases.columns import Columns, Outcome
@@ -88,7 +89,7 @@ def command(files, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("kind", SCORES)
+@pytest.mark.parametrize("kind", ["rank", "logistic", *slow("probability", "margin", "svm")])
 def test_a_stored_rule_decides_as_the_fitted_one_in_any_order_or_a_row_at_a_time(kind, tmp_path):
     split = whole(tmp_path, *SCORES[kind], key="loan" if kind == "rank" else None)
     for method in [name for name in METHODS if split.inputs or name != "reweighted"]:
@@ -253,7 +254,7 @@ def test_a_feature_may_not_come_from_the_column_behind_the_outcome(tmp_path):
         read_cases(source, Columns(Outcome("fine", (True,)), ("home",), features=("odds",)))
 
 
-@pytest.mark.parametrize("kind", ["probability", "margin", "rank"])
+@pytest.mark.parametrize("kind", ["probability", *slow("margin", "rank")])
 @pytest.mark.parametrize(
     ("method", "settings"),
     [

@@ -262,6 +262,7 @@ def test_a_rule_of_format_1_does_the_checks_that_it_can_and_names_the_rest(name,
         assert "format 1" in own["note"][feature]
 
 
+@pytest.mark.slow
 def test_the_command_writes_its_table_and_page_and_exits_with_3_on_a_breach(rule, tmp_path):
     script = "import sys; from nashfair.cli import main\ntry: main()\nfinally: print(*sys.modules)"
 

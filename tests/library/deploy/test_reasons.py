@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from book import KEYS, study_of
+from helpers import slow
 from nashfair import load_rule
 from nashfair.errors import InputError
 
@@ -44,11 +45,7 @@ def merit(rule, cases):
 
 @pytest.mark.parametrize(
     "method",
-    ["nwp_optimal", "reweighted"]
-    + [
-        pytest.param(method, marks=pytest.mark.slow)
-        for method in ("nwp", "nwp_balanced", "most_profit", "baseline")
-    ],
+    ["nwp_optimal", "reweighted", *slow("nwp", "nwp_balanced", "most_profit", "baseline")],
 )
 def test_each_reason_equals_a_plain_recomputation_with_one_factor_replaced(method, tmp_path):
     trained(method=method).rule.save(tmp_path / "rule.json")

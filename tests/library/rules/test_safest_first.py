@@ -194,7 +194,7 @@ def test_a_conflict_that_only_cutoffs_have_names_safest_first():
 REQUIRE = {"Loan too large": "amount <= 0.8 * income", "Too new": "years >= 2"}
 
 
-@pytest.mark.parametrize("safest_first", [True, False])
+@pytest.mark.parametrize("safest_first", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_every_method_keeps_the_requirements_and_the_highest_risk(book, safest_first):
     book = book.assign(income=book["income"].mask(book.index < 10))
     limits = {

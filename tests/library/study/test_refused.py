@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 from book import BOOK, study_of
+from helpers import slow
 from nashfair import load_rule
 from nashfair.errors import InputError
 from nashfair.messages import texts
@@ -190,7 +191,7 @@ def test_a_limit_that_is_not_likely_to_hold_is_no_ground_to_adopt():
     assert few.vary(table=more).limits["confidence"][1] >= 0.78
 
 
-@pytest.mark.parametrize("reads", [0, 3])
+@pytest.mark.parametrize("reads", [3, *slow(0)])
 def test_the_range_holds_the_truth_where_trusting_the_score_does_not(reads):
     rng, found = np.random.default_rng(1), []
     everyone = history(rng, 30_000, reads)
