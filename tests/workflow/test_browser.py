@@ -9,6 +9,9 @@ import subprocess
 import pytest
 from playwright.sync_api import sync_playwright
 
+from book import BOOK
+from nashfair import Study
+
 CHROMIUM = shutil.which("chromium")
 pytestmark = [
     pytest.mark.slow,
@@ -40,6 +43,10 @@ def show(request, browser, tmp_path):
     def file(name):
         if name == "index":
             return request.getfixturevalue("replication").folder / "results/index.html"
+        if name == "audit":
+            decision = {"column": "paid", "granted": 1}
+            Study(BOOK, decision=decision, groups=["group"]).report(page := tmp_path / "a/a.html")
+            return page
         return request.getfixturevalue("guide") / "results/studies/loans/report.html"
 
     def opened(name, width):
@@ -180,6 +187,16 @@ def test_a_printed_page_is_numbered_and_has_no_header_or_footer_of_the_browsers(
         assert f"Page {number} of {len(sheets)}" in sheet
     assert "file://" not in text
     assert text.count("Who gains and who loses") == 1
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
+def test_a_printed_audit_has_one_number_on_each_sheet(show):
+    pdf = show("audit", PAPER).pdf(format="A4", display_header_footer=True)
+    text = subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode()
+    sheets = text.split("\f")[:-1]
+    numbers = [sheet.count(f"{k} of {len(sheets)}\n") for k, sheet in enumerate(sheets, start=1)]
+    assert set(numbers) == {1}
+    assert "file://" not in text
 
 
 def test_the_guides_report_takes_few_sheets(show):
