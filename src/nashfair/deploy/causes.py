@@ -57,7 +57,7 @@ class Profile:
         few = (people < FEWEST_ROWS)[record.cell]
         rest = len(keys) if record.people(few) >= FEWEST_ROWS else people.argmax()
         kept, cell = np.unique(np.where(few, rest, record.cell), return_inverse=True)
-        weight = np.ones(len(cell)) if record.weight is None else record.weight
+        weight = record.weights
         chance, risk = policy.rule.chance(batch), 1 - policy.rule.calibrated(batch)
 
         def means(values: Floats, among: Floats | float = 1) -> Floats:
@@ -154,7 +154,7 @@ class Causes:
         inputs = self.log.inputs.iloc[rows if record.places is None else record.places[rows]]
         points, cell = _points(self.policy, record.batch.take(rows), inputs), record.cell[rows]
         shifts = {k: points[k] - self._in_log(self.profile.points[k])[cell] for k in points}
-        return cell, np.ones(len(rows)) if record.weight is None else record.weight[rows], shifts
+        return cell, record.weights[rows], shifts
 
     @cached_property
     def _keys(self) -> list[tuple[str, ...]]:
@@ -186,9 +186,8 @@ class Causes:
 
     def _sums(self, metric: str, approved: Bools) -> Floats:
         """By cell. A loan that an override kept from being made counts by its score."""
-        record, weight = self.record, self.record.weight
+        record, weight = self.record, self.record.weights
         assert record.batch is not None
-        weight = np.ones(len(record)) if weight is None else weight
         if metric in OF_DECISIONS:
             parts = _fraction(metric, approved, 0, 0, 0)
         else:

@@ -61,10 +61,9 @@ class FrozenRule(storing.StoredRule):
         """With what the monitor must know of the training rows, which are the first `cases`."""
         record, policy = cases.take(np.arange(len(training))), self.policy
         batch, inputs = policy.batch(training), self.reader.inputs(training)
-        weight = np.ones(len(record)) if record.weight is None else record.weight
         return replace(
             self,
-            training_rows=self.training_rows.with_others(self.reader, training, weight),
+            training_rows=self.training_rows.with_others(self.reader, training, record.weights),
             profile=Profile.of(policy, record, cases.groups.keys, batch, inputs),
         )
 

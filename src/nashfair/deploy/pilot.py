@@ -240,10 +240,6 @@ class Counted:
         return self.record.people(self._ended(some)) >= FEWEST_ROWS
 
     @cached_property
-    def _weight(self) -> Floats:
-        return np.ones(len(self.record)) if self.record.weight is None else self.record.weight
-
-    @cached_property
     def _resamples(self) -> tuple[Ints, Ints, Floats, list[Floats]]:
         """Each case's bucket, the buckets in use, their weights, and those of two more cases."""
         resamples = resamples_of(replace(self.record.ungrouped(), person=self.pilot.unit))
@@ -252,7 +248,7 @@ class Counted:
 
     def _sum(self, values: Floats | Bools) -> Floats:
         bucket, used, weights, _ = self._resamples
-        return weights @ np.bincount(bucket, self._weight * values)[used]
+        return weights @ np.bincount(bucket, self.record.weights * values)[used]
 
     def _mean(self, some: _Set, gains: Gains) -> Floats:
         """As in a study, each end has one more loan, with the worst or the best result possible.
@@ -264,11 +260,11 @@ class Counted:
         if not self._is_known(some):
             assert record.batch is not None
             expected = gains.expected(record.batch.probability)[some.cases]
-            weight = self._weight[some.cases]
+            weight = record.weights[some.cases]
             return divide(np.vstack([expected, ends]) @ weight, weight.sum(), empty=0)[:, None]
         loans = some.loans * self._ended(some)
         top, bottom = self._sum(loans * gains.expected(1.0 * record.good)), self._sum(loans)
-        one = bottom[0] / cases_worth(loans * self._weight, self.pilot.unit, len(record))
+        one = bottom[0] / cases_worth(loans * record.weights, self.pilot.unit, len(record))
         more = one * self._resamples[3][some is self._sets[1]]
         widened = ((top + more * end) / (bottom + more) for end in (ends.min(), ends.max()))
         return np.array([top / bottom, *widened])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nashfair.arrays import Floats, Ints, take_any
+from nashfair.arrays import Floats, Ints
 from nashfair.cases.requirements import eligible
 from nashfair.deploy.drift import MAJOR_SHIFT, SCORE, Binnable, Bins, binnable
 from nashfair.deploy.log import Log
@@ -62,7 +62,7 @@ class Watch:
         some = some if record.places is None else some[np.isin(log.sampled, record.places)]
         if not (column.name and len(some)):  # a model's score follows from its inputs
             return np.nan
-        weight = take_any(log.cases.weight, log.sampled[some])
+        weight = log.cases.weights[log.sampled[some]]
         batch, table = self._batch.take(some), log.sample.take(some)
         changed = self._with(batch, _restored(table, bins, column, some, weight))
         change = self._rule.rule.chance(batch) - np.nan_to_num(self._rule.rule.chance(changed))
@@ -82,11 +82,9 @@ class Watch:
         )
 
 
-def _restored(
-    table: Table, bins: Bins, column: Binnable, rows: Ints, weight: Floats | None
-) -> Table:
+def _restored(table: Table, bins: Bins, column: Binnable, rows: Ints, weight: Floats) -> Table:
     own = column._replace(values=column.values[rows])
-    values = bins.restored(own, np.ones(len(rows)) if weight is None else weight)
+    values = bins.restored(own, weight)
     if not column.labels:
         return table.replaced(column.name, values)
     labels = np.array([*column.labels, ""])[np.nan_to_num(values, nan=-1).astype(int)]

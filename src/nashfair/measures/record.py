@@ -60,6 +60,11 @@ class Record:
     def bad(self) -> Bools:
         return self.has_outcome & ~self.good
 
+    @property
+    def weights(self) -> Floats:
+        """`weight`, and 1 for each row if there is none."""
+        return np.ones(len(self)) if self.weight is None else self.weight
+
     @cached_property
     def mass(self) -> Floats | None:
         """What each row counts for in an estimate: its count times its weight. None if 1."""

@@ -40,7 +40,7 @@ class Unseen(NamedTuple):
         swapped, differ = np.zeros((2, len(splits.cases)), dtype=bool)
         for split, trial in zip(splits, trials, strict=True):
             sample, p = split.sample, split.chance_at(1)[split.test]
-            weight = sample.counted * (1.0 if sample.weight is None else sample.weight)
+            weight = sample.counted * sample.weights
             change = 1 * trial.granted[method] - trial.granted[split.baseline]
             share = weight * change * split.unseen[split.test]
             gains = dict(worth(split.testing))[metric]

@@ -25,7 +25,7 @@ def screen_table(split: Split, rule: Rule) -> pd.DataFrame:
     failures, rows = np.sum([*failing.values()], axis=0), []
     for (check, words), fails in failing.items():
         kinds = cases.counted & np.broadcast_arrays(True, fails, fails & (failures == 1))
-        weighted = kinds * (1 if cases.weight is None else cases.weight)
+        weighted = kinds * cases.weights
         by_cell = np.array([np.bincount(cases.cell, k, cases.cells) for k in (*kinds, *weighted)]).T
         for attribute in cases.attributes:
             sums = by_group(by_cell, attribute)
@@ -42,5 +42,5 @@ def losing_share(split: Split, rule: Rule) -> float:
     batch = split.batch
     if (profit := dict(worth(batch)).get("profit_per_case")) is None:
         return np.nan
-    approved = rule.chance(batch) * (1 if split.cases.weight is None else split.cases.weight)
+    approved = rule.chance(batch) * split.cases.weights
     return float(divide(approved @ (profit.expected(rule.calibrated(batch)) < 0), approved.sum()))
